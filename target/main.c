@@ -4,7 +4,7 @@
 #include "common/checksum.h"
 #include "common/io.h"
 #include "target/record_verb.h"
-#include "target/session.h"
+#include "target/serve/session.h"
 
 static const char usage[] = "xagent " XANALYZE_VERSION
 			    ", the board's half of xanalyze, which installs and runs it.\n\n" RECORD_USAGE

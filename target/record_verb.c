@@ -5,9 +5,9 @@
 
 #include "common/io.h"
 #include "common/parse.h"
-#include "target/detached.h"
-#include "target/notice.h"
-#include "target/signals.h"
+#include "target/base/notice.h"
+#include "target/base/signals.h"
+#include "target/spool/detached.h"
 
 #define MAX_TARGETS 64
 

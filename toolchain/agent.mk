@@ -10,12 +10,13 @@ MUSL_DIR := $(CACHE)/musl-1
 AGENT_FLAGS := -Os -g -flto -fno-pie -ffunction-sections -fdata-sections -fomit-frame-pointer \
 	-fno-asynchronous-unwind-tables -fno-unwind-tables
 # These run for every record, or for every word or bit of a sample, so they are worth their size.
-AGENT_HOT_SOURCES := $(addprefix target/,address_space.c drain.c kernel_record.c reduce.c ring.c) \
+AGENT_HOT_SOURCES := $(addprefix target/,process/address_space.c perf/kernel_record.c perf/ring.c \
+	record/drain.c record/reduce.c) \
 	$(addprefix common/,buffer.c cursor.c range_coder.c sample_codec.c stack_codec.c value_model.c)
 # Separate code and RELRO segments would each be padded to a whole page.
 AGENT_LINK_FLAGS := -static -no-pie -Wl,--gc-sections,--build-id,-z,noseparate-code,-z,norelro,-z,noexecstack \
 	-Wl,-T,toolchain/agent.ld
-# See target/small_libc.h. With one thread, fork needs none of the locking that it adds to _Fork.
+# See target/base/small_libc.h. With one thread, fork needs none of the locking that it adds to _Fork.
 AGENT_LINK_FLAGS += -Wl,-u,_Fork,--defsym=fork=_Fork
 AGENT_LINK_FLAGS += $(foreach name,vsnprintf strstr,-Wl,--defsym=$(name)=small_$(name)) $(AGENT_ALLOCATOR)
 

@@ -1,13 +1,13 @@
 # Unit tests: each tests/test_NAME.c is one cmocka program, under ASan and UBSan.
 # `make unit T=TEXT` runs those with TEXT in their path.
 
-UNIT_SOURCES := $(wildcard $(addsuffix /tests/test_*.c,common target arch host/*))
+UNIT_SOURCES := $(wildcard $(addsuffix /tests/test_*.c,common target/* arch host/*))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=build/unit/%)
 UNIT_RUNS := $(foreach test,$(UNIT_SOURCES:.c=),$(if $(T),$(if $(findstring $(T),$(test)),run/$(test)),run/$(test)))
 UNIT_DEADLINE_SECONDS := 600
 
 TARGET_TEST_OBJECTS := $(patsubst %.c,build/asan/%.o,$(COMMON_SOURCES) \
-	$(filter-out target/main.c,$(wildcard target/*.c arch/registers.c arch/*/registers.c)))
+	$(filter-out target/main.c,$(TARGET_SOURCES) $(wildcard arch/registers.c arch/*/registers.c)))
 
 build/asan/libhost.a: $(asan_OBJECTS) $(HOST_LINK_SETTING)
 build/asan/libtarget.a: $(TARGET_TEST_OBJECTS) $(call setting,target-test-link,$(TARGET_TEST_OBJECTS))

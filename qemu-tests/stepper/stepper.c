@@ -16,8 +16,8 @@
 #include "arch/agent.h"
 #include "common/io.h"
 #include "common/parse.h"
-#include "target/output.h"
-#include "target/text_file.h"
+#include "target/base/text_file.h"
+#include "target/record/output.h"
 
 #define MAX_DEPTH 256
 #define LONGEST_CALL 8

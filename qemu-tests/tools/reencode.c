@@ -8,7 +8,7 @@
 #include "common/writer.h"
 #include "host/base/map.h"
 #include "host/recording/recording.h"
-#include "target/reduce.h"
+#include "target/record/reduce.h"
 
 static int output_fd;
 static struct writer *writer;

@@ -1,9 +1,0 @@
-/* Finds the running processes and threads that a plan names, and opens its events on each. */
-#pragma once
-
-#include "target/events.h"
-#include "target/tasks.h"
-
-/* Leaves task events enabled and `tasks` up to date, and sampling disabled. */
-bool attach_to_running(const struct plan *plan, struct events *events, struct tasks *tasks,
-                       struct error *err);

@@ -1,0 +1,139 @@
+#include "target/base/procfs.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/parse.h"
+#include "target/base/text_file.h"
+
+bool each_numbered_entry(int fd, bool (*visit)(void *context, uint32_t id), void *context)
+{
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	if (!directory) {
+		fd_close(&fd);
+		return false;
+	}
+	uint64_t id;
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (parse_decimal(entry->d_name, &id) && !visit(context, (uint32_t)id))
+			break;
+	closedir(directory);
+	return true;
+}
+
+bool procfs_each_process(bool (*visit)(void *context, uint32_t pid), void *context)
+{
+	return each_numbered_entry(open_formatted("/proc"), visit, context);
+}
+
+bool procfs_each_thread(uint32_t pid, bool (*visit)(void *context, uint32_t tid), void *context)
+{
+	return each_numbered_entry(open_formatted("/proc/%" PRIu32 "/task", pid), visit, context);
+}
+
+const char *tidy_mapping_path(char *path)
+{
+	static const char deleted[] = " (deleted)";
+	size_t length = strlen(path), suffix = sizeof(deleted) - 1;
+	if (length > suffix && !strcmp(path + length - suffix, deleted))
+		path[length - suffix] = '\0';
+	bool is_generated = !*path || !strncmp(path, "[anon", 5) || !strcmp(path, "[heap]") ||
+	                    !strcmp(path, "/dev/zero") || !strncmp(path, "/anon_hugepage", 14);
+	return is_generated ? "//anon" : path;
+}
+
+struct mapping_visitor {
+	bool (*visit)(void *context, const struct mapping_report *mapping);
+	void *context;
+};
+
+/* START-END rwxp OFFSET MAJOR:MINOR INODE   PATH */
+static bool visit_maps_line(void *context, char *line)
+{
+	const struct mapping_visitor *visitor = context;
+	struct mapping_report mapping = { 0 };
+	mapping.start = take_hex(&line);
+	mapping.end = take_hex(&line);
+	if (strnlen(line, 5) < 5 || line[2] != 'x')
+		return true;
+	line += 5;
+	mapping.file_offset = take_hex(&line);
+	take_hex(&line);
+	take_hex(&line);
+	mapping.inode = take_decimal(&line);
+	mapping.path = tidy_mapping_path(line + strspn(line, " "));
+	return visitor->visit(visitor->context, &mapping);
+}
+
+bool procfs_each_mapping(uint32_t pid, bool (*visit)(void *context, const struct mapping_report *mapping),
+                         void *context)
+{
+	return take_lines(open_formatted("/proc/%" PRIu32 "/maps", pid), visit_maps_line,
+	                  &(struct mapping_visitor){ visit, context });
+}
+
+static uint32_t status_number(char *text, const char *label)
+{
+	char *value = strstr(text, label);
+	if (!value)
+		return 0;
+	value += strlen(label);
+	value += strspn(value, " ");
+	return (uint32_t)take_decimal(&value);
+}
+
+uint64_t procfs_available_memory(void)
+{
+	char text[512];
+	take_text(open_formatted("/proc/meminfo"), text, sizeof(text));
+	return (uint64_t)status_number(text, "\nMemAvailable:") * KIB ?: UINT64_MAX;
+}
+
+bool procfs_status(uint32_t tid, struct task_status *status)
+{
+	char text[512];
+	if (!take_text(open_formatted("/proc/%" PRIu32 "/status", tid), text, sizeof(text)))
+		return false;
+	status->pid = status_number(text, "\nTgid:\t");
+	status->parent_pid = status_number(text, "\nPPid:\t");
+	status->is_dead = strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX");
+	status->is_active = strstr(text, "\nState:\tR");
+	/* The name in `status` is escaped; this one is not. */
+	return take_text(open_formatted("/proc/%" PRIu32 "/comm", tid), status->name, sizeof(status->name)) &&
+	       status->pid;
+}
+
+bool procfs_has_name(uint32_t pid, const char *name)
+{
+	char text[512];
+	if (take_text(open_formatted("/proc/%" PRIu32 "/comm", pid), text, sizeof(text)) &&
+	    !strcmp(text, name))
+		return true;
+	if (!take_text(open_formatted("/proc/%" PRIu32 "/cmdline", pid), text, sizeof(text)))
+		return false;
+	const char *slash = strrchr(text, '/');
+	return !strcmp(text, name) || (slash && !strcmp(slash + 1, name));
+}
+
+struct name_search {
+	const char *name;
+	uint32_t pid;
+};
+
+static bool note_if_named(void *context, uint32_t pid)
+{
+	struct name_search *search = context;
+	search->pid = procfs_has_name(pid, search->name) ? pid : 0;
+	return !search->pid;
+}
+
+uint32_t procfs_find_process(const char *pid_or_name)
+{
+	uint64_t number;
+	if (parse_decimal(pid_or_name, &number))
+		return number <= INT32_MAX ? (uint32_t)number : 0;
+	struct name_search search = { .name = pid_or_name };
+	procfs_each_process(note_if_named, &search);
+	return search.pid;
+}

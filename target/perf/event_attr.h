@@ -1,0 +1,16 @@
+/* Turns the events of a plan into what perf_event_open takes, and its refusals into advice. */
+#pragma once
+
+#include "common/error.h"
+#include "common/sample.h"
+#include "target/perf/ring.h"
+
+/* Lowers a rate that is above the kernel's limit, with a notice. */
+struct perf_event_attr event_attr_for(struct event_info *event);
+/* The event that reports mappings, forks, execs, names and exits. */
+struct perf_event_attr event_attr_for_tasks(void);
+
+/* After a refusal with this errno, asks for less, if there is less that would still serve. */
+bool event_attr_fall_back(struct perf_event_attr *attr, enum event_kind kind, int refusal);
+/* Returns false. `tid` is -1 for the whole system, and 0 for ourselves. */
+bool event_explain_refusal(const char *name, int tid, int refusal, struct error *err);

@@ -1,0 +1,96 @@
+/* The perf events of one recording, and the rings that they write to. */
+#pragma once
+
+#include "common/error.h"
+#include "common/plan.h"
+#include "target/base/cpus.h"
+#include "target/perf/ring.h"
+
+#define SAMPLE_RING_SIZE (2 * MIB)
+#define TASK_RING_SIZE (256 * KIB)
+
+/* Each CPU has one of each, so that a flood of one kind of record cannot push out another. */
+enum ring_kind {
+	RING_OF_TASKS,
+	RING_OF_SAMPLES,
+	RING_OF_SWITCHES, /* Only with --off-cpu. */
+};
+
+/* One event, open on one CPU for one thread and its descendants, or for the whole system. */
+struct source {
+	uint64_t id;
+	uint64_t time_enabled; /* At the last look. */
+	int fd;
+	uint32_t attachment; /* Counts from 1, once for each thread attached to. */
+	uint16_t event;      /* The number of events stands for the one that reports on tasks. */
+	uint16_t ring;
+	bool is_for_whole_cpu;
+	bool is_for_outsiders; /* See events_attach_outside_wakers. */
+};
+
+struct events {
+	struct event_info *infos;
+	struct perf_event_attr *attrs; /* One for each event, and then the one for tasks. */
+	struct perf_event_attr outside_attr;
+	size_t count;
+
+	struct ring *rings;           /* By kind, and then by CPU. */
+	size_t cpu_count, ring_count; /* Offline CPUs have rings too. */
+	size_t online_count;
+	size_t cpus_without_counter; /* For the event that is being opened. */
+	int last_without_counter;
+
+	struct buffer probe_keepers;     /* Descriptors. */
+	struct buffer sources;           /* By id. */
+	struct buffer whole_cpu_sources; /* What to open on a CPU that comes online. */
+	size_t ended_sources;
+	uint32_t attachment_count;
+};
+
+/* Every thread takes descriptors on every CPU. */
+void events_raise_file_limit(void);
+/* Opens the rings. Call events_close even after a failure. */
+bool events_open(struct events *events, struct plan *plan, struct error *err);
+void events_close(struct events *events);
+
+enum attach_flags {
+	ATTACH_TASKS_ONLY = 1, /* Follow its mappings, but take no samples. */
+	ATTACH_ON_EXEC = 2,    /* The events enable themselves. */
+};
+
+/* `tid` is -1 for the whole system. Fails with ERROR_NOT_FOUND if the thread has ended. */
+bool events_attach(struct events *events, int tid, unsigned flags, struct error *err);
+
+/*
+ * Events on some threads miss the wake-ups that come from elsewhere. This adds those of every CPU, enabled,
+ * and without user stacks.
+ */
+bool events_attach_outside_wakers(struct events *events, struct error *err);
+
+static inline struct perf_event_attr *events_attr_of(struct events *events, const struct source *source)
+{
+	return source->is_for_outsiders ? &events->outside_attr : &events->attrs[source->event];
+}
+
+void events_enable_tasks(const struct events *events);
+void events_enable_samples(const struct events *events);
+void events_disable(const struct events *events);
+
+const struct source *events_source(const struct events *events, uint64_t id);
+/* Whether every sampled thread has ended, and all its descendants too. */
+bool events_all_ended(struct events *events);
+/* What the kernel has dropped from a ring, reported or not; 0 before Linux 6.0. */
+uint64_t events_lost_from(const struct events *events, size_t ring);
+/* Fails if a hardware counter should have given a sample by now, and none has been taken from the rings. */
+bool events_check_counters(const struct events *events, struct error *err);
+/*
+ * Gives each CPU that has come online its whole-CPU events, and returns whether there was one. The events
+ * must be enabled, and the rings drained since the last call.
+ */
+bool events_follow_cpus(struct events *events);
+bool events_see_kernel(const struct events *events);
+
+static inline enum ring_kind events_ring_kind(const struct events *events, size_t ring)
+{
+	return (enum ring_kind)(ring / events->cpu_count);
+}

@@ -1,0 +1,146 @@
+#include "target/perf/uprobes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/io.h"
+#include "target/base/notice.h"
+#include "target/base/text_file.h"
+#include "target/perf/tracefs.h"
+#include "target/process/file_routes.h"
+
+#define GROUP_PREFIX "xanalyze_"
+#define GROUP_SIZE 48
+#define MAX_ERROR_LOG_SIZE (256 * KIB)
+#define STAT_START_TIME_FIELD 22
+
+static const char *tracefs;
+static char own_group[GROUP_SIZE];
+
+/* A pid alone could since have gone to another process. False if there is no such process, or it is dead. */
+static bool group_of_process(uint64_t pid, char group[GROUP_SIZE])
+{
+	char text[512];
+	take_text(open_formatted("/proc/%" PRIu64 "/stat", pid), text, sizeof(text));
+	char *field = strrchr(text, ')');
+	if (!field || field[2] == 'Z')
+		return false;
+	for (int number = 2; field && number < STAT_START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	if (!field++)
+		return false;
+	snprintf(group, GROUP_SIZE, GROUP_PREFIX "%" PRIu64 "_%" PRIu64, pid, take_decimal(&field));
+	return true;
+}
+
+/* Appending matters: opening the file to truncate it removes every tool's probes. */
+static int open_probe_list(void)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "%s/uprobe_events", tracefs);
+	return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+}
+
+/* "p:GROUP/NAME ..." */
+static bool list_if_unowned(void *context, char *line)
+{
+	char *group = strchr(line, ':'), *slash = strchr(line, '/'), living[GROUP_SIZE];
+	if (!group++ || !slash || strncmp(group, GROUP_PREFIX, strlen(GROUP_PREFIX)) != 0)
+		return true;
+	*slash = '\0';
+	char *numbers = group + strlen(GROUP_PREFIX), *after_pid = numbers + strspn(numbers, "0123456789");
+	if (after_pid == numbers || *after_pid != '_' || after_pid[1 + strspn(after_pid + 1, "0123456789")])
+		return true;
+	bool is_anothers = group_of_process(take_decimal(&numbers), living) && !strcmp(group, living) &&
+	                   strcmp(group, own_group) != 0;
+	if (!is_anothers)
+		buffer_printf(context, "-:%s/%.*s\n", group, (int)strcspn(slash + 1, " "), slash + 1);
+	return true;
+}
+
+/* The kernel keeps any that is in use, which protects an agent in another pid namespace. */
+void uprobes_remove(void)
+{
+	AUTO_CLOSE int fd = tracefs ? open_probe_list() : -1;
+	AUTO_BUFFER struct buffer removals = { 0 };
+	if (fd < 0)
+		return;
+	take_lines(open_formatted("%s/uprobe_events", tracefs), list_if_unowned, &removals);
+	for (const char *line = buffer_text(&removals); *line;) {
+		size_t length = strcspn(line, "\n") + 1;
+		write_all(fd, line, length);
+		line += length;
+		notice_still_working();
+	}
+}
+
+/* Since Linux 5.2 the log has entries like "[TIME] trace_uprobe: error: WHY\n  Command: LINE\n    ^\n". */
+static bool explain_refusal(const char *name, const char *event, struct error *err)
+{
+	int refusal = errno;
+	AUTO_BUFFER struct buffer path = { 0 };
+	AUTO_BUFFER struct buffer log = { 0 };
+	buffer_printf(&path, "%s/error_log", tracefs);
+	read_file(buffer_text(&path), MAX_ERROR_LOG_SIZE, &log);
+	const char *last = NULL;
+	for (const char *next = buffer_text(&log); (next = strstr(next, "trace_uprobe: error: ")); next++)
+		last = next;
+	if (last && strstr(last, event))
+		return error_set(err, "the board's kernel refuses probe %s: %.*s", name,
+		                 (int)(strlen(last) - strlen("trace_uprobe: error: ") - 1),
+		                 last + strlen("trace_uprobe: error: "));
+	return error_set(err, "the board's kernel refuses probe %s: %s", name, strerror(refusal));
+}
+
+static bool install(int list_fd, const struct probe_request *probe, struct event_info *event,
+                    struct error *err)
+{
+	/* By its descriptor, the kernel takes the very file that was checked, and a path may have blanks. */
+	AUTO_CLOSE int file = open_requested_file(&probe->file);
+	if (file < 0)
+		return error_set(
+			err, "%s on the board is not the build that probe %s was resolved against; try again",
+			probe->file.path, event->name);
+	char name[GROUP_SIZE + 16];
+	snprintf(name, sizeof(name), "%s/p%" PRIu32, own_group, probe->event);
+	AUTO_BUFFER struct buffer line = { 0 };
+	buffer_printf(&line, "%c:%s /proc/self/fd/%d:0x%" PRIx64, probe->is_return ? 'r' : 'p', name, file,
+	              probe->file_offset);
+	if (probe->semaphore_offset)
+		buffer_printf(&line, "(0x%" PRIx64 ")", probe->semaphore_offset);
+	buffer_printf(&line, "%s\n", probe->arguments);
+	if (line.failed || !write_all(list_fd, line.data, line.size))
+		return explain_refusal(event->name, name, err);
+
+	name[strlen(own_group)] = ':';
+	char *format = NULL;
+	bool ok = tracefs_describe(name, &event->perf_config, &format, err);
+	event->format = format;
+	return ok;
+}
+
+bool uprobes_install(struct plan *plan, struct error *err)
+{
+	if (!plan->probe_count)
+		return true;
+	tracefs = tracefs_path(err);
+	if (!tracefs)
+		return false;
+	AUTO_CLOSE int fd = open_probe_list();
+	if (fd < 0 && errno == ENOENT)
+		return error_set(err, "the board's kernel has no uprobes; it needs CONFIG_UPROBE_EVENTS");
+	if (fd < 0)
+		return error_errno(err, "probes need root or --sudo: %s/uprobe_events", tracefs);
+	if (!group_of_process((uint64_t)getpid(), own_group))
+		return error_set(err, "probes need /proc to be mounted on the board");
+	uprobes_remove();
+	for (size_t i = 0; i < plan->probe_count; i++) {
+		notice_still_working();
+		if (!install(fd, &plan->probes[i], &plan->events[plan->probes[i].event], err))
+			return false;
+	}
+	return true;
+}

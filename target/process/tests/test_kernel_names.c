@@ -1,0 +1,65 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "target/process/kernel_names.h"
+
+#define FIRST 0x100000
+#define SIZE 0x700U /* So that some functions cross a page. */
+#define COUNT (2 * MAX_SEEN_FUNCTIONS)
+
+static void load_functions(struct kernel_names *names)
+{
+	int fd = memfd_create("kallsyms", 0);
+	for (unsigned i = 0; i < COUNT; i++)
+		dprintf(fd, "%x T f%u\n", FIRST + i * SIZE, i);
+	dprintf(fd, "%x T _etext\n", FIRST + COUNT * SIZE);
+	lseek(fd, 0, SEEK_SET);
+	assert_true(kernel_names_load(names, fd));
+}
+
+static void each_function_is_new_once_in_a_segment(void **state)
+{
+	(void)state;
+	static struct kernel_names names;
+	struct kernel_symbol symbol;
+	load_functions(&names);
+	for (int round = 0; round < 4; round++) {
+		bool starts_segment = round % 2 == 0;
+		if (starts_segment)
+			kernel_names_begin_segment(&names);
+		assert_false(kernel_names_take_new(&names, FIRST - 1, &symbol));
+		assert_false(kernel_names_take_new(&names, FIRST + COUNT * SIZE, &symbol));
+		for (uint64_t start = FIRST; start < FIRST + COUNT * SIZE; start += SIZE) {
+			assert_int_equal(kernel_names_take_new(&names, start, &symbol), starts_segment);
+			if (starts_segment)
+				assert_int_equal(symbol.start, start);
+			assert_false(kernel_names_take_new(&names, start + SIZE - 1, &symbol));
+		}
+	}
+	kernel_names_free(&names);
+}
+
+static void without_symbols_nothing_is_new(void **state)
+{
+	(void)state;
+	static struct kernel_names names;
+	struct kernel_symbol symbol;
+	assert_true(kernel_names_load(&names, -1));
+	kernel_names_begin_segment(&names);
+	assert_false(kernel_names_take_new(&names, FIRST, &symbol));
+	kernel_names_free(&names);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(each_function_is_new_once_in_a_segment),
+		                            cmocka_unit_test(without_symbols_nothing_is_new) };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

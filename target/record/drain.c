@@ -1,0 +1,311 @@
+#include "target/record/drain.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "common/io.h"
+#include "target/perf/kernel_record.h"
+
+/* A mapping with the longest path, and the notice of a loss that the kernel may put before it. */
+#define LARGEST_TASK_RECORD (PATH_MAX + 256)
+
+static bool is_duplicate(struct thread *thread, const struct source *source)
+{
+	if (!thread->attachment)
+		thread->attachment = source->attachment;
+	return thread->attachment != source->attachment;
+}
+
+/* In exec and exit the kernel still reports user registers, but the memory that they refer to has gone. */
+static void drop_stale_user_side(struct thread *thread, const struct event_info *event, struct sample *sample)
+{
+	bool has_memory = !sample->kernel_frame_count || sample->stack.size;
+	if (has_memory)
+		thread->is_in_exec = false;
+	bool is_exiting = thread->has_exited && event->stack_mode != STACK_NONE;
+	if (!has_memory && (thread->is_in_exec || is_exiting))
+		sample->word_size = 0;
+}
+
+static bool read_sample(struct drain *drain, struct kernel_record *record, const struct source *source)
+{
+	struct sample *sample = &drain->sample;
+	sample->event = source->event;
+	sample->cpu = (uint32_t)drain->events->rings[source->ring].cpu;
+	if (kernel_record_sample(record, events_attr_of(drain->events, source), sample, drain->kernel_frames))
+		return true;
+	output_loss(drain->output, LOSS_SAMPLE_RING, 1, record->time, record->time);
+	return false;
+}
+
+/* The idle task's switches are the other side of everyone else's. */
+static bool has_schedule(const struct drain *drain, const struct thread *thread, uint64_t time)
+{
+	return thread->tid && !thread->has_exited && !thread->process->is_ignored && time <= drain->end_time;
+}
+
+static void apply_sample(struct drain *drain, struct kernel_record *record, const struct source *source,
+                         struct thread *thread)
+{
+	const struct event_info *event = &drain->events->infos[source->event];
+	bool is_wanted = event->kind == EVENT_WAIT ? has_schedule(drain, thread, record->time)
+	                                           : !thread->process->is_ignored;
+	if (!is_wanted || !read_sample(drain, record, source))
+		return;
+	drop_stale_user_side(thread, event, &drain->sample);
+	output_sample(drain->output, thread, &drain->sample);
+}
+
+static void start_watching(struct drain *drain, struct thread *thread, uint64_t time)
+{
+	if (thread->process->is_ignored) /* It may have passed for announced, as the child of a waker. */
+		thread->announced_in = 0;
+	thread->process->is_ignored = false;
+	drain->watching_since = drain->watching_since ?: time;
+}
+
+/* The kernel names a process after the last part of its program's path, cut to fit. */
+static bool is_awaited(const struct drain *drain, const char *name)
+{
+	for (const char *const *awaited = drain->awaited; !list_is_empty(awaited); awaited++) {
+		const char *slash = strrchr(*awaited, '/');
+		if (!strncmp(slash ? slash + 1 : *awaited, name, TASK_NAME_SIZE - 1))
+			return true;
+	}
+	return false;
+}
+
+static void watch_if_awaited(struct tasks *tasks, struct thread *thread, void *context)
+{
+	(void)tasks;
+	struct drain *drain = context;
+	struct task_status status;
+	if (thread->tid == thread->process->pid && is_awaited(drain, thread->name) &&
+	    procfs_status(thread->tid, &status) && !status.is_dead)
+		start_watching(drain, thread, monotonic_ns());
+}
+
+static void apply_mapping(struct drain *drain, struct kernel_record *record, struct thread *thread)
+{
+	char path[PATH_MAX];
+	struct mapping_report mapping;
+	if (!kernel_record_mapping(record, &mapping, path, sizeof(path)))
+		return;
+	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+		process_unmap(thread->process, &mapping);
+	else
+		tasks_map(drain->tasks, thread->process, &mapping);
+}
+
+/* One thread may rename another. */
+static void apply_name(struct drain *drain, struct kernel_record *record)
+{
+	struct task_record task = { .time = record->time };
+	task.pid = (uint32_t)cursor_uint(&record->body, 4);
+	task.tid = (uint32_t)cursor_uint(&record->body, 4);
+	task.name = cursor_string(&record->body);
+	struct thread *thread = tasks_get(drain->tasks, task.pid, task.tid);
+	if (!thread)
+		return;
+	bool is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	if (task.pid == task.tid && thread->process->is_ignored && is_awaited(drain, task.name)) {
+		/* Its old name is that of a process that we do not watch. */
+		thread_rename(thread, task.name);
+		start_watching(drain, thread, record->time);
+	}
+	output_task(drain->output, is_exec ? RECORD_EXEC : RECORD_RENAME, thread, &task);
+	thread_rename(thread, task.name);
+	if (is_exec)
+		tasks_exec(drain->tasks, thread);
+}
+
+static void apply_fork(struct drain *drain, struct kernel_record *record, struct thread *parent)
+{
+	struct task_record task = { .time = record->time,
+		                    .parent_pid = record->pid,
+		                    .parent_tid = record->tid };
+	task.pid = (uint32_t)cursor_uint(&record->body, 4);
+	cursor_bytes(&record->body, 4);
+	task.tid = (uint32_t)cursor_uint(&record->body, 4);
+	output_task(drain->output, RECORD_FORK, parent, &task);
+	struct thread *child = tasks_fork(drain->tasks, parent, task.pid, task.tid);
+	if (!child)
+		return;
+	child->announced_in = parent->announced_in;
+	if (child->process != parent->process && record->time < parent->process->mappings_known_since)
+		process_lose_mappings(child->process);
+}
+
+static void apply_exit(struct drain *drain, const struct kernel_record *record, struct thread *thread)
+{
+	if (thread->has_exited)
+		return;
+	output_task(drain->output, RECORD_EXIT, thread,
+	            &(struct task_record){ .time = record->time, .pid = record->pid, .tid = record->tid });
+	tasks_exit(drain->tasks, thread);
+}
+
+static bool is_switch(const struct kernel_record *record)
+{
+	return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+/* Its thread does not fit in our limits, though others of its process may. */
+static void drop_record(struct drain *drain, const struct kernel_record *record)
+{
+	if (record->type == PERF_RECORD_MMAP2 ||
+	    (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		tasks_miss_change(drain->tasks, record->pid);
+	enum loss_cause cause = record->type == PERF_RECORD_SAMPLE ? LOSS_MEMORY
+	                        : is_switch(record)                ? LOSS_SWITCH_OUTPUT
+	                                                           : LOSS_TASK_OUTPUT;
+	if (drain->watching_since)
+		output_loss(drain->output, cause, 1, record->time, record->time);
+}
+
+static void apply_thread_record(struct drain *drain, struct kernel_record *record,
+                                const struct source *source)
+{
+	struct thread *thread = tasks_get(drain->tasks, record->pid, record->tid);
+	if (!thread)
+		drop_record(drain, record);
+	/*
+	 * A thread that started while we were attaching may be gone by the time that we meet its samples. But
+	 * a first thread's id, once it has exited, passes to whichever thread calls exec.
+	 */
+	bool is_sample = record->type == PERF_RECORD_SAMPLE,
+	     keeps_id = is_sample && record->tid != record->pid;
+	if (!thread || ((keeps_id || !thread->has_exited) && is_duplicate(thread, source)))
+		return;
+	if (is_sample)
+		apply_sample(drain, record, source, thread);
+	else if (record->type == PERF_RECORD_MMAP2)
+		apply_mapping(drain, record, thread);
+	else if (record->type == PERF_RECORD_COMM)
+		apply_name(drain, record);
+	else if (record->type == PERF_RECORD_FORK)
+		apply_fork(drain, record, thread);
+	else if (record->type == PERF_RECORD_EXIT)
+		apply_exit(drain, record, thread);
+	else if (is_switch(record) && has_schedule(drain, thread, record->time))
+		scheduling_switch(drain->output, thread, record->misc,
+		                  (uint32_t)drain->events->rings[source->ring].cpu, record->time);
+}
+
+static void apply_loss(struct drain *drain, size_t ring_index, uint64_t count, uint64_t time)
+{
+	struct ring *ring = &drain->events->rings[ring_index];
+	static const enum loss_cause causes[] = { [RING_OF_TASKS] = LOSS_TASK_RING,
+		                                  [RING_OF_SAMPLES] = LOSS_SAMPLE_RING,
+		                                  [RING_OF_SWITCHES] = LOSS_SWITCH_RING };
+	enum ring_kind kind = events_ring_kind(drain->events, ring_index);
+	ring->lost += count;
+	if (!drain->watching_since && kind != RING_OF_TASKS) /* None of them was wanted. */
+		return;
+	output_loss(drain->output, causes[kind], count, MAX_OF(ring->last_time, drain->start_time), time);
+	if (kind == RING_OF_TASKS)
+		drain->tasks->doubted_until = UINT64_MAX;
+}
+
+static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
+{
+	struct kernel_record record;
+	if (!kernel_record_read(bytes, &record))
+		return;
+	if (record.type == PERF_RECORD_LOST) {
+		cursor_bytes(&record.body, 8);
+		apply_loss(drain, ring_index, cursor_uint(&record.body, 8), record.time);
+		return;
+	}
+	const struct source *source = events_source(drain->events, record.source_id);
+	if (!source)
+		return;
+	if (record.type == PERF_RECORD_SAMPLE)
+		drain->events->infos[source->event].has_fired = true;
+	bool is_throttle = record.type == PERF_RECORD_THROTTLE || record.type == PERF_RECORD_UNTHROTTLE;
+	if (is_throttle && !drain->watching_since) /* It would begin the recording. */
+		return;
+	if (is_throttle)
+		output_throttle(drain->output, record.time, source->event,
+		                (uint32_t)drain->events->rings[ring_index].cpu,
+		                record.type == PERF_RECORD_THROTTLE);
+	else if (record.type != PERF_RECORD_SAMPLE ||
+	         drain->events->infos[source->event].kind != EVENT_WAKING)
+		apply_thread_record(drain, &record, source);
+	else if (record.time >= drain->start_time && record.time <= drain->end_time &&
+	         read_sample(drain, &record, source))
+		scheduling_waking(&drain->scheduling, drain->output, drain->tasks, &drain->sample,
+		                  source->is_for_outsiders);
+}
+
+/*
+ * `limit` is read before the rings' heads. So whatever led to a record up to that time, such as the mapping
+ * of the code that it samples, is already in its own ring, on whichever CPU.
+ */
+static void drain_until(struct drain *drain, uint64_t limit)
+{
+	struct ring *rings = drain->events->rings;
+	size_t ring_count = drain->events->ring_count;
+	for (size_t i = 0; i < ring_count; i++)
+		ring_refresh(&rings[i]);
+	for (;;) {
+		size_t first = 0;
+		uint64_t first_time = UINT64_MAX;
+		for (size_t i = 0; i < ring_count; i++) {
+			uint64_t time = ring_next_time(&rings[i]);
+			if (time < first_time) {
+				first = i;
+				first_time = time;
+			}
+		}
+		if (first_time > limit)
+			return;
+		apply(drain, first, ring_front(&rings[first], drain->scratch));
+		rings[first].last_time = first_time;
+		if (events_ring_kind(drain->events, first) != RING_OF_TASKS)
+			ring_pop(&rings[first]);
+		else if (ring_pop_watching(&rings[first], LARGEST_TASK_RECORD))
+			drain->tasks->doubted_until = UINT64_MAX;
+	}
+}
+
+static void note_present(struct tasks *tasks, struct thread *thread, void *context)
+{
+	(void)tasks;
+	struct drain *drain = context;
+	if (!thread->is_in_exec) /* Otherwise it is our command, which starts with its exec. */
+		scheduling_note_present(drain->output, thread,
+		                        drain->end_time < UINT64_MAX ? drain->end_time : drain->start_time);
+}
+
+void drain_begin(struct drain *drain)
+{
+	drain->end_time = UINT64_MAX;
+	drain->watching_since = drain->awaited ? 0 : drain->start_time;
+	tasks_each(drain->tasks, watch_if_awaited, drain);
+	if (drain->scheduling.is_recorded)
+		tasks_each(drain->tasks, note_present, drain);
+}
+
+void drain_rings(struct drain *drain)
+{
+	drain_until(drain, monotonic_ns());
+	if (drain->needs_refresh || drain->tasks->doubted_until == UINT64_MAX) {
+		drain->needs_refresh = false;
+		tasks_refresh(drain->tasks);
+		tasks_each(drain->tasks, watch_if_awaited, drain);
+		output_start_afresh(drain->output);
+	}
+}
+
+void drain_finish(struct drain *drain)
+{
+	drain_until(drain, UINT64_MAX - 1);
+	if (drain->scheduling.is_recorded)
+		tasks_each(drain->tasks, note_present, drain);
+	for (size_t i = 0; i < drain->events->ring_count; i++) {
+		uint64_t lost = events_lost_from(drain->events, i), reported = drain->events->rings[i].lost;
+		if (lost > reported)
+			apply_loss(drain, i, lost - reported, monotonic_ns());
+	}
+}

@@ -1,0 +1,27 @@
+/* Takes the rings' records in order of time, and applies each to the tasks and the output. */
+#pragma once
+
+#include "target/perf/events.h"
+#include "target/record/scheduling.h"
+
+struct drain {
+	struct events *events;
+	struct tasks *tasks;
+	struct output *output;
+	struct scheduling scheduling;
+	const char *const *awaited; /* The names of processes to watch when they start; or NULL. */
+	uint64_t start_time, end_time;
+	uint64_t watching_since; /* 0 while no awaited process has started. */
+	bool needs_refresh;
+
+	struct sample sample;
+	uint64_t kernel_frames[MAX_KERNEL_FRAMES];
+	_Alignas(uint64_t) uint8_t scratch[RING_RECORD_MAX_SIZE];
+};
+
+/* Once the output has started: tells of the threads that are there already. */
+void drain_begin(struct drain *drain);
+/* Takes the records up to now. */
+void drain_rings(struct drain *drain);
+/* With the events disabled: takes the rest, and counts the losses that no record has reported yet. */
+void drain_finish(struct drain *drain);

@@ -1,0 +1,41 @@
+/* Makes a recording of self-contained segments: announces what each needs, and counts what cannot be kept. */
+#pragma once
+
+#include "common/plan.h"
+#include "common/writer.h"
+#include "target/process/tasks.h"
+
+#define SEGMENT_DURATION (5 * NS_PER_S)
+/* With this much unsent, samples are dropped; with a quarter more, switches; with half, task records. */
+#define OUTPUT_BACKLOG_LIMIT (256 * KIB)
+
+struct output;
+
+struct output_sink {
+	struct block_sink blocks;
+	size_t (*backlog)(void *context); /* These get the blocks' context, and the last two may be NULL. */
+	bool (*take_segment_request)(void *context);
+	void (*take_snapshot)(void *context, uint64_t time);
+};
+
+/* Reads the kernel's symbols if asked to, which takes a while. Writes nothing yet. NULL when out of memory.
+ */
+struct output *output_new(const struct plan *plan, struct tasks *tasks, bool with_kernel_symbols);
+void output_free(struct output *output);
+bool output_start(struct output *output, struct output_sink sink, size_t cpu_count, uint64_t time);
+
+/* The sample's stack is still in bytes; it is reduced here. */
+void output_sample(struct output *output, struct thread *thread, struct sample *sample);
+/* `actor` is the thread that the record is about, as it was before; for a fork, the parent. */
+void output_task(struct output *output, enum record_type type, struct thread *actor,
+                 const struct task_record *task);
+void output_switch(struct output *output, struct thread *thread, enum switch_kind kind, uint32_t cpu,
+                   uint64_t time);
+void output_throttle(struct output *output, uint64_t time, uint32_t event, uint32_t cpu, bool begins);
+void output_loss(struct output *output, enum loss_cause cause, uint64_t count, uint64_t since, uint64_t time);
+/* The reader's idea of threads and mappings may be wrong, so the next record starts a segment. */
+void output_start_afresh(struct output *output);
+
+/* False once memory has run out. */
+bool output_flush(struct output *output);
+void output_end(struct output *output, uint64_t time);

@@ -1,0 +1,290 @@
+#include "target/serve/session.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "common/io.h"
+#include "target/base/notice.h"
+#include "target/base/signals.h"
+#include "target/serve/examine.h"
+#include "target/serve/file_server.h"
+#include "target/serve/spool_server.h"
+#include "target/spool/detached.h"
+
+/* Past this backlog the command's output gets half of the link, so that our samples do not stall it. */
+#define COMMAND_OUTPUT_BACKLOG (32 * KIB)
+#define FAREWELL_LIMIT (2 * NS_PER_S)
+
+enum stage {
+	AWAITING_PLAN,
+	RECORDING,
+	AWAITING_COMMAND,
+	SENDING_LAST_OUTPUT,
+	FINISHED
+};
+
+struct session {
+	struct buffer in, out;
+	uint64_t last_heard, last_heartbeat;
+	bool host_is_gone, host_is_silent;
+
+	enum stage stage;
+	uint8_t *plan_bytes;
+	struct plan plan;
+	struct recorder *recorder;
+	bool has_failed;
+	struct error failure; /* Told after the command's last output. */
+	struct command command;
+	uint64_t command_deadline;
+	int output_owed[2];    /* Bytes that were in its pipes when it ended, and still are. */
+	ssize_t output_credit; /* What it may still add to a long backlog. */
+	int served_file;
+	struct spool_listing served_spool;
+};
+
+static void send_some(struct session *session)
+{
+	size_t before = session->out.size;
+	session->host_is_gone |= !link_send(STDOUT_FILENO, &session->out);
+	session->output_credit = MIN_OF(session->output_credit + (ssize_t)(before - session->out.size) / 2,
+	                                (ssize_t)COMMAND_OUTPUT_BACKLOG);
+}
+
+static void send_block(void *context, enum block_kind kind, const uint8_t *block, size_t size)
+{
+	(void)kind;
+	struct session *session = context;
+	frame_write(&session->out, FRAME_RECORDING, block, size);
+	send_some(session);
+}
+
+static size_t backlog(void *context)
+{
+	return ((struct session *)context)->out.size;
+}
+
+static void send_with_heartbeat(struct session *session)
+{
+	uint64_t now = monotonic_ns();
+	if (now - session->last_heartbeat >= HEARTBEAT_INTERVAL && !session->out.size) {
+		session->last_heartbeat = now;
+		frame_write(&session->out, FRAME_HEARTBEAT, NULL, 0);
+	}
+	send_some(session);
+}
+
+static void send_notice(void *context, const char *text)
+{
+	struct session *session = context;
+	if (text)
+		frame_write_text(&session->out, FRAME_NOTICE, text);
+	send_with_heartbeat(session);
+}
+
+static void send_the_rest(struct session *session)
+{
+	uint64_t deadline = monotonic_ns() + FAREWELL_LIMIT;
+	while (link_send(STDOUT_FILENO, &session->out) && session->out.size && monotonic_ns() < deadline)
+		poll(&(struct pollfd){ .fd = STDOUT_FILENO, .events = POLLOUT }, 1,
+		     RECORDER_WORK_INTERVAL_MS);
+}
+
+/* A child takes over the link until it has started, and then leaves it. This returns only after a failure. */
+static bool record_detached(struct session *session, struct error *err)
+{
+	struct detached detached = { .plan = &session->plan };
+	if (!detached_fork(&detached, err) || !detached_start(&detached, err))
+		return false;
+	frame_write_number(&session->out, FRAME_FINISHED, 0);
+	send_the_rest(session);
+	detached_leave_parent(&detached);
+	_exit(detached_run(&detached));
+}
+
+static void start_recording(struct session *session, struct cursor request)
+{
+	struct error err;
+	session->plan_bytes = malloc(request.size + 1);
+	if (session->plan_bytes && request.size)
+		request.data = memcpy(session->plan_bytes, request.data, request.size);
+	struct output_sink sink = { { send_block, session }, .backlog = backlog };
+	bool started = !session->plan_bytes || !plan_read(&request, &session->plan)
+	                       ? error_set(&err, "the agent cannot read its plan")
+	               : session->plan.output_path ? record_detached(session, &err)
+	                                           : recorder_start(&session->plan, &session->command, sink,
+	                                                            &session->recorder, &err);
+	if (started)
+		frame_write(&session->out, FRAME_STARTED, NULL, 0);
+	else
+		frame_write_text(&session->out, FRAME_ERROR, err.text);
+	session->stage = started ? RECORDING : FINISHED;
+	session->last_heard = monotonic_ns(); /* Attaching to many threads takes a while. */
+}
+
+static void stop_recording(struct session *session, int command_signal)
+{
+	if (session->stage != RECORDING)
+		return;
+	session->has_failed = !recorder_finish(session->recorder, &session->failure);
+	command_stop(&session->command, command_signal);
+	session->command_deadline = monotonic_ns() + COMMAND_GRACE;
+	session->stage = AWAITING_COMMAND;
+}
+
+static void obey(struct session *session, struct link_frame *frame)
+{
+	if (frame->type == FRAME_RECORD && session->stage == AWAITING_PLAN)
+		start_recording(session, frame->payload);
+	else if (frame->type == FRAME_STOP)
+		stop_recording(session, cursor_varint(&frame->payload) ? SIGINT : SIGTERM);
+	else if (frame->type == FRAME_EXAMINE)
+		examine(&frame->payload, &session->out);
+	else if (frame->type == FRAME_FIND_FILE)
+		file_server_find(&frame->payload, &session->out);
+	else if (frame->type == FRAME_OPEN_FILE)
+		file_server_open(&session->served_file, &frame->payload, &session->out);
+	else if (frame->type == FRAME_READ_FILE)
+		file_server_read(&session->served_file, &frame->payload, &session->out);
+	else
+		spool_server_obey(&session->served_spool, frame, &session->out);
+}
+
+static void listen_to_host(struct session *session)
+{
+	session->host_is_gone |= !link_receive(STDIN_FILENO, &session->in);
+	session->last_heard = monotonic_ns();
+	struct cursor cur = cursor_over(session->in.data, session->in.size);
+	struct link_frame frame;
+	enum frame_check check;
+	while ((check = frame_read(&cur, &frame)) == FRAME_IS_WHOLE)
+		obey(session, &frame);
+	session->host_is_gone |= check == FRAME_IS_BAD;
+	buffer_consume(&session->in, cur.pos);
+}
+
+static bool takes_command_output(const struct session *session)
+{
+	return (session->out.size < COMMAND_OUTPUT_BACKLOG || session->output_credit > 0) &&
+	       session->stage != FINISHED;
+}
+
+static void forward_command_output(struct session *session)
+{
+	for (int i = 0; i < 2; i++) {
+		int *fd = &session->command.output_fds[i];
+		if (*fd < 0)
+			continue;
+		uint8_t bytes[16 * KIB];
+		ssize_t size = read(*fd, bytes, sizeof(bytes));
+		if (size > 0) {
+			if (session->out.size >= COMMAND_OUTPUT_BACKLOG)
+				session->output_credit -= size;
+			frame_write(&session->out, i ? FRAME_STDERR : FRAME_STDOUT, bytes, (size_t)size);
+			session->output_owed[i] -= MIN_OF(session->output_owed[i], (int)size);
+		} else if (size == 0 || errno != EAGAIN) {
+			fd_close(fd);
+			session->output_owed[i] = 0;
+		}
+	}
+}
+
+/* What the command wrote is all sent, however slow the link; but a daemon that it left may never pause. */
+static void await_command(struct session *session, bool is_running)
+{
+	if (is_running && monotonic_ns() < session->command_deadline)
+		return;
+	if (is_running)
+		notice("the command, pid %d, has not ended at its signal, and is left running",
+		       (int)session->command.pid);
+	for (int i = 0; i < 2; i++)
+		ioctl(session->command.output_fds[i], FIONREAD, &session->output_owed[i]);
+	session->stage = SENDING_LAST_OUTPUT;
+}
+
+static void tend_command(struct session *session)
+{
+	bool is_running = command_is_running(&session->command);
+	if (session->stage == AWAITING_COMMAND)
+		await_command(session, is_running);
+	if (takes_command_output(session))
+		forward_command_output(session);
+	if (session->stage == SENDING_LAST_OUTPUT && !session->output_owed[0] && !session->output_owed[1]) {
+		if (session->has_failed)
+			frame_write_text(&session->out, FRAME_ERROR, session->failure.text);
+		else
+			frame_write_number(&session->out, FRAME_FINISHED, (uint64_t)session->command.status);
+		session->stage = FINISHED;
+	}
+}
+
+/* Returns whether the host has sent something. */
+static bool wait_for_work(const struct session *session)
+{
+	bool takes_output = takes_command_output(session);
+	struct pollfd fds[4 + MAX_POLLED_RINGS] = {
+		{ .fd = STDIN_FILENO, .events = POLLIN },
+		{ .fd = session->out.size ? STDOUT_FILENO : -1, .events = POLLOUT },
+		{ .fd = takes_output ? session->command.output_fds[0] : -1, .events = POLLIN },
+		{ .fd = takes_output ? session->command.output_fds[1] : -1, .events = POLLIN },
+	};
+	size_t count = 4;
+	int timeout_ms = RECORDER_WORK_INTERVAL_MS;
+	if (session->stage == RECORDING) {
+		count += recorder_poll_fds(session->recorder, fds + count, MAX_POLLED_RINGS);
+		timeout_ms = recorder_timeout_ms(session->recorder);
+	}
+	return poll(fds, count, timeout_ms) > 0 && fds[0].revents;
+}
+
+static void work(struct session *session)
+{
+	if (wait_for_work(session))
+		listen_to_host(session);
+	if (session->stage == RECORDING && !recorder_work(session->recorder))
+		stop_recording(session, SIGTERM);
+	tend_command(session);
+	send_with_heartbeat(session);
+	/* What the host sent while we were busy or stopped counts. */
+	if (monotonic_ns() - session->last_heard > HOST_SILENCE_LIMIT)
+		session->host_is_silent =
+			poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, 0) == 0;
+}
+
+/* The host may still be there, or come back, and can then have a whole recording. */
+static void say_farewell(struct session *session, const char *reason)
+{
+	frame_write_text(&session->out, FRAME_ERROR, reason);
+	send_the_rest(session);
+}
+
+void session_serve(uint64_t own_checksum)
+{
+	struct session session = { .command = NO_COMMAND, .served_file = -1, .last_heard = monotonic_ns() };
+	signals_catch();
+	set_nonblocking(STDIN_FILENO);
+	set_nonblocking(STDOUT_FILENO);
+	notice_set_sink(send_notice, &session);
+	buffer_bytes(&session.out, LINK_MAGIC, strlen(LINK_MAGIC));
+	frame_write_number(&session.out, FRAME_HELLO, own_checksum);
+
+	while (!session.host_is_gone && !session.host_is_silent && !signals_stop_request())
+		work(&session);
+
+	stop_recording(&session, SIGTERM);
+	if (signals_stop_request())
+		say_farewell(&session, "the agent was stopped by a signal on the board");
+	else if (session.host_is_silent)
+		say_farewell(&session,
+		             "the agent stopped because xanalyze fell silent: it was suspended, its "
+		             "output was not being read, or the link stalled");
+	notice_set_sink(NULL, NULL);
+	fd_close(&session.served_file);
+	spool_listing_close(&session.served_spool);
+	plan_free(&session.plan);
+	free(session.plan_bytes);
+	buffer_free(&session.in);
+	buffer_free(&session.out);
+	command_close(&session.command);
+}
