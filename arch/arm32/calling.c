@@ -4,8 +4,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "arch/arm/calling.h"
 #include "arch/arm32/register_list.h"
-#include "arch/arm_calling.h"
 
 #define ARGUMENT_REGISTERS 4
 #define FLOAT_REGISTERS 16 /* Of single precision. */

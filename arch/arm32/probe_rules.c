@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "arch/word_code.h"
+#include "arch/arm/word_code.h"
 
 #define ALWAYS 0xe
 #define UNCONDITIONAL_SET 0xf

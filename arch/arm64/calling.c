@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "arch/arm_calling.h"
+#include "arch/arm/calling.h"
 
 #define ARGUMENT_REGISTERS 8
 #define FP 29

@@ -1,7 +1,7 @@
 /* What the kernel refuses follows Linux 6.1's arch/arm64/kernel/probes/decode-insn.c. */
 #include "arch/probe_rules.h"
 
-#include "arch/word_code.h"
+#include "arch/arm/word_code.h"
 
 static bool is_literal_load(uint32_t word)
 {

@@ -5,8 +5,8 @@
 #include <elf.h>
 
 #include "arch/frame_rules.h"
+#include "arch/x86/calling.h"
 #include "arch/x86_32/register_list.h"
-#include "arch/x86_calling.h"
 
 #define MAX_FOLLOWED 128 /* Instructions. */
 

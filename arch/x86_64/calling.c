@@ -3,8 +3,8 @@
 
 #include <elf.h>
 
+#include "arch/x86/calling.h"
 #include "arch/x86_64/register_list.h"
-#include "arch/x86_calling.h"
 
 #define FLOAT_ARGUMENTS 8
 

@@ -1,5 +1,5 @@
-#include "arch/frame_rules.h"
 #include "arch/plt.h"
+#include "arch/frame_rules.h"
 
 #define ENDBR32 0xfb1e0ff3
 #define ENDBR64 0xfa1e0ff3

@@ -1,4 +1,4 @@
-#include "arch/word_code.h"
+#include "arch/arm/word_code.h"
 
 #include "arch/probe_rules.h"
 

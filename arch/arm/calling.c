@@ -1,4 +1,4 @@
-#include "arch/arm_calling.h"
+#include "arch/arm/calling.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "arch/x86_calling.h"
+#include "arch/x86/calling.h"
 
 #include <ctype.h>
 #include <stdio.h>
