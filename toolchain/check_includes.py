@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each may include those before it.
-HOST_ORDER = ("base", "binary", "store", "recording", "process", "unwind", "symbolize", "probe", "profile",
-              "view", "export", "board", "cli")
+HOST_ORDER = ("base", "binary", "store", "recording", "perf_data", "input", "process", "unwind", "symbolize", "probe",
+              "variable", "condition", "hit", "resolve", "profile", "history", "text", "terminal", "page",
+              "export", "transport", "board", "cli")
 TOP_FOLDERS = ("common", "arch", "target", "host")
 
 # Libraries that only the host links, and the top folders that may use each.

@@ -5,7 +5,7 @@
 
 #include "common/io.h"
 #include "host/base/interrupt.h"
-#include "host/board/shell_words.h"
+#include "host/transport/shell_words.h"
 
 #define MAX_BANNER_SIZE MIB
 /* Time for the agent to undo what it did on the board. */

@@ -7,7 +7,7 @@
 
 #include "common/checksum.h"
 #include "host/base/message.h"
-#include "host/board/shell_words.h"
+#include "host/transport/shell_words.h"
 
 #define MAX_PLACES 8
 

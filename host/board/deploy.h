@@ -5,7 +5,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "host/board/ssh.h"
+#include "host/transport/ssh.h"
 
 struct deployment {
 	const struct arch *arch;

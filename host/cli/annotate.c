@@ -1,11 +1,11 @@
-#include "host/view/annotate.h"
+#include "host/text/annotate.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "host/base/message.h"
 #include "host/cli/reading.h"
-#include "host/view/header.h"
+#include "host/text/header.h"
 
 #define DEFAULT_CONTEXT 3
 

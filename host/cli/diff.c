@@ -1,4 +1,4 @@
-#include "host/view/diff.h"
+#include "host/text/diff.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include "host/base/human.h"
 #include "host/base/message.h"
 #include "host/cli/output_file.h"
-#include "host/view/flame.h"
+#include "host/page/flame.h"
 
 #define DEFAULT_MIN_PERCENT 0.5
 

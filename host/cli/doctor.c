@@ -4,7 +4,7 @@
 #include "host/base/interrupt.h"
 #include "host/cli/board_options.h"
 #include "host/cli/store_options.h"
-#include "host/view/diagnosis.h"
+#include "host/text/diagnosis.h"
 
 struct examination {
 	struct board_facts facts;

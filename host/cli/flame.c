@@ -1,4 +1,4 @@
-#include "host/view/flame.h"
+#include "host/page/flame.h"
 
 #include <string.h>
 

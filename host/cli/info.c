@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "host/cli/reading.h"
-#include "host/view/info.h"
+#include "host/text/info.h"
 
 static const struct option_group output_options = {
 	.title = "Output",

@@ -5,7 +5,7 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/cli/output_file.h"
-#include "host/view/quality.h"
+#include "host/text/quality.h"
 
 static const struct option_group output_options = {
 	.title = "Output",

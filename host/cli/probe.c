@@ -4,8 +4,8 @@
 #include "host/base/escape.h"
 #include "host/base/intern.h"
 #include "host/cli/store_options.h"
-#include "host/probe/listing.h"
-#include "host/probe/probe.h"
+#include "host/resolve/listing.h"
+#include "host/resolve/probe.h"
 #include "host/store/sysroot.h"
 
 static const struct option_group probe_options = {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "host/board/locate.h"
-#include "host/probe/condition.h"
-#include "host/probe/meaning.h"
+#include "host/condition/condition.h"
+#include "host/hit/meaning.h"
 
 const struct option_group probe_option_group = {
 	"Probes",

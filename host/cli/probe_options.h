@@ -3,7 +3,7 @@
 
 #include "host/board/board.h"
 #include "host/cli/plan_options.h"
-#include "host/probe/probe.h"
+#include "host/resolve/probe.h"
 
 extern const struct option_group probe_option_group;
 

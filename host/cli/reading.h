@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/cli/store_options.h"
-#include "host/profile/replay.h"
+#include "host/history/replay.h"
 
 extern const struct option_group reading_option_group, weight_option_group;
 

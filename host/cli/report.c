@@ -1,12 +1,12 @@
-#include "host/view/report.h"
+#include "host/text/report.h"
 
 #include <string.h>
 
 #include "host/cli/reading.h"
-#include "host/view/latency.h"
-#include "host/view/processes.h"
-#include "host/view/slow_calls.h"
-#include "host/view/waits.h"
+#include "host/text/latency.h"
+#include "host/text/processes.h"
+#include "host/text/slow_calls.h"
+#include "host/text/waits.h"
 
 #define TREE_MIN_PERCENT 0.5
 #define DEFAULT_WAIT_COUNT 20

@@ -1,4 +1,4 @@
-#include "host/view/script.h"
+#include "host/text/script.h"
 #include "host/cli/reading.h"
 
 static const struct option_group output_options = {

@@ -6,7 +6,7 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/message.h"
-#include "host/view/quality.h"
+#include "host/text/quality.h"
 
 static void describe(struct buffer *out, const char *verb, const char *path, const struct overview *overview)
 {

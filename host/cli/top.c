@@ -1,4 +1,4 @@
-#include "host/view/top.h"
+#include "host/terminal/top.h"
 
 #include <stdio.h>
 #include <string.h>

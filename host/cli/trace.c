@@ -6,8 +6,8 @@
 #include "host/base/message.h"
 #include "host/cli/recording_job.h"
 #include "host/cli/store_options.h"
-#include "host/view/latency.h"
-#include "host/view/script.h"
+#include "host/text/latency.h"
+#include "host/text/script.h"
 
 static const struct option_group trace_option_group = {
 	"Output",

@@ -1,7 +1,7 @@
 #include "host/export/timeline_spans.h"
 
-#include "host/profile/activity.h"
-#include "host/view/history_text.h"
+#include "host/history/activity.h"
+#include "host/text/history_text.h"
 
 struct adder {
 	struct timeline *timeline;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "host/binary/demangle.h"
-#include "host/probe/attributes.h"
 #include "host/probe/catalog.h"
+#include "host/variable/attributes.h"
 
 void functions_at(struct probed_file *file, uint64_t address, die_list *functions)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "host/probe/hit.h"
+#include "host/hit/hit.h"
 #include "host/profile/filter.h"
 #include "host/profile/frame.h"
 #include "host/profile/tally.h"

@@ -9,7 +9,7 @@
 enum weight {
 	WEIGHT_PERIOD,
 	WEIGHT_SAMPLES,
-	/* For these, host/profile/replay.h makes samples whose periods are the times. */
+	/* For these, host/history/replay.h makes samples whose periods are the times. */
 	WEIGHT_OFF_CPU,
 	WEIGHT_WALL,
 };

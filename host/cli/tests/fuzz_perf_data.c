@@ -2,7 +2,7 @@
  */
 #include "host/base/alloc.h"
 #include "host/cli/tests/fuzzing_views.h"
-#include "host/recording/perf_data.h"
+#include "host/perf_data/perf_data.h"
 
 static bool touch_entry(void *context, const struct entry *entry, struct error *err)
 {

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "host/board/shell_words.h"
 #include "host/cli/command.h"
+#include "host/transport/shell_words.h"
 
 static const struct option_group group = {
 	"Options",

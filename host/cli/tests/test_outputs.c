@@ -8,9 +8,9 @@
 #include <string.h>
 
 #include "host/export/folded.h"
-#include "host/view/info.h"
-#include "host/view/report.h"
-#include "host/view/script.h"
+#include "host/text/info.h"
+#include "host/text/report.h"
+#include "host/text/script.h"
 
 static void feed(struct entry_sink sink, struct entry entry)
 {

@@ -1,0 +1,38 @@
+/* Shares out a thread's time, in some intervals, among the stacks at which it was spent. */
+#pragma once
+
+#include "host/history/history.h"
+
+struct share {
+	const struct history_thread *thread;
+	struct thread_name name;
+	enum span_state state;
+	const struct shared_stack *stack; /* Never NULL: a stand-in says what is not known. */
+	uint64_t time, ns;
+	const struct span
+		*span; /* NULL for a sample. Otherwise this is the part of it that starts at `time`. */
+};
+
+struct share_sink {
+	void (*take)(void *context, const struct share *share);
+	void *context;
+};
+
+/*
+ * The shares add up to the thread's spans in the intervals, and time that two intervals cover counts twice.
+ * Switches tell exactly how long it ran, and that is divided evenly among the samples taken then. Without
+ * switches, a sample stands for its period.
+ */
+void share_out(struct history *history, const struct history_thread *thread, const interval_list *intervals,
+               struct share_sink sink);
+
+/* The thread's samples in the interval are those from `*first` up to the result. */
+size_t samples_within(const struct history_thread *thread, struct interval interval, size_t *first);
+
+/* `part` is the span within the interval. */
+#define for_each_span_in(span, part, thread, interval)                                                       \
+	for (const struct span *span = span_at(thread, (interval).start);                                    \
+	     (span) && (span) < (thread)->spans.items + (thread)->spans.count &&                             \
+	     (span)->start < (interval).end &&                                                               \
+	     ((part) = interval_overlap(span_interval(span), interval), true);                               \
+	     (span)++)

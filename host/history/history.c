@@ -1,0 +1,362 @@
+#include "host/history/history.h"
+
+#include "host/history/spans.h"
+#include "host/history/wait_kind.h"
+
+const char *span_state_name(enum span_state state)
+{
+	static const char *const names[SPAN_STATE_COUNT] = { "running", "runnable", "lock",   "sleep",
+		                                             "io",      "other",    "unknown" };
+	return names[state];
+}
+
+static int compare_intervals(const void *left, const void *right)
+{
+	return COMPARE(((const struct interval *)left)->start, ((const struct interval *)right)->start);
+}
+
+void intervals_merge(interval_list *intervals)
+{
+	vec_sort(intervals, compare_intervals);
+	size_t kept = 0;
+	vec_for_each(interval, intervals) {
+		struct interval *last = &intervals->items[kept - (kept > 0)];
+		if (kept && interval->start <= last->end)
+			last->end = MAX_OF(last->end, interval->end);
+		else
+			intervals->items[kept++] = *interval;
+	}
+	intervals->count = kept;
+}
+
+const struct span *span_at(const struct history_thread *thread, uint64_t time)
+{
+	return thread->spans.count ? thread->spans.items + vec_count_up_to(&thread->spans, end, time) : NULL;
+}
+
+static const struct shared_stack *root_for(struct history *history, struct stack_ending ending)
+{
+	struct shared_stack *root =
+		map_get_or_new(&history->stacks, ending.end, key_of(ending.module), sizeof(*root));
+	root->ending = ending;
+	return root;
+}
+
+static const struct shared_stack *callee_of(struct history *history, const struct shared_stack *caller,
+                                            struct frame frame)
+{
+	struct shared_stack *callee =
+		map_get_or_new(&history->stacks, key_of(caller), key_of(frame.location), sizeof(*callee));
+	if (!callee->caller)
+		*callee = (struct shared_stack){ caller, frame, caller->ending };
+	return callee;
+}
+
+static const struct shared_stack *stack_of(struct history *history, const struct resolved_sample *sample)
+{
+	const struct shared_stack *stack =
+		root_for(history, (struct stack_ending){ sample->end, sample->outermost_module });
+	for (size_t i = sample->frame_count; i-- > 0;)
+		stack = callee_of(history, stack, sample->frames[i]);
+	return stack;
+}
+
+const struct shared_stack *history_extend(struct history *history, const struct shared_stack *stack,
+                                          const char *name)
+{
+	name = intern(&history->stand_in_names, name);
+	struct stand_in {
+		struct function function;
+		struct location location;
+	} *made = map_get_or_new(&history->stacks, key_of(name), 0, sizeof(*made));
+	made->function = (struct function){ name, name, STAND_IN_FILE, .has_symbol = false };
+	made->location.function = &made->function;
+	stack = stack ?: root_for(history, (struct stack_ending){ STACK_NOT_RECORDED, NULL });
+	return callee_of(history, stack, (struct frame){ .location = &made->location });
+}
+
+const struct shared_stack *history_stand_in(struct history *history, const char *name)
+{
+	return history_extend(history, NULL, name);
+}
+
+static struct history_input *current_input(const struct history *history)
+{
+	return history->inputs.items[history->inputs.count - 1];
+}
+
+static struct history_thread *new_thread(struct history *history, uint32_t pid, uint32_t tid)
+{
+	struct history_thread *thread = must_calloc(1, sizeof(*thread));
+	*thread = (struct history_thread){ current_input(history), pid, tid, .name = { "", false } };
+	vec_push(&history->threads, thread);
+	map_put(&history->live_threads, tid, 0, thread);
+	return thread;
+}
+
+static struct history_thread *thread_of(struct history *history, uint32_t pid, uint32_t tid)
+{
+	struct history_thread *thread = map_get(&history->live_threads, tid, 0);
+	thread = thread && thread->pid == pid ? thread : new_thread(history, pid, tid);
+	thread->name.comm = pipeline_thread_name(history->pipeline, pid, tid, &thread->name.passes);
+	return thread;
+}
+
+static bool keep_call(void *context, const struct call *call, struct error *err)
+{
+	(void)err;
+	struct history *history = context;
+	const struct history_thread *thread = thread_of(history, call->pid, call->tid);
+	vec_push(&history->calls, (struct history_call){ thread, call->function->name, call->start,
+	                                                 call->start + call->duration,
+	                                                 must_strdup(call->arguments), thread->name });
+	return true;
+}
+
+static void take_waking(struct history *history, const struct resolved_sample *sample)
+{
+	const struct sample *raw = sample->raw;
+	struct cursor fields = cursor_over(raw->fields, raw->fields_size);
+	struct history_thread *woken = map_get(&history->live_threads, cursor_uint(&fields, 4), 0);
+	uint64_t context = cursor_uint(&fields, 1);
+	if (!woken || fields.failed)
+		return;
+	struct waking waking = { WAKE_THREAD, .stack = stack_of(history, sample) };
+	if (context == WAKING_BY_THREAD)
+		waking.thread = thread_of(history, raw->pid, raw->tid);
+	else
+		waking.source = is_timer_waking(waking.stack)  ? WAKE_TIMER
+		                : context == WAKING_BY_SOFTIRQ ? WAKE_SOFTIRQ
+		                                               : WAKE_INTERRUPT;
+	spans_wake(woken, waking, raw->time);
+}
+
+static bool take_sample(void *context, const struct resolved_sample *sample, struct error *err)
+{
+	struct history *history = context;
+	const struct history_input *input = current_input(history);
+	const struct sample *raw = sample->raw;
+	if (sample->event == input->sampled && (input->has_switches || history->keeps_all_samples)) {
+		struct history_thread *thread = thread_of(history, raw->pid, raw->tid);
+		uint64_t last =
+			thread->samples.count ? thread->samples.items[thread->samples.count - 1].time : 0;
+		vec_push(&thread->samples,
+		         (struct history_sample){ MAX_OF(raw->time, last), raw->period,
+		                                  stack_of(history, sample), thread->name });
+	} else if (sample->event->info.kind == EVENT_WAIT) {
+		spans_note_stack(thread_of(history, raw->pid, raw->tid), stack_of(history, sample));
+	} else if (sample->event->info.kind == EVENT_WAKING) {
+		take_waking(history, sample);
+	}
+	return calls_consumer(&history->pairing).sample(&history->pairing, sample, err);
+}
+
+static bool take_event(void *context, const struct event *event, struct error *err)
+{
+	struct history *history = context;
+	struct history_input *input = current_input(history);
+	input->has_switches |= event->info.kind == EVENT_SWITCH;
+	input->has_wait_stacks |= event->info.kind == EVENT_WAIT;
+	input->has_wakers |= event->info.kind == EVENT_WAKING;
+	if (!input->sampled && event->info.kind == EVENT_SAMPLED && event->passes_filter)
+		input->sampled = event;
+	return calls_consumer(&history->pairing).event(&history->pairing, event, err);
+}
+
+/* A thread that calls exec ends all others of its process, and takes the id of the first. */
+static void take_exec(struct history *history, const struct entry *entry)
+{
+	struct history_thread *thread = thread_of(history, entry->task.pid, entry->task.tid);
+	if (spans_have_ended(thread)) {
+		map_for_each(live, &history->live_threads)
+			if (((struct history_thread *)live->value)->pid == entry->task.pid)
+				spans_end(live->value, entry->time, true);
+		new_thread(history, entry->task.pid, entry->task.tid);
+		thread = thread_of(history, entry->task.pid, entry->task.tid);
+	}
+	spans_begin(thread, SPAN_RUNNING, NULL, entry->time);
+}
+
+static void take_task(struct history *history, const struct entry *entry)
+{
+	struct history_thread *earlier = map_get(&history->live_threads, entry->task.tid, 0);
+	if (entry->kind == ENTRY_FORK) {
+		/* One that started while the agent was attaching is told of twice. */
+		if (earlier && spans_have_ended(earlier))
+			new_thread(history, entry->task.pid, entry->task.tid);
+		spans_begin(thread_of(history, entry->task.pid, entry->task.tid), SPAN_RUNNABLE,
+		            history_stand_in(history, "[new thread]"), entry->time);
+	} else if (entry->kind == ENTRY_EXEC) {
+		take_exec(history, entry);
+	} else if (entry->kind == ENTRY_EXIT && earlier) {
+		spans_end(earlier, entry->time, true);
+	}
+}
+
+static void take_loss(struct history *history, const struct entry *entry)
+{
+	struct losses *losses = &history->losses;
+	enum loss_cause cause = entry->loss.cause;
+	interval_list *list = loss_is_of_samples(cause)    ? &losses->samples
+	                      : loss_is_of_switches(cause) ? &losses->switches
+	                                                   : &losses->tasks;
+	vec_push(list, (struct interval){ MIN_OF(entry->loss.since, entry->time), entry->time });
+}
+
+static void close_gap(struct history *history, uint64_t time)
+{
+	struct interval gap = { history->gap_start, MAX_OF(history->gap_start, time) };
+	vec_push(&history->losses.samples, gap);
+	vec_push(&history->losses.switches, gap);
+	history->gap_start = 0;
+}
+
+static void merge_losses(struct losses *losses)
+{
+	intervals_merge(&losses->samples);
+	intervals_merge(&losses->switches);
+	intervals_merge(&losses->tasks);
+}
+
+static void forget_losses(struct losses *losses)
+{
+	losses->samples.count = losses->switches.count = losses->tasks.count = 0;
+}
+
+static void begin_input(struct history *history)
+{
+	struct history_input *input = must_calloc(1, sizeof(*input));
+	input->number = history->inputs.count;
+	vec_push(&history->inputs, input);
+	map_free(&history->live_threads);
+	history->gap_start = history->stop_time = 0;
+	forget_losses(&history->losses);
+}
+
+static bool take_entry(void *context, const struct entry *entry, struct error *err)
+{
+	struct history *history = context;
+	struct consumer pairing = calls_consumer(&history->pairing);
+	if (entry->kind == ENTRY_MACHINE)
+		begin_input(history);
+	current_input(history)->start = pipeline_overview(history->pipeline)->start;
+	if (history->gap_start)
+		close_gap(history, entry->time);
+	switch (entry->kind) {
+	case ENTRY_SWITCH:
+		spans_switch(thread_of(history, entry->change.pid, entry->change.tid), entry->change.kind,
+		             entry->time);
+		break;
+	case ENTRY_FORK:
+	case ENTRY_EXEC:
+	case ENTRY_EXIT:
+		if (current_input(history)->has_switches)
+			take_task(history, entry);
+		return pairing.task(pairing.context, entry, "", err);
+	case ENTRY_LOSS:
+		take_loss(history, entry);
+		return !loss_is_of_samples(entry->loss.cause) || pairing.loss(pairing.context, entry, err);
+	case ENTRY_GAP:
+		history->gap_start = entry->time;
+		break;
+	case ENTRY_END:
+		history->stop_time = entry->time;
+		break;
+	default:
+		break;
+	}
+	return pairing.entry(pairing.context, entry, err);
+}
+
+static bool finish_input(void *context, struct error *err)
+{
+	(void)err;
+	struct history *history = context;
+	struct history_input *input = current_input(history);
+	const struct overview *overview = pipeline_overview(history->pipeline);
+	input->board = overview->board;
+	input->end = history->stop_time ?: overview->end;
+	input->shown = (struct interval){ overview->range.first,
+		                          overview->range.last + (overview->range.last < UINT64_MAX) };
+	merge_losses(&history->losses);
+	vec_for_each(thread, &history->threads) {
+		if ((*thread)->input != input)
+			continue;
+		spans_end(*thread, input->end, false);
+		spans_settle(history, *thread);
+	}
+	return true;
+}
+
+struct consumer history_consumer(struct history *history)
+{
+	history->pairing = (struct calls){ .on_call = keep_call, .context = history };
+	return (struct consumer){ .context = history,
+		                  .event = take_event,
+		                  .sample = take_sample,
+		                  .entry = take_entry,
+		                  .finish = finish_input,
+		                  .wants_unfiltered = true };
+}
+
+static void free_thread(struct history_thread *thread)
+{
+	spans_drop_builder(thread);
+	vec_free(&thread->spans);
+	vec_free(&thread->samples);
+	free(thread);
+}
+
+void history_hand_over(struct history *history, uint64_t time,
+                       void (*take)(void *context, const struct history_thread *past), void *context)
+{
+	typeof(history->threads) all = history->threads;
+	struct map was_live = history->live_threads;
+	history->threads = (typeof(all)){ 0 };
+	history->live_threads = (struct map){ 0 };
+	merge_losses(&history->losses);
+	vec_for_each(item, &all) {
+		struct history_thread *thread = *item;
+		/* One that has exited stays for one more round, so that its last switch does not revive it.
+		 */
+		bool stays = thread->spans.count && map_get(&was_live, thread->tid, 0) == thread;
+		if (thread->input == current_input(history)) {
+			struct history_thread past = spans_take_past(history, thread, time);
+			take(context, &past);
+			vec_free(&past.spans);
+			vec_free(&past.samples);
+		}
+		if (stays) {
+			vec_push(&history->threads, thread);
+			*item = NULL;
+			map_put(&history->live_threads, thread->tid, 0, thread);
+		}
+	}
+	/* Only now, since spans point to their wakers. */
+	vec_for_each(item, &all)
+		if (*item)
+			free_thread(*item);
+	vec_free(&all);
+	map_free(&was_live);
+	forget_losses(&history->losses);
+}
+
+void history_free(struct history *history)
+{
+	vec_for_each(thread, &history->threads)
+		free_thread(*thread);
+	vec_for_each(input, &history->inputs)
+		free(*input);
+	vec_for_each(call, &history->calls)
+		free(call->arguments);
+	vec_free(&history->threads);
+	vec_free(&history->inputs);
+	vec_free(&history->calls);
+	calls_free(&history->pairing);
+	map_free_with_values(&history->stacks);
+	interner_free(&history->stand_in_names);
+	map_free(&history->live_threads);
+	vec_free(&history->losses.samples);
+	vec_free(&history->losses.switches);
+	vec_free(&history->losses.tasks);
+}

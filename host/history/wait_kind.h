@@ -1,0 +1,17 @@
+/* What a stack says of a wait or a wake-up, by the names of the kernel's and the C library's functions. */
+#pragma once
+
+#include "host/history/history.h"
+
+/* SPAN_LOCK, SPAN_SLEEP, SPAN_IO or SPAN_OTHER. */
+enum span_state wait_kind(const struct shared_stack *stack);
+/* For a wake-up from an interrupt. */
+bool is_timer_waking(const struct shared_stack *stack);
+
+/* The innermost frame that is not the kernel's or a system library's; failing that, the best that there is.
+ */
+const struct shared_stack *own_frame(const struct shared_stack *stack);
+/* The next such caller, or the root. The code that starts a process is not the program's own. */
+const struct shared_stack *next_own_frame(const struct shared_stack *stack);
+/* The innermost frame that is not the kernel's, or the root. */
+const struct shared_stack *user_frame(const struct shared_stack *stack);

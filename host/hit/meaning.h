@@ -1,0 +1,17 @@
+/* A probe's values on their way to the kernel, and into and out of a recording. */
+#pragma once
+
+#include "host/resolve/probe.h"
+
+/*
+ * Appends the arguments of the uprobe_events line, each after a blank: those for the values and the
+ * condition's variables, and those that reveal a fault. Fails if they pass one of the kernel's limits.
+ */
+bool meaning_fetch_arguments(const struct probe_meaning *meaning, const struct probe_site *site,
+                             struct buffer *out, struct error *err);
+
+/* docs/format.md specifies the note. What is read back has no registers or offsets, which reading does not
+ * need. */
+void meaning_write(struct buffer *note, const struct probe_meaning *meaning);
+bool meaning_read(struct cursor note, struct probe_meaning *meaning); /* Free it even after a failure. */
+void meaning_free(struct probe_meaning *meaning);

@@ -1,0 +1,16 @@
+/* A flame graph as one HTML page that needs nothing else. Its markup, style and scripts are in assets/. */
+#pragma once
+
+#include "host/history/replay.h"
+#include "host/page/flame_data.h"
+
+struct flame_side {
+	const char *title; /* Raw bytes. */
+	const struct overview *overview;
+	struct flame_data *data;
+	struct flame_naming naming;
+	struct replay *replay; /* With its history, for the timeline and the other weights; or NULL. */
+};
+
+/* Shows one side, or compares two: before, then after. */
+void flame_page(struct buffer *out, const struct flame_side *sides, size_t count);

@@ -1,0 +1,277 @@
+#include "host/page/flame_data.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "host/base/escape.h"
+#include "host/history/history.h"
+
+#define MAX_EXACT_CELLS 200000
+#define MAX_EXACT_STRETCHES 100000
+#define MAX_BINS 500
+
+struct label {
+	const char *name, *module, *kind;
+	const struct location *location; /* One in the function; NULL for a thread or a cut. */
+};
+
+/* Nodes are numbered from 1, so that 0 is no caller. */
+struct node {
+	uint32_t caller;
+	uint32_t frame; /* Twice its label's index, plus one if it is inlined. */
+};
+
+struct thread {
+	uint32_t pid, tid;
+	const char *name;
+};
+
+struct cell {
+	uint32_t node, thread;
+	uint64_t time; /* In ns; a multiple of the resolution once the cells are merged. */
+	uint64_t samples, weight;
+};
+
+/* A sample that lasts, and whose weight is its length. */
+struct stretch {
+	uint32_t node, thread;
+	uint64_t start, length;
+};
+
+struct collection {
+	VEC(struct label) labels;
+	VEC(struct node) nodes;
+	VEC(struct thread) threads;
+	VEC(struct cell) cells;
+	VEC(struct stretch) stretches;
+	struct map label_numbers, node_numbers, thread_numbers;
+	size_t merged_cells;
+	uint64_t resolution, latest;
+};
+
+static uint32_t callee_of(struct collection *all, uint32_t caller, struct label label, bool is_inlined)
+{
+	uint32_t label_number = map_number(&all->label_numbers, key_of(label.name), key_of(label.module));
+	if (label_number > all->labels.count)
+		vec_push(&all->labels, label);
+	struct node node = { caller, 2 * (label_number - 1) + is_inlined };
+	uint32_t number = map_number(&all->node_numbers, node.caller, node.frame);
+	if (number > all->nodes.count)
+		vec_push(&all->nodes, node);
+	return number;
+}
+
+static uint32_t stack_of(struct collection *all, const struct resolved_sample *sample)
+{
+	uint32_t node = callee_of(all, 0, (struct label){ sample->comm, "", "thread", NULL }, false);
+	if (cut_reason(sample->end))
+		node = callee_of(all, node, (struct label){ cut_reason(sample->end), "", "cut", NULL },
+		                 false);
+	for (size_t i = sample->frame_count; i-- > 0;) {
+		const struct location *location = sample->frames[i].location;
+		const struct function *function = location->function;
+		struct label label = { function->name, function->file,
+			               function->is_kernel ? "kernel" : "user", location };
+		if (sample->is_off_cpu && !strcmp(function->file, STAND_IN_FILE))
+			label.kind = "wait";
+		node = callee_of(all, node, label, location->inlined_into != NULL);
+	}
+	return node;
+}
+
+static uint32_t thread_of(struct collection *all, const struct resolved_sample *sample)
+{
+	struct thread thread = { sample->raw->pid, sample->raw->tid, sample->comm };
+	uint32_t number = map_number(&all->thread_numbers, (uint64_t)thread.pid << 32 | thread.tid,
+	                             key_of(thread.name));
+	if (number > all->threads.count)
+		vec_push(&all->threads, thread);
+	return number - 1;
+}
+
+static int compare_cells(const void *left, const void *right)
+{
+	const struct cell *a = left, *b = right;
+	return COMPARE(a->node, b->node) ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->time, b->time);
+}
+
+/* Each resolution divides the next, so that no bin is ever split: 1, 5, 10, 50 us and so on. */
+static void coarsen(struct collection *all)
+{
+	uint64_t resolution = NS_PER_US;
+	for (unsigned step = 0; all->latest / resolution >= MAX_BINS; step++)
+		resolution *= step % 2 ? 2 : 5;
+	all->resolution = resolution;
+}
+
+static void merge_cells(struct collection *all)
+{
+	if (all->cells.count > MAX_EXACT_CELLS || all->resolution > NS_PER_US)
+		coarsen(all);
+	vec_for_each(cell, &all->cells)
+		cell->time -= cell->time % all->resolution;
+	vec_sort(&all->cells, compare_cells);
+	size_t kept = 0;
+	vec_for_each(cell, &all->cells) {
+		if (kept && !compare_cells(&all->cells.items[kept - 1], cell)) {
+			all->cells.items[kept - 1].samples += cell->samples;
+			all->cells.items[kept - 1].weight += cell->weight;
+		} else {
+			all->cells.items[kept++] = *cell;
+		}
+	}
+	all->cells.count = all->merged_cells = kept;
+}
+
+static struct collection *collection_of(struct flame_data *data, const struct event *event)
+{
+	struct collection *all = map_get_or_new(&data->events, key_of(event), 0, sizeof(*all));
+	all->resolution = all->resolution ?: NS_PER_US;
+	return all;
+}
+
+static void add_cell(struct collection *all, struct cell cell)
+{
+	vec_push(&all->cells, cell);
+	if (all->cells.count > 2 * all->merged_cells + MAX_EXACT_CELLS)
+		merge_cells(all);
+}
+
+static int longest_stretch_first(const void *left, const void *right)
+{
+	const struct stretch *a = left, *b = right;
+	return COMPARE(b->length, a->length);
+}
+
+static int compare_stretches(const void *left, const void *right)
+{
+	const struct stretch *a = left, *b = right;
+	return COMPARE(a->node, b->node) ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->start, b->start);
+}
+
+/* Each bin gets the part of a stretch that lies in it. */
+static void bin_short_stretches(struct collection *all)
+{
+	if (all->stretches.count <= MAX_EXACT_STRETCHES)
+		return;
+	coarsen(all);
+	vec_sort(&all->stretches, longest_stretch_first);
+	while (all->stretches.count > MAX_EXACT_STRETCHES) {
+		struct stretch stretch = all->stretches.items[--all->stretches.count];
+		uint64_t end = stretch.start + stretch.length;
+		for (uint64_t time = stretch.start, part; time < end; time += part) {
+			part = MIN_OF(end - time, all->resolution - time % all->resolution);
+			add_cell(all, (struct cell){ stretch.node, stretch.thread, time,
+			                             time == stretch.start, part });
+		}
+	}
+}
+
+static bool add_sample(void *context, const struct resolved_sample *sample, struct error *err)
+{
+	(void)err;
+	struct flame_data *data = context;
+	struct collection *all = collection_of(data, sample->event->leader);
+	uint32_t node = stack_of(all, sample), thread = thread_of(all, sample);
+	all->latest = MAX_OF(all->latest, sample->elapsed + sample->duration);
+	if (sample->duration && weight_needs_switches(data->weight))
+		vec_push(&all->stretches,
+		         (struct stretch){ node, thread, sample->elapsed, sample->duration });
+	else
+		add_cell(all, (struct cell){ node, thread, sample->elapsed, 1,
+		                             sample_weight(sample, data->weight) });
+	return true;
+}
+
+struct consumer flame_consumer(struct flame_data *data)
+{
+	return (struct consumer){ .context = data, .sample = add_sample };
+}
+
+void flame_data_free(struct flame_data *data)
+{
+	map_for_each(entry, &data->events) {
+		struct collection *all = entry->value;
+		vec_free(&all->labels);
+		vec_free(&all->nodes);
+		vec_free(&all->threads);
+		vec_free(&all->cells);
+		vec_free(&all->stretches);
+		map_free(&all->label_numbers);
+		map_free(&all->node_numbers);
+		map_free(&all->thread_numbers);
+	}
+	map_free_with_values(&data->events);
+}
+
+static void append_names(struct buffer *out, const struct collection *all, struct flame_naming naming)
+{
+	buffer_printf(out, "\"labels\":[");
+	vec_for_each(label, &all->labels) {
+		const char *name = naming.comparison && label->location
+		                           ? comparison_name(naming.comparison, naming.side, label->location)
+		                           : label->name;
+		json_after(out, label == all->labels.items ? "[" : ",[", name);
+		json_after(out, ",", short_file_name(label->module));
+		buffer_printf(out, ",\"%s\"]", label->kind);
+	}
+	buffer_printf(out, "],\n\"threads\":[");
+	vec_for_each(thread, &all->threads) {
+		json_after(out, thread == all->threads.items ? "[" : ",[", thread->name);
+		buffer_printf(out, ",%" PRIu32 ",%" PRIu32 "]", thread->pid, thread->tid);
+	}
+	buffer_printf(out, "]");
+}
+
+static void append_nodes(struct buffer *out, const struct collection *all)
+{
+	buffer_printf(out, "\"nodes\":[");
+	for (size_t i = 0; i < all->nodes.count; i++)
+		buffer_printf(out, "%s%zu,%" PRIu32, i ? "," : "", i + 1 - all->nodes.items[i].caller,
+		              all->nodes.items[i].frame);
+	buffer_printf(out, "]");
+}
+
+static void append_stacks(struct buffer *out, const struct collection *all)
+{
+	uint32_t node = 0;
+	buffer_printf(out, "\"stacks\":[");
+	vec_for_each(cell, &all->cells) {
+		if (cell->node != node)
+			buffer_printf(out, "%s[%" PRIu32, node ? "]," : "", cell->node);
+		node = cell->node;
+		buffer_printf(out, ",%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, cell->thread,
+		              cell->time / all->resolution, cell->samples, cell->weight);
+	}
+	buffer_printf(out, "%s]", node ? "]" : "");
+}
+
+static void append_stretches(struct buffer *out, struct collection *all)
+{
+	uint32_t node = 0;
+	vec_sort(&all->stretches, compare_stretches);
+	buffer_printf(out, "\"stretches\":[");
+	vec_for_each(stretch, &all->stretches) {
+		if (stretch->node != node)
+			buffer_printf(out, "%s[%" PRIu32, node ? "]," : "", stretch->node);
+		node = stretch->node;
+		buffer_printf(out, ",%" PRIu32 ",%" PRIu64 ",%" PRIu64, stretch->thread, stretch->start,
+		              stretch->length);
+	}
+	buffer_printf(out, "%s],\n", node ? "]" : "");
+}
+
+void flame_data_json(struct buffer *out, struct flame_data *data, const struct event *event,
+                     struct flame_naming naming)
+{
+	struct collection *all = collection_of(data, event);
+	bin_short_stretches(all);
+	merge_cells(all);
+	buffer_printf(out, "\"resolution\":%" PRIu64 ",\n", all->resolution);
+	append_names(out, all, naming);
+	buffer_printf(out, ",\n");
+	append_nodes(out, all);
+	buffer_printf(out, ",\n");
+	append_stretches(out, all);
+	append_stacks(out, all);
+}

@@ -1,0 +1,93 @@
+#include "host/perf_data/perf_order.h"
+
+/* For input that marks no rounds. */
+#define MAX_HELD_BYTES (256 * MIB)
+
+static size_t cost_of(const struct timed_record *record)
+{
+	return sizeof(*record) + (record->is_copy ? record->size : 0U);
+}
+
+static void discard(struct perf_order *order, struct timed_record *record)
+{
+	order->held_bytes -= cost_of(record);
+	if (record->is_copy)
+		free((void *)record->body);
+}
+
+static int compare_records(const void *left, const void *right)
+{
+	const struct timed_record *a = left, *b = right;
+	return COMPARE(a->time, b->time) ?: COMPARE(a->sequence, b->sequence);
+}
+
+static void sort(struct perf_order *order)
+{
+	if (order->unsorted_count)
+		vec_sort(&order->held, compare_records);
+	order->unsorted_count = 0;
+}
+
+static bool release(struct perf_order *order, size_t count, struct error *err)
+{
+	if (!count)
+		return true;
+	struct timed_record *records = order->held.items;
+	for (size_t i = 0; i < count; i++)
+		if (!order->take(order->context, &records[i], err))
+			return false;
+	for (size_t i = 0; i < count; i++)
+		discard(order, &records[i]);
+	order->held.count -= count;
+	memmove(records, records + count, order->held.count * sizeof(*records));
+	return true;
+}
+
+bool perf_order_add(struct perf_order *order, const struct perf_record *record, struct perf_event *event,
+                    bool is_lasting, struct error *err)
+{
+	/* A record without a time stays behind the one before it. */
+	perf_record_time(event, record, &order->last_time);
+	const struct cursor *body = &record->body;
+	const struct timed_record timed = {
+		.time = order->last_time,
+		.sequence = order->sequence++,
+		.event = event,
+		.body = is_lasting ? body->data : must_memdup(body->data, body->size),
+		.type = record->type,
+		.misc = record->misc,
+		.size = (uint16_t)body->size,
+		.is_copy = !is_lasting,
+	};
+	vec_push(&order->held, timed);
+	order->unsorted_count++;
+	order->held_bytes += cost_of(&timed);
+	order->newest = MAX_OF(order->newest, timed.time);
+	if (order->held_bytes <= MAX_HELD_BYTES)
+		return true;
+	sort(order);
+	return release(order, order->held.count / 2, err);
+}
+
+bool perf_order_end_round(struct perf_order *order, struct error *err)
+{
+	uint64_t limit = order->newest_of_last_round;
+	order->newest_of_last_round = order->newest;
+	if (!limit)
+		return true;
+	sort(order);
+	return release(order, vec_count_up_to(&order->held, time, limit), err);
+}
+
+bool perf_order_finish(struct perf_order *order, struct error *err)
+{
+	sort(order);
+	return release(order, order->held.count, err);
+}
+
+void perf_order_free(struct perf_order *order)
+{
+	vec_for_each(record, &order->held)
+		discard(order, record);
+	vec_free(&order->held);
+}

@@ -1,0 +1,41 @@
+/* A spec, resolved: one probe for each of its sites, ready for the board. */
+#pragma once
+
+#include "host/variable/value.h"
+
+enum probe_role {
+	ROLE_PLAIN,
+	ROLE_LATENCY_ENTRY,
+	ROLE_LATENCY_RETURN
+};
+
+/* What is needed to read a probe's hits. It travels in the recording, as the event's note. */
+struct probe_meaning {
+	enum probe_role role;
+	char *function;
+	value_list values;
+	char *condition; /* Its text, or NULL. */
+	value_list condition_variables;
+};
+
+struct probe {
+	char *name; /* Shared by the sites that are one function or line. */
+	const struct probed_file *file;
+	uint64_t file_offset, semaphore_offset;
+	bool is_return;
+	struct probe_meaning meaning;
+	char *fetch_arguments; /* The end of its uprobe_events line. */
+	struct buffer filter;  /* The condition as BPF; empty with none, or if the host must apply it. */
+};
+
+typedef VEC(struct probe) probe_list;
+
+/* Appends the probes of one spec. After a failure the list may hold some of them. */
+bool probes_resolve(struct probed_file *file, const char *spec, bool force, probe_list *probes,
+                    struct error *err);
+/* Appends a probe at each entry and return of "FUNC [ARG...]". With no ARG, the entry's are its parameters.
+ */
+bool probes_resolve_latency(struct probed_file *file, const char *spec, bool force, probe_list *probes,
+                            struct error *err);
+void probe_list_free(probe_list *probes);
+#define AUTO_PROBE_LIST __attribute__((cleanup(probe_list_free)))

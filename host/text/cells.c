@@ -1,0 +1,59 @@
+#include "host/text/cells.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "host/base/escape.h"
+
+#define MAX_COLUMN_WIDTH 28
+
+const char *unit_name(enum weight_unit unit)
+{
+	return unit == UNIT_SAMPLES ? "samples" : unit == UNIT_NANOSECONDS ? "nanoseconds" : "events";
+}
+
+static size_t count_characters(const struct buffer *text, size_t start)
+{
+	size_t count = 0;
+	for (size_t i = start; i < text->size; i++)
+		count += (text->data[i] & 0xc0) != 0x80;
+	return count;
+}
+
+size_t column_width(size_t width, const char *text)
+{
+	AUTO_BUFFER struct buffer safe = { 0 };
+	escape_text(&safe, text);
+	size_t needed = count_characters(&safe, 0);
+	return MAX_OF(width, MIN_OF(needed, MAX_COLUMN_WIDTH));
+}
+
+void escape_padded(struct buffer *out, const char *text, size_t width)
+{
+	size_t start = out->size;
+	escape_text(out, text);
+	size_t used = count_characters(out, start);
+	buffer_printf(out, "%*s", (int)(MAX_OF(width, used + 2) - used), "");
+}
+
+const char *extent_heading(enum weight weight)
+{
+	return weight_needs_switches(weight) ? "Time" : "Samples";
+}
+
+struct human_text extent_text(enum weight weight, uint64_t weighed, uint64_t samples)
+{
+	if (weight_needs_switches(weight))
+		return weighed ? fine_duration(weighed) : (struct human_text){ "0" };
+	struct human_text out;
+	snprintf(out.text, sizeof(out.text), "%" PRIu64, samples);
+	return out;
+}
+
+struct human_text seconds_text(uint64_t ns)
+{
+	struct human_text out;
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%06" PRIu64, ns / NS_PER_S,
+	         ns % NS_PER_S / NS_PER_US);
+	return out;
+}

@@ -1,0 +1,241 @@
+#include "host/text/diff.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "host/base/escape.h"
+#include "host/base/human.h"
+#include "host/text/cells.h"
+#include "host/text/header.h"
+#include "host/text/quality.h"
+
+#define SEVERAL_MODULES "[several]"
+
+const char *const basis_names[] = {
+	[BASIS_RUN] = "run", [BASIS_SECOND] = "second", [BASIS_SHARE] = "share", NULL
+};
+
+static enum weight_unit unit_of(const struct comparison *comparison)
+{
+	return weight_unit(comparison->sides[BEFORE].event, comparison->weight);
+}
+
+static double share_of(const struct comparison *comparison, const struct change *change, int side)
+{
+	return percent_of(change->weight[side], comparison->whole.weight[side]);
+}
+
+static struct human_text amount_text(const struct comparison *comparison, double amount)
+{
+	struct human_text out;
+	if (comparison->basis == BASIS_SHARE)
+		snprintf(out.text, sizeof(out.text), "%.2f%%", 100 * amount);
+	else if (unit_of(comparison) != UNIT_NANOSECONDS)
+		snprintf(out.text, sizeof(out.text), amount < 1e9 ? "%.*f" : "%.*e",
+		         amount >= 1e9 ? 3 : comparison->basis == BASIS_SECOND && amount < 1e6, amount);
+	else if (amount < 1e10)
+		snprintf(out.text, sizeof(out.text), "%.1f ms", amount / 1e6);
+	else
+		snprintf(out.text, sizeof(out.text), "%.2f s", amount / 1e9);
+	return out;
+}
+
+static struct human_text change_text(const struct change *change)
+{
+	struct human_text out;
+	const char *mark = change->is_beyond_noise ? "" : "~";
+	double percent = change_percent(change);
+	if (!change->weight[BEFORE] || !change->weight[AFTER])
+		snprintf(out.text, sizeof(out.text), "%s%s", mark, change->weight[AFTER] ? "new" : "gone");
+	else
+		snprintf(out.text, sizeof(out.text), "%s%+.*f%%", mark, percent < 1000, percent);
+	return out;
+}
+
+static const char *change_verdict(const struct change *change)
+{
+	return !change->is_beyond_noise ? "noise" : change_percent(change) > 0 ? "slower" : "faster";
+}
+
+static const char *verdict(const struct compared_function *function)
+{
+	return change_verdict(function->self.is_beyond_noise ? &function->self : &function->total);
+}
+
+static void describe_side(struct buffer *out, const char *title, const struct compared_side *side,
+                          enum weight weight)
+{
+	buffer_printf(out, "# %s ", title);
+	escape_text(out, side->path);
+	buffer_printf(out, ": ");
+	describe_selection(out, &(struct selection){ side->overview, side->profile, side->event, weight });
+	if (!side->overview->file.finished)
+		buffer_printf(out, "#   The file is cut short or damaged, so its amounts are too low.\n");
+	if (!weight_needs_switches(weight) &&
+	    (overview_lost_samples(side->overview) || side->overview->throttled))
+		buffer_printf(out, "#   Samples are missing, so its amounts are too low.\n");
+	describe_quality(out, "#   ", side->overview, &side->event->tally);
+}
+
+static void describe_whole(struct buffer *out, const struct comparison *comparison)
+{
+	const struct change *whole = &comparison->whole;
+	if (comparison->basis == BASIS_SHARE) {
+		buffer_printf(
+			out,
+			"# Shares are compared: when one grows, the others fall without getting faster.\n");
+		return;
+	}
+	buffer_printf(out, "# In all%s: %s before, %s after, %s.\n",
+	              comparison->basis == BASIS_SECOND ? ", per second" : "",
+	              amount_text(comparison, whole->amount[BEFORE]).text,
+	              amount_text(comparison, whole->amount[AFTER]).text, change_text(whole).text);
+	bool some_grew = false, some_fell = false;
+	vec_for_each(function, &comparison->functions) {
+		some_grew |= change_exceeds(&function->self, 0);
+		some_fell |= function->self.is_beyond_noise && change_percent(&function->self) < 0;
+	}
+	if (whole->is_beyond_noise)
+		buffer_printf(out, "# The whole changed, so shares move even where a function did not: "
+		                   "verdicts go by amounts.\n");
+	else if (some_grew && some_fell && !weight_needs_switches(comparison->weight))
+		buffer_printf(out,
+		              "# The whole held still. If the program is never idle, what fell may only have "
+		              "been crowded out by what grew.\n");
+	if (comparison->basis == BASIS_RUN)
+		buffer_printf(out,
+		              "# This takes both runs to have done the same work; otherwise see --per.\n");
+}
+
+static void describe_change(struct buffer *out, const struct comparison *comparison,
+                            const struct change *change)
+{
+	if (!change->weight[BEFORE] && !change->weight[AFTER]) {
+		buffer_printf(out, " %10s %10s %8s", "-", "-", "");
+		return;
+	}
+	buffer_printf(out, " %10s %10s %8s", amount_text(comparison, change->amount[BEFORE]).text,
+	              amount_text(comparison, change->amount[AFTER]).text, change_text(change).text);
+}
+
+static bool is_shown(const struct comparison *comparison, const struct compared_function *function,
+                     double min_percent)
+{
+	return function->self.is_beyond_noise || function->total.is_beyond_noise ||
+	       share_of(comparison, &function->total, BEFORE) >= min_percent ||
+	       share_of(comparison, &function->total, AFTER) >= min_percent;
+}
+
+void describe_diff(struct buffer *out, const struct comparison *comparison, double min_percent)
+{
+	describe_side(out, "BEFORE is", &comparison->sides[BEFORE], comparison->weight);
+	describe_side(out, "AFTER is", &comparison->sides[AFTER], comparison->weight);
+	describe_whole(out, comparison);
+	buffer_printf(out, "# ~ marks a change within sampling noise (%s, %g%% for the table).\n",
+	              weight_needs_switches(comparison->weight) ? "binomial test on effective counts"
+	                                                        : "exact binomial test",
+	              100 * FALSE_ALARM_RATE);
+	size_t width = strlen("Module"), hidden = 0;
+	vec_for_each(function, &comparison->functions)
+		if (is_shown(comparison, function, min_percent))
+			width = column_width(width, function->module ?: SEVERAL_MODULES);
+	buffer_printf(
+		out,
+		"#\n#         ------------ Self -----------  - Self share -  ----------- Total -----------\n"
+		"# Verdict    Before      After   Change  Before   After     Before      After   Change  "
+		"%-*s  Function\n",
+		(int)width, "Module");
+	vec_for_each(function, &comparison->functions) {
+		if (!is_shown(comparison, function, min_percent)) {
+			hidden++;
+			continue;
+		}
+		buffer_printf(out, "  %-6s", verdict(function));
+		describe_change(out, comparison, &function->self);
+		buffer_printf(out, " %6.1f%% %6.1f%%", share_of(comparison, &function->self, BEFORE),
+		              share_of(comparison, &function->self, AFTER));
+		describe_change(out, comparison, &function->total);
+		buffer_printf(out, "  ");
+		escape_padded(out, function->module ?: SEVERAL_MODULES, width + 2);
+		escape_text(out, function->name);
+		buffer_printf(out, "\n");
+	}
+	if (hidden)
+		buffer_printf(out, "# Not shown: %zu within noise and under %g%%; see --min-percent.\n",
+		              hidden, min_percent);
+}
+
+static bool fails(const struct compared_function *function, double percent)
+{
+	return change_exceeds(&function->self, percent) || change_exceeds(&function->total, percent);
+}
+
+size_t describe_regressions(struct buffer *out, const struct comparison *comparison, double percent)
+{
+	size_t count = 0;
+	vec_for_each(function, &comparison->functions) {
+		if (!fails(function, percent))
+			continue;
+		count++;
+		bool is_self = change_exceeds(&function->self, percent);
+		const struct change *change = is_self ? &function->self : &function->total;
+		buffer_printf(out, "  ");
+		escape_text(out, function->name);
+		buffer_printf(out, ": %s %s, from %s to %s\n", is_self ? "self" : "total",
+		              change_text(change).text, amount_text(comparison, change->amount[BEFORE]).text,
+		              amount_text(comparison, change->amount[AFTER]).text);
+	}
+	return count;
+}
+
+static void json_change(struct buffer *out, const char *before, const struct comparison *comparison,
+                        const struct change *change)
+{
+	buffer_printf(out, "%s{", before);
+	for (int side = 0; side < SIDE_COUNT; side++)
+		buffer_printf(out,
+		              "\"%s\": {\"weight\": %" PRIu64 ", \"samples\": %" PRIu64
+		              ", \"percent\": %.4f, \"amount\": %.15g}, ",
+		              side == BEFORE ? "before" : "after", change->weight[side],
+		              change->samples[side], share_of(comparison, change, side),
+		              change->amount[side]);
+	if (isinf(change_percent(change)))
+		buffer_printf(out, "\"change_percent\": null");
+	else
+		buffer_printf(out, "\"change_percent\": %.4f", change_percent(change));
+	buffer_printf(out, ", \"p_value\": %.6g, \"verdict\": \"%s\"}", change->p_value,
+	              change_verdict(change));
+}
+
+void describe_diff_json(struct buffer *out, const struct comparison *comparison, double fail_above)
+{
+	buffer_printf(out, "{\n  \"version\": 1");
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct compared_side *shown = &comparison->sides[side];
+		json_after(out,
+		           side == BEFORE ? ",\n  \"before\": {\"path\": " : ",\n  \"after\": {\"path\": ",
+		           shown->path);
+		buffer_printf(out, ", ");
+		describe_samples_json(out, shown->overview, shown->event);
+		buffer_printf(out, "}");
+	}
+	json_after(out, ",\n  \"unit\": ", unit_name(unit_of(comparison)));
+	json_after(out, ",\n  \"per\": ", basis_names[comparison->basis]);
+	buffer_printf(out, ",\n  \"p_limit\": %.6g", comparison->p_limit);
+	json_change(out, ",\n  \"whole\": ", comparison, &comparison->whole);
+	buffer_printf(out, ",\n  \"functions\": [");
+	vec_for_each(function, &comparison->functions) {
+		buffer_printf(out, "%s", function == comparison->functions.items ? "" : ",");
+		json_after(out, "\n    {\"sym\": ", function->name);
+		json_after(out, ", \"module\": ", function->module);
+		buffer_printf(out, ", \"kernel\": %s, \"verdict\": \"%s\", \"fails\": %s",
+		              json_bool(function->is_kernel), verdict(function),
+		              json_bool(fails(function, fail_above)));
+		json_change(out, ", \"self\": ", comparison, &function->self);
+		json_change(out, ", \"total\": ", comparison, &function->total);
+		buffer_printf(out, "}");
+	}
+	buffer_printf(out, "\n  ]\n}\n");
+}

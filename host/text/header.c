@@ -1,0 +1,94 @@
+#include "host/text/header.h"
+
+#include <inttypes.h>
+
+#include "host/base/escape.h"
+#include "host/text/cells.h"
+#include "host/text/quality.h"
+
+static const struct stack_tally *tally_of(const struct overview *overview, const struct event *event)
+{
+	return event ? &event->tally : &overview->tally;
+}
+
+static void describe_source(struct buffer *out, const struct overview *overview)
+{
+	buffer_printf(out, ", from ");
+	describe_origin(out, overview);
+	buffer_printf(out, ", %" PRIu64 " lost.\n", overview_lost_samples(overview));
+}
+
+static void describe_samples(struct buffer *out, const struct overview *overview, const struct event *event)
+{
+	uint64_t samples = tally_of(overview, event)->samples;
+	buffer_printf(out, "%" PRIu64 " sample%s", samples, plural(samples));
+	if (event) {
+		buffer_printf(out, " of ");
+		describe_event(out, &event->info);
+	}
+	describe_source(out, overview);
+}
+
+void describe_selection(struct buffer *out, const struct selection *selection)
+{
+	if (!weight_needs_switches(selection->weight)) {
+		describe_samples(out, selection->overview, selection->event);
+		return;
+	}
+	buffer_printf(out, "%s of %s time, summed over threads",
+	              fine_duration(selection_weight(selection)).text, weight_name(selection->weight));
+	describe_source(out, selection->overview);
+}
+
+void describe_samples_json(struct buffer *out, const struct overview *overview, const struct event *event)
+{
+	const struct stack_tally *tally = tally_of(overview, event);
+	json_after(out, "\"event\": ", event ? event->info.name : NULL);
+	json_after(out, ", \"hostname\": ", overview->machine.hostname);
+	json_after(out, ", \"arch\": ", overview->machine.arch_name);
+	buffer_printf(out,
+	              ", \"duration\": %.6f, \"samples\": %" PRIu64 ", \"lost\": %" PRIu64
+	              ", \"throttled\": %" PRIu64 ", \"finished\": %s, \"stacks\": ",
+	              (double)overview->duration / (double)NS_PER_S, tally->samples,
+	              overview_lost_samples(overview), overview->throttled,
+	              json_bool(overview->file.finished));
+	describe_stacks_json(out, tally);
+}
+
+void describe_damage(struct buffer *out, const struct overview *overview)
+{
+	if (!overview->file.finished)
+		buffer_printf(out, "# The file is cut short or damaged: this is what could be read.\n");
+}
+
+static void describe_caveats(struct buffer *out, const struct overview *overview, const struct event *event)
+{
+	describe_damage(out, overview);
+	vec_for_each(other, &overview->events) {
+		if ((*other)->info.kind == EVENT_SWITCH && (*other)->leader == *other && !overview->shown)
+			buffer_printf(
+				out,
+				"# Waits were recorded too: see report --waits, and --weight off-cpu or wall.\n");
+		if (*other == event || !(*other)->tally.samples || overview->shown ||
+		    event_kind_is_scheduling((*other)->info.kind))
+			continue;
+		buffer_printf(out, "# Not shown: %" PRIu64 " more, for --event ", (*other)->tally.samples);
+		escape_text(out, (*other)->info.name);
+		buffer_printf(out, ".\n");
+	}
+	describe_quality(out, "# ", overview, tally_of(overview, event));
+}
+
+void describe_header(struct buffer *out, const struct overview *overview, const struct event *event)
+{
+	buffer_printf(out, "# ");
+	describe_samples(out, overview, event);
+	describe_caveats(out, overview, event);
+}
+
+void describe_selection_header(struct buffer *out, const struct selection *selection)
+{
+	buffer_printf(out, "# ");
+	describe_selection(out, selection);
+	describe_caveats(out, selection->overview, selection->event);
+}

@@ -1,0 +1,28 @@
+/* What the views and exports of a history share. Whatever these append is harmless. */
+#pragma once
+
+#include "host/history/causes.h"
+
+/* "camd 412", or only the name for NULL. */
+void describe_thread(struct buffer *out, const char *comm, const struct history_thread *thread);
+/* "callee < caller < ...": the program's own innermost frames, after the library call that they made, if
+ * wanted. */
+void describe_place(struct buffer *out, const struct shared_stack *stack, bool with_library_call);
+/* "running", "waiting for a lock" and so on. */
+const char *span_state_doing(enum span_state state);
+/* That, and the place. */
+void describe_doing(struct buffer *out, enum span_state state, const struct shared_stack *stack);
+/* "woken by a timer" and so on. */
+void describe_waking(struct buffer *out, const struct waking *waking);
+/* "thread", "timer" and so on, for JSON. */
+const char *wake_source_name(enum wake_source source);
+/* The recording, its quality, and what it lacks to explain waits, in lines that start with '#'. */
+void describe_history(struct buffer *out, const struct history *history);
+
+/* Each of these writes members of an object, after `before`. */
+void json_thread(struct buffer *out, const char *before, const char *comm,
+                 const struct history_thread *thread);
+void json_stack(struct buffer *out, const char *before, const struct shared_stack *stack);
+void json_causes(struct buffer *out, const char *before, const struct causes *causes);
+/* Opens the object, and writes the members that every such view has. */
+void json_history(struct buffer *out, const struct history *history, const char *view);

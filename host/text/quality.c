@@ -1,0 +1,175 @@
+#include "host/text/quality.h"
+
+#include <inttypes.h>
+#include <linux/perf_event.h>
+
+#include "host/base/escape.h"
+#include "host/base/human.h"
+#include "host/text/cut_advice.h"
+
+static const struct {
+	const char *name, *explanation;
+} losses[LOSS_CAUSE_COUNT] = {
+	[LOSS_SAMPLE_RING] = { "sample-ring", "the kernel's ring was full; lower -F or --stack-size" },
+	[LOSS_TASK_RING] = { "task-ring",
+	                     "the kernel's ring was full; some names and mappings may be missing" },
+	[LOSS_OUTPUT] = { "output", "the link or the disk did not keep up; lower -F" },
+	[LOSS_MEMORY] = { "memory", "the agent reached its memory limit; watch fewer processes or threads" },
+	[LOSS_TASK_OUTPUT] = { "task-output",
+	                       "the link, the disk or the agent's memory did not suffice; some forks and exits are missing" },
+	[LOSS_MAPPINGS] = { "mappings",
+	                    "the ring of mapping records was full, so they might have been misnamed" },
+	[LOSS_SWITCH_RING] = { "switch-ring",
+	                       "the kernel's ring was full; the time around them is marked unknown" },
+	[LOSS_SWITCH_OUTPUT] = { "switch-output",
+	                         "the link, the disk or the agent's memory did not suffice; the time around them is marked unknown" },
+};
+
+const char *loss_cause_name(enum loss_cause cause)
+{
+	return losses[cause].name;
+}
+
+static void describe_board(struct buffer *out, uint64_t duration, const char *name, const char *arch)
+{
+	buffer_printf(out, "%s on ", human_duration(duration).text);
+	escape_text(out, name);
+	buffer_printf(out, " (");
+	escape_text(out, arch);
+	buffer_printf(out, ")");
+}
+
+void describe_origin(struct buffer *out, const struct overview *overview)
+{
+	if (!overview->inputs.count)
+		describe_board(out, overview->duration, overview->machine.hostname,
+		               overview->machine.arch_name);
+	vec_for_each(input, &overview->inputs) {
+		if (input != overview->inputs.items)
+			buffer_printf(out, " and ");
+		describe_board(out, input->duration, input->board, input->machine.arch_name);
+	}
+}
+
+void describe_event(struct buffer *out, const struct event_info *event)
+{
+	escape_text(out, event->name);
+	if (event->frequency)
+		buffer_printf(out, " at %" PRIu64 " Hz", event->frequency);
+	else if (event->period > 1)
+		buffer_printf(out, " every %" PRIu64, event->period);
+}
+
+static void describe_losses(struct buffer *out, const char *prefix, const struct overview *overview)
+{
+	uint64_t taken = overview->all_samples + overview_lost_samples(overview);
+	for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+		uint64_t count = overview->lost[cause];
+		if (!count)
+			continue;
+		buffer_printf(out, "%sLost %" PRIu64, prefix, count);
+		if (loss_is_of_samples(cause))
+			buffer_printf(out, " sample%s (%s)", plural(count), human_share(count, taken).text);
+		else
+			buffer_printf(out, " %s record%s", loss_is_of_switches(cause) ? "switch" : "task",
+			              plural(count));
+		buffer_printf(out, ": %s.\n", losses[cause].explanation);
+	}
+	if (overview->throttled)
+		buffer_printf(out, "%sThe kernel throttled sampling %" PRIu64 " time%s: lower -F.\n", prefix,
+		              overview->throttled, plural(overview->throttled));
+}
+
+/* In Hz; 0 for an event that has none. The period of a clock is in ns. */
+static uint64_t nominal_rate(const struct event_info *info)
+{
+	bool is_clock =
+		info->perf_type == PERF_TYPE_SOFTWARE && info->perf_config <= PERF_COUNT_SW_TASK_CLOCK;
+	return info->frequency ?: is_clock && info->period ? NS_PER_S / info->period : 0;
+}
+
+static void describe_rate(struct buffer *out, const char *prefix, const struct event *event)
+{
+	const struct event_info *info = &event->info;
+	uint64_t rate = nominal_rate(info);
+	bool was_lowered = info->frequency_asked > info->frequency;
+	bool was_throttled = rate && event->throttled_time;
+	if (!was_lowered && !was_throttled)
+		return;
+	buffer_printf(out, "%sRate of ", prefix);
+	escape_text(out, info->name);
+	buffer_printf(out, ": %" PRIu64 " Hz asked", was_lowered ? info->frequency_asked : rate);
+	if (was_lowered)
+		buffer_printf(out, ", %" PRIu64 " Hz allowed by kernel.perf_event_max_sample_rate", rate);
+	double samples = (double)event->all_samples;
+	if (was_throttled)
+		buffer_printf(out, ", about %.0f Hz achieved under throttling",
+		              samples / (samples / (double)rate +
+		                         (double)event->throttled_time / (double)NS_PER_S));
+	buffer_printf(out, ".\n");
+}
+
+static void describe_stacks(struct buffer *out, const char *prefix, const struct overview *overview,
+                            const struct stack_tally *tally)
+{
+	uint64_t walked = tally_walked(tally);
+	if (tally->ends[STACK_UNCHECKED])
+		buffer_printf(
+			out,
+			"%sStacks: %s by frame pointers, which may skip callers or end early; perf record --call-graph dwarf gives whole ones.\n",
+			prefix, human_share(tally->ends[STACK_UNCHECKED], tally->samples).text);
+	if (!walked) {
+		if (tally->samples && !tally->ends[STACK_UNCHECKED])
+			buffer_printf(out, "%sStacks: not recorded.\n", prefix);
+		return;
+	}
+	buffer_printf(out, "%sStacks: %s complete.\n", prefix,
+	              human_share(tally->ends[STACK_COMPLETE], walked).text);
+	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++) {
+		if (!tally->ends[end])
+			continue;
+		buffer_printf(out, "%s%7s cut, ", prefix, human_share(tally->ends[end], walked).text);
+		describe_cut(out, overview, tally, end);
+		buffer_printf(out, ".\n");
+	}
+}
+
+static void describe_scheduling(struct buffer *out, const char *prefix, const struct overview *overview)
+{
+	size_t counts[EVENT_KIND_COUNT] = { 0 };
+	vec_for_each(event, &overview->events)
+		counts[(*event)->info.kind]++;
+	if (counts[EVENT_WAIT] < counts[EVENT_SWITCH])
+		buffer_printf(
+			out,
+			"%sWaits have no stacks or kinds: those need root, or kernel.perf_event_paranoid at most 1.\n",
+			prefix);
+	if (counts[EVENT_WAKING] < counts[EVENT_SWITCH])
+		buffer_printf(
+			out,
+			"%sWaits have no wakers, and include the time for a CPU after them: that needs root, and the tracepoint sched:sched_waking.\n",
+			prefix);
+}
+
+void describe_quality(struct buffer *out, const char *prefix, const struct overview *overview,
+                      const struct stack_tally *tally)
+{
+	vec_for_each(event, &overview->events)
+		describe_rate(out, prefix, *event);
+	describe_losses(out, prefix, overview);
+	describe_scheduling(out, prefix, overview);
+	describe_stacks(out, prefix, overview, tally);
+}
+
+void describe_stacks_json(struct buffer *out, const struct stack_tally *tally)
+{
+	buffer_printf(out, "{\"complete\": %" PRIu64 ", \"cut\": {", tally->ends[STACK_COMPLETE]);
+	const char *separator = "";
+	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++) {
+		if (!tally->ends[end])
+			continue;
+		buffer_printf(out, "%s\"%s\": %" PRIu64, separator, cut_reason(end), tally->ends[end]);
+		separator = ", ";
+	}
+	buffer_printf(out, "}}");
+}

@@ -1,0 +1,221 @@
+#include "host/text/slow_calls.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "host/base/escape.h"
+#include "host/base/human.h"
+#include "host/history/wait_kind.h"
+#include "host/text/cells.h"
+#include "host/text/history_text.h"
+
+#define MOST_CALLS_SHOWN 5
+#define MOST_ROWS 15
+
+struct findings {
+	call_list calls; /* Longest first. */
+	size_t all_calls;
+	uint64_t ns; /* A recursive call counts once. */
+	struct causes own, traced, others;
+};
+
+#define AUTO_FINDINGS __attribute__((cleanup(findings_free)))
+
+static void findings_free(struct findings *found)
+{
+	vec_free(&found->calls);
+	causes_free(&found->own);
+	causes_free(&found->traced);
+	causes_free(&found->others);
+}
+
+static uint64_t duration_of(const struct history_call *call)
+{
+	return call->end - call->start;
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+	const struct history_call *a = *(const struct history_call *const *)left,
+				  *b = *(const struct history_call *const *)right;
+	return COMPARE(duration_of(b), duration_of(a)) ?: COMPARE(a->start, b->start);
+}
+
+/* Both are merged, and each of `holes` lies in one of `whole`. The caller frees the result. */
+static interval_list intervals_without(const interval_list *whole, const interval_list *holes)
+{
+	interval_list rest = { 0 };
+	size_t next = 0;
+	vec_for_each(interval, whole) {
+		uint64_t start = interval->start;
+		for (; next < holes->count && holes->items[next].start <= interval->end; next++) {
+			vec_push(&rest, (struct interval){ start, holes->items[next].start });
+			start = holes->items[next].end;
+		}
+		vec_push(&rest, (struct interval){ start, interval->end });
+	}
+	return rest;
+}
+
+static void examine_input(struct history *history, const struct history_input *input, struct findings *found)
+{
+	struct map by_thread = { 0 };
+	interval_list all = { 0 };
+	vec_for_each(call, &found->calls) {
+		if ((*call)->thread->input != input)
+			continue;
+		interval_list *own = map_get_or_new(&by_thread, key_of((*call)->thread), 0, sizeof(*own));
+		vec_push(own, call_interval(*call));
+		vec_push(&all, call_interval(*call));
+	}
+	intervals_merge(&all);
+	AUTO_TRACE struct trace trace = { 0 };
+	vec_for_each(thread, &history->threads) {
+		if ((*thread)->input != input)
+			continue;
+		interval_list *own = map_get_or_new(&by_thread, key_of(*thread), 0, sizeof(*own));
+		intervals_merge(own);
+		share_out(history, *thread, own, causes_sink(&found->own));
+		vec_for_each(interval, own) {
+			found->ns += interval_length(*interval);
+			trace_add(&trace, *thread, *interval);
+		}
+		interval_list rest = intervals_without(&all, own);
+		if ((*thread)->name.passes)
+			share_out(history, *thread, &rest, causes_sink(&found->others));
+		vec_free(&rest);
+		vec_free(own);
+	}
+	trace_share_out(&trace, history, causes_sink(&found->traced));
+	vec_free(&all);
+	map_free_with_values(&by_thread);
+}
+
+static void examine(struct history *history, struct call_choice choice, struct findings *found)
+{
+	found->calls = choose_calls(history, NULL, choice);
+	vec_sort(&found->calls, compare_calls);
+	vec_for_each(call, &history->calls)
+		found->all_calls += !strcmp(call->function, choice.function);
+	vec_for_each(input, &history->inputs)
+		examine_input(history, *input, found);
+	causes_sort(&found->own);
+	causes_sort(&found->traced);
+	causes_sort(&found->others);
+}
+
+static void describe_table(struct buffer *out, const char *title, const struct causes *causes, uint64_t whole,
+                           double min_percent)
+{
+	size_t count = 0, width = strlen("Thread");
+	AUTO_BUFFER struct buffer thread = { 0 };
+	for (; count < causes->list.count && (min_percent == 0 || count < MOST_ROWS) &&
+	       percent_of(causes->list.items[count]->ns, whole) >= min_percent;
+	     count++) {
+		buffer_clear(&thread);
+		describe_thread(&thread, causes->list.items[count]->comm, causes->list.items[count]->thread);
+		width = column_width(width, buffer_text(&thread));
+	}
+	if (!count)
+		return;
+	buffer_printf(out, "\n%s\n%8s %10s  %-8s  %-*s  Where\n", title, "Share", "Time", "State", (int)width,
+	              "Thread");
+	for (size_t i = 0; i < count; i++) {
+		const struct cause *cause = causes->list.items[i];
+		buffer_printf(out, "%8s %10s  %-8s  ", human_share(cause->ns, whole).text,
+		              fine_duration(cause->ns).text, span_state_name(cause->state));
+		buffer_clear(&thread);
+		describe_thread(&thread, cause->comm, cause->thread);
+		escape_padded(out, buffer_text(&thread), width + 2);
+		describe_place(out, cause->stack, cause->state != SPAN_RUNNING);
+		buffer_printf(out, "\n");
+	}
+	if (count < causes->list.count)
+		buffer_printf(out, "%19s  and %zu smaller\n", "", causes->list.count - count);
+}
+
+static void describe_leading_cause(struct buffer *out, const struct findings *found)
+{
+	const struct cause *cause = found->traced.list.items[0];
+	const struct shared_stack *own = own_frame(cause->stack);
+	buffer_printf(out, "\nLeading cause: ");
+	escape_text(out, own->caller ? own->frame.location->function->name : "[no stack]");
+	if (own->caller && own->frame.location->module) {
+		buffer_printf(out, " (");
+		escape_text(out, short_file_name(own->frame.location->function->file));
+		buffer_printf(out, ")");
+	}
+	buffer_printf(out, ", for %s of their time: ",
+	              human_share(cause->ns, MAX_OF(found->ns, found->traced.ns)).text);
+	describe_thread(out, cause->comm, cause->thread);
+	buffer_printf(out, " was %s.\n", span_state_doing(cause->state));
+}
+
+static void describe_longest(struct buffer *out, const call_list *calls)
+{
+	buffer_printf(out, "\nThe longest\n");
+	for (size_t i = 0; i < MIN_OF(calls->count, MOST_CALLS_SHOWN); i++) {
+		const struct history_call *call = calls->items[i];
+		buffer_printf(out, "%19s  at %s  ", fine_duration(duration_of(call)).text,
+		              seconds_text(call->start).text);
+		describe_thread(out, call->name.comm, call->thread);
+		buffer_printf(out, "%s%s\n", *call->arguments ? "  " : "", call->arguments);
+	}
+}
+
+static bool any_has_wakers(const struct history *history)
+{
+	vec_for_each(input, &history->inputs)
+		if ((*input)->has_wakers)
+			return true;
+	return false;
+}
+
+void describe_slow_calls(struct buffer *out, struct history *history, struct call_choice choice,
+                         double min_percent)
+{
+	AUTO_FINDINGS struct findings found = { 0 };
+	examine(history, choice, &found);
+	buffer_printf(out, "# %zu of %zu call%s of ", found.calls.count, found.all_calls,
+	              plural(found.all_calls));
+	escape_text(out, choice.function);
+	if (choice.slower_than)
+		buffer_printf(out, " took over %s", fine_duration(choice.slower_than).text);
+	buffer_printf(out, ": %s in all.\n", fine_duration(found.ns).text);
+	describe_history(out, history);
+	if (!found.calls.count)
+		return;
+	/* Without switches, most of the time may be one that nothing here shows. */
+	if (found.traced.list.count && found.traced.ns >= found.ns / 2)
+		describe_leading_cause(out, &found);
+	describe_table(out, "Where their time went", &found.own, MAX_OF(found.ns, found.own.ns), min_percent);
+	if (any_has_wakers(history))
+		describe_table(out,
+		               "What held them up: a wait for a thread gives way to what that thread did",
+		               &found.traced, MAX_OF(found.ns, found.traced.ns), min_percent);
+	describe_table(out, "What the other threads did meanwhile", &found.others, found.others.ns,
+	               min_percent);
+	describe_longest(out, &found.calls);
+}
+
+void describe_slow_calls_json(struct buffer *out, struct history *history, struct call_choice choice)
+{
+	AUTO_FINDINGS struct findings found = { 0 };
+	examine(history, choice, &found);
+	json_history(out, history, "during");
+	json_after(out, ",\n  \"function\": ", choice.function);
+	buffer_printf(out, ",\n  \"all_calls\": %zu,\n  \"ns\": %" PRIu64 ",\n  \"calls\": [",
+	              found.all_calls, found.ns);
+	vec_for_each(call, &found.calls) {
+		json_thread(out, call == found.calls.items ? "\n      {" : ",\n      {", (*call)->name.comm,
+		            (*call)->thread);
+		buffer_printf(out, ", \"start_ns\": %" PRIu64 ", \"ns\": %" PRIu64, (*call)->start,
+		              duration_of(*call));
+		json_after(out, ", \"arguments\": ", (*call)->arguments);
+		buffer_printf(out, "}");
+	}
+	json_causes(out, "],\n  \"own\": ", &found.own);
+	json_causes(out, ",\n  \"causes\": ", &found.traced);
+	json_causes(out, ",\n  \"others\": ", &found.others);
+	buffer_printf(out, "\n}\n");
+}

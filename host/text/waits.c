@@ -1,0 +1,189 @@
+#include "host/text/waits.h"
+
+#include <inttypes.h>
+
+#include "host/base/escape.h"
+#include "host/base/human.h"
+#include "host/text/cells.h"
+#include "host/text/history_text.h"
+
+#define MOST_CAUSES 3
+#define LEAST_CAUSE_PERCENT 10
+
+struct wait {
+	const struct history_thread *thread;
+	const struct span *span;
+};
+
+struct wait_list {
+	VEC(struct wait) waits;
+	size_t count; /* Before the limit. */
+	uint64_t ns;
+};
+
+static uint64_t length_of(const struct wait *wait)
+{
+	return interval_length(span_interval(wait->span));
+}
+
+static int compare_waits(const void *left, const void *right)
+{
+	const struct wait *a = left, *b = right;
+	return COMPARE(length_of(b), length_of(a)) ?: COMPARE(a->span->start, b->span->start) ?: COMPARE(a->thread->tid, b->thread->tid);
+}
+
+static void add_waits(struct wait_list *list, struct map *seen, const struct history_thread *thread,
+                      struct interval interval, uint64_t min)
+{
+	struct interval part;
+	for_each_span_in(span, part, thread, interval) {
+		const struct wait wait = { thread, span };
+		if (span->state == SPAN_RUNNING || !span->name.passes || !interval_length(part) ||
+		    length_of(&wait) < min || (seen && map_get(seen, key_of(span), 0)))
+			continue;
+		if (seen)
+			map_put(seen, key_of(span), 0, list);
+		vec_push(&list->waits, wait);
+		list->ns += length_of(&wait);
+	}
+}
+
+static bool list_waits(const struct history *history, struct wait_choice choice, struct wait_list *list,
+                       struct error *err)
+{
+	vec_for_each(input, &history->inputs)
+		if (!(*input)->has_switches)
+			return error_set(err, "--waits needs a recording made with --off-cpu");
+	if (choice.during.function) {
+		struct map seen = { 0 }; /* Recursive calls share their waits. */
+		call_list calls = choose_calls(history, NULL, choice.during);
+		vec_for_each(call, &calls)
+			add_waits(list, &seen, (*call)->thread, call_interval(*call), choice.min);
+		vec_free(&calls);
+		map_free(&seen);
+	} else {
+		vec_for_each(thread, &history->threads)
+			add_waits(list, NULL, *thread, (*thread)->input->shown, choice.min);
+	}
+	vec_sort(&list->waits, compare_waits);
+	list->count = list->waits.count;
+	list->waits.count = MIN_OF(list->count, choice.limit);
+	return true;
+}
+
+/* The chain starts with the wait itself. There are causes only if it led to another thread. */
+static struct chain explain(struct history *history, const struct wait *wait, struct causes *causes)
+{
+	AUTO_TRACE struct trace trace = { 0 };
+	trace_add(&trace, wait->thread, span_interval(wait->span));
+	struct chain chain = trace_main_chain(&trace);
+	if (trace.suspects.count > 1 || chain.length)
+		trace_share_out(&trace, history, causes_sink(causes));
+	causes_sort(causes);
+	if (!chain.length)
+		chain = (struct chain){ { wait->span }, span_state_is_blocked(wait->span->state) };
+	return chain;
+}
+
+static void describe_wait(struct buffer *out, struct history *history, const struct wait *wait)
+{
+	static const char indent[] = "              ";
+	const struct span *span = wait->span;
+	buffer_printf(out, "\n%1s%10s  at %s  ",
+	              span->was_under_way || span->waking.source == WAKE_NEVER ? ">" : "",
+	              fine_duration(length_of(wait)).text, seconds_text(span->start).text);
+	describe_thread(out, span->name.comm, wait->thread);
+	buffer_printf(out, "  %s", span_state_name(span->state));
+	if (span->state == SPAN_UNKNOWN) {
+		buffer_printf(out, ": records were lost\n");
+		return;
+	}
+	buffer_printf(out, "  ");
+	describe_place(out, span->stack, true);
+	buffer_printf(out, "\n");
+
+	AUTO_CAUSES struct causes causes = { 0 };
+	struct chain chain = explain(history, wait, &causes);
+	for (size_t i = 0; i < chain.length && wait->thread->input->has_wakers; i++) {
+		buffer_printf(out, "%s", indent);
+		if (i) {
+			buffer_printf(out, "which was ");
+			describe_doing(out, chain.waits[i]->state, chain.waits[i]->stack);
+			buffer_printf(out, ", and was\n%s", indent);
+		}
+		describe_waking(out, &chain.waits[i]->waking);
+		buffer_printf(out, "\n");
+	}
+	for (size_t i = 0; i < MIN_OF(causes.list.count, MOST_CAUSES); i++) {
+		const struct cause *cause = causes.list.items[i];
+		if (i && cause->ns < causes.ns / 100 * LEAST_CAUSE_PERCENT)
+			break;
+		buffer_printf(out, "%smeanwhile, for %s: ", indent, human_share(cause->ns, causes.ns).text);
+		describe_thread(out, cause->comm, cause->thread);
+		buffer_printf(out, " was ");
+		describe_doing(out, cause->state, cause->stack);
+		buffer_printf(out, "\n");
+	}
+}
+
+bool describe_waits(struct buffer *out, struct history *history, struct wait_choice choice, struct error *err)
+{
+	struct wait_list list = { 0 };
+	if (!list_waits(history, choice, &list, err))
+		return false;
+	buffer_printf(out, "# %zu wait%s", list.count, plural(list.count));
+	if (choice.min)
+		buffer_printf(out, " of at least %s", fine_duration(choice.min).text);
+	buffer_printf(out, ", %s in all.", fine_duration(list.ns).text);
+	if (list.waits.count < list.count)
+		buffer_printf(out, " These are the %zu longest; --min T shows all of at least T.",
+		              list.waits.count);
+	buffer_printf(out, "\n");
+	describe_history(out, history);
+	vec_for_each(wait, &list.waits)
+		describe_wait(out, history, wait);
+	vec_free(&list.waits);
+	return true;
+}
+
+static void json_wait(struct buffer *out, struct history *history, const struct wait *wait)
+{
+	const struct span *span = wait->span;
+	json_thread(out, "\n    {", span->name.comm, wait->thread);
+	buffer_printf(
+		out,
+		", \"start_ns\": %" PRIu64 ", \"ns\": %" PRIu64 ", \"state\": \"%s\", \"was_under_way\": %s",
+		span->start, length_of(wait), span_state_name(span->state), json_bool(span->was_under_way));
+	json_stack(out, ", ", span->stack);
+	AUTO_CAUSES struct causes causes = { 0 };
+	struct chain chain = explain(history, wait, &causes);
+	buffer_printf(out, ", \"chain\": [");
+	for (size_t i = 0; i < chain.length; i++) {
+		const struct waking *waking = &chain.waits[i]->waking;
+		buffer_printf(out, "%s\n      {\"source\": \"%s\"", i ? "," : "",
+		              wake_source_name(waking->source));
+		json_thread(out, ", ", waking->thread ? waking->thread->name.comm : NULL, waking->thread);
+		json_stack(out, ", ", waking->thread ? waking->stack : NULL);
+		buffer_printf(out, "}");
+	}
+	json_causes(out, "], \"causes\": ", &causes);
+	buffer_printf(out, "}");
+}
+
+bool describe_waits_json(struct buffer *out, struct history *history, struct wait_choice choice,
+                         struct error *err)
+{
+	struct wait_list list = { 0 };
+	if (!list_waits(history, choice, &list, err))
+		return false;
+	json_history(out, history, "waits");
+	buffer_printf(out, ",\n  \"count\": %zu,\n  \"ns\": %" PRIu64 ",\n  \"waits\": [", list.count,
+	              list.ns);
+	vec_for_each(wait, &list.waits) {
+		buffer_printf(out, "%s", wait == list.waits.items ? "" : ",");
+		json_wait(out, history, wait);
+	}
+	buffer_printf(out, "\n  ]\n}\n");
+	vec_free(&list.waits);
+	return true;
+}

@@ -1,0 +1,16 @@
+/* Single waits, longest first, each with the chain of threads that it led through. */
+#pragma once
+
+#include "host/history/replay.h"
+
+struct wait_choice {
+	uint64_t min;
+	size_t limit;
+	struct call_choice during; /* Only the waits of those calls. */
+};
+
+/* They fail unless every input has switches. */
+bool describe_waits(struct buffer *out, struct history *history, struct wait_choice choice,
+                    struct error *err);
+bool describe_waits_json(struct buffer *out, struct history *history, struct wait_choice choice,
+                         struct error *err);

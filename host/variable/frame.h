@@ -1,0 +1,34 @@
+/* The stack frame at a site: how far it is built, and how to reach its slots. */
+#pragma once
+
+#include "arch/calling.h"
+#include "host/variable/object.h"
+
+#define FRAME_CFA UINT32_MAX /* In place of a register's number. */
+#define FRAME_UNKNOWN (UINT32_MAX - 1)
+
+struct frame {
+	const struct probed_file *file;
+	const struct probe_site *site;
+	const struct calling_convention *calling;
+	die_list scopes;          /* The site's function or inlined call, then its blocks, outermost first. */
+	Dwarf_Die unit, function; /* The function that owns the frame. `addr` is NULL without DWARF. */
+	bool is_in_inlined_call;  /* One that is not among `scopes`. */
+	unsigned base;            /* DW_AT_frame_base: gcc gives FRAME_CFA, and clang a register. */
+	uint64_t entry, body;     /* The prologue lies between them. */
+	struct cursor code;       /* Standing at the site. */
+	bool is_at_entry, is_in_prologue, is_in_epilogue;
+};
+
+struct frame frame_open(const struct probed_file *file, const struct probe_site *site);
+void frame_close(struct frame *frame);
+#define AUTO_FRAME __attribute__((cleanup(frame_close)))
+
+/* Why what holds for the function's body does not hold at the site, or NULL. */
+const char *frame_unsettled(const struct frame *frame);
+
+/*
+ * The address that DWARF gives as `offset` from the CFA, or from the stack or frame pointer. `is_exact` is
+ * for an entry of a location list. It is missing where the slot is not yet filled, or already released.
+ */
+struct formula frame_slot(const struct frame *frame, unsigned base, int64_t offset, bool is_exact);

@@ -1,0 +1,18 @@
+/* Reads a variable's DWARF location at a site. */
+#pragma once
+
+#include "host/variable/frame.h"
+
+struct location {
+	struct object object;
+	bool is_described; /* The variable has a location or a constant value, somewhere. */
+	bool is_listed;    /* It came from a location list. */
+	bool is_static;    /* It has an address in the file, or in each thread. */
+	bool is_constant;  /* In all of its scope. */
+};
+
+/*
+ * Several statements can start at one address, each with its own location for a variable. `wants_first` picks
+ * the one before any of them has run, which is what an argument means.
+ */
+struct location location_of(const struct frame *frame, Dwarf_Die *variable, bool wants_first);

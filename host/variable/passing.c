@@ -1,0 +1,108 @@
+#include "host/variable/passing.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+bool type_is_passed_by_address(struct type type)
+{
+	uint64_t convention;
+	return type.class == TYPE_STRUCT && die_number(&type.die, DW_AT_calling_convention, &convention) &&
+	       convention == DW_CC_pass_by_reference;
+}
+
+struct contents {
+	uint64_t float_size;
+	bool has_others, is_unusual, is_packed, may_hold_vector;
+	uint8_t integer_words;
+	unsigned visits;
+};
+
+/* A C++ class that cannot be copied bit by bit is passed by its address. Only clang says which those are. */
+static bool may_be_passed_by_address(Dwarf_Die *die)
+{
+	uint64_t convention;
+	if (die_number(die, DW_AT_calling_convention, &convention))
+		return convention != DW_CC_pass_by_value;
+	const char *class_name = dwarf_diename(die);
+	die_for_each_child(child, die) {
+		const char *name = dwarf_tag(&child) == DW_TAG_subprogram ? dwarf_diename(&child) : NULL;
+		size_t length = name ? strcspn(name, "<") : 0;
+		bool constructs = name && class_name && length == strcspn(class_name, "<") &&
+		                  !strncmp(name, class_name, length);
+		if (constructs || (name && *name == '~') || dwarf_hasattr(&child, DW_AT_virtuality))
+			return true;
+	}
+	return false;
+}
+
+static void survey_scalar(struct member scalar, bool is_inside, struct contents *contents)
+{
+	struct type type = scalar.type;
+	contents->is_unusual |= is_inside && type.size > 8;
+	contents->has_others |=
+		type.class != TYPE_FLOAT || (contents->float_size && contents->float_size != type.size);
+	contents->float_size = type.size;
+	contents->is_packed |= !scalar.bit_count && scalar.offset % type.size;
+	if (type.class == TYPE_FLOAT || scalar.offset >= PASSED_WORDS_SIZE)
+		return;
+	uint64_t first = 8 * scalar.offset + scalar.bit_offset;
+	uint64_t last = first + (scalar.bit_count ?: 8 * type.size) - 1;
+	contents->integer_words |= (uint8_t)((first < 64) | (last >= 64) << 1);
+}
+
+static void survey(struct member part, unsigned depth, struct contents *contents)
+{
+	struct type type = part.type;
+	if (depth > MAX_TYPE_NESTING || ++contents->visits > MAX_MEMBER_VISITS ||
+	    dwarf_hasattr(&type.die, DW_AT_GNU_vector)) {
+		contents->is_unusual = contents->may_hold_vector = true;
+		return;
+	}
+	contents->is_unusual |= dwarf_hasattr(&type.die, DW_AT_alignment);
+	if (!type.size || type.class == TYPE_OTHER) {
+		contents->is_unusual = true;
+	} else if (type.class == TYPE_ARRAY) {
+		struct member element = { .type = type_inner(type), .offset = part.offset };
+		do {
+			survey(element, depth + 1, contents);
+			element.offset += element.type.size;
+		} while (!contents->is_unusual &&
+		         element.offset < MIN_OF(part.offset + type.size, (uint64_t)PASSED_WORDS_SIZE));
+	} else if (type.class == TYPE_STRUCT) {
+		bool is_empty = true;
+		die_for_each_child(child, &type.die) {
+			struct member member;
+			if (contents->may_hold_vector || !member_read(&child, &member))
+				continue;
+			is_empty = false;
+			contents->is_unusual |= dwarf_hasattr(&child, DW_AT_alignment);
+			member.offset += part.offset;
+			survey(member, depth + 1, contents);
+		}
+		contents->is_unusual |= is_empty || may_be_passed_by_address(&type.die);
+	} else {
+		survey_scalar(part, depth, contents);
+	}
+}
+
+struct passed_type type_as_passed(struct type type)
+{
+	if (type.class == TYPE_VOID)
+		return (struct passed_type){ .class = PASSED_VOID };
+	struct contents contents = { 0 };
+	survey((struct member){ .type = type }, 0, &contents);
+	if (contents.is_unusual || !contents.float_size)
+		return (struct passed_type){ .class = PASSED_UNKNOWN,
+			                     .size = type.class == TYPE_STRUCT && !contents.may_hold_vector
+			                                     ? type.size
+			                                     : 0 };
+	return (struct passed_type){
+		.class = type.class == TYPE_STRUCT  ? PASSED_AGGREGATE
+		         : type.class == TYPE_FLOAT ? PASSED_FLOAT
+		                                    : PASSED_INTEGER,
+		.size = type.size,
+		.float_count = contents.has_others ? 0 : type.size / contents.float_size,
+		.integer_words = contents.integer_words,
+		.is_packed = contents.is_packed,
+	};
+}

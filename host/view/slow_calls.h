@@ -1,9 +1,0 @@
-/* Where the time of some calls went, what held them up, and what the other threads did meanwhile. */
-#pragma once
-
-#include "host/profile/replay.h"
-
-/* Rows of less than `min_percent` of their table are left out. */
-void describe_slow_calls(struct buffer *out, struct history *history, struct call_choice choice,
-                         double min_percent);
-void describe_slow_calls_json(struct buffer *out, struct history *history, struct call_choice choice);
