@@ -15,14 +15,14 @@
  * group has the module's name, and then for each symbol: its distance from the one before, the length of the
  * start that their names share, and the rest of its name.
  */
-struct group {
+struct symbol_group {
 	uint64_t lowest, highest;
 	uint32_t offset, first_index, count;
 };
 
 struct loader {
 	struct kernel_symbols *symbols;
-	struct group *group;
+	struct symbol_group *group;
 	uint64_t last_address;
 	char last_name[KERNEL_NAME_SIZE];
 	size_t hidden_count;
@@ -33,7 +33,7 @@ static bool has_failed(const struct kernel_symbols *symbols)
 	return symbols->groups.failed || symbols->bytes.failed || symbols->bytes.size >= MAX_TABLE_SIZE;
 }
 
-static const char *module_of(const struct kernel_symbols *symbols, const struct group *group)
+static const char *module_of(const struct kernel_symbols *symbols, const struct symbol_group *group)
 {
 	return (const char *)symbols->bytes.data + group->offset;
 }
@@ -41,13 +41,13 @@ static const char *module_of(const struct kernel_symbols *symbols, const struct 
 static bool start_group(struct loader *loader, const char *module)
 {
 	struct kernel_symbols *symbols = loader->symbols;
-	loader->group = (struct group *)buffer_reserve(&symbols->groups, sizeof(struct group));
+	loader->group = (struct symbol_group *)buffer_reserve(&symbols->groups, sizeof(struct symbol_group));
 	if (!loader->group)
 		return false;
-	symbols->groups.size += sizeof(struct group);
-	*loader->group = (struct group){ .lowest = UINT64_MAX,
-		                         .offset = (uint32_t)symbols->bytes.size,
-		                         .first_index = (uint32_t)symbols->count };
+	symbols->groups.size += sizeof(struct symbol_group);
+	*loader->group = (struct symbol_group){ .lowest = UINT64_MAX,
+		                                .offset = (uint32_t)symbols->bytes.size,
+		                                .first_index = (uint32_t)symbols->count };
 	buffer_string(&symbols->bytes, module);
 	loader->last_address = 0;
 	loader->last_name[0] = '\0';
@@ -67,7 +67,7 @@ static void add_symbol(struct loader *loader, uint64_t address, const char *name
 	buffer_string(bytes, loader->last_name + shared);
 	loader->last_address = address;
 
-	struct group *group = loader->group;
+	struct symbol_group *group = loader->group;
 	group->lowest = MIN_OF(group->lowest, address);
 	group->highest = MAX_OF(group->highest, address);
 	group->count++;
@@ -96,7 +96,7 @@ static bool add_line(void *context, char *line)
 		module += 1 + (module[1] == '[');
 		*strchrnul(module, ']') = '\0';
 	}
-	const struct group *group = loader->group;
+	const struct symbol_group *group = loader->group;
 	bool fits = group && group->count < GROUP_SIZE && !strcmp(module, module_of(loader->symbols, group));
 	if (fits || start_group(loader, module))
 		add_symbol(loader, address, name);
@@ -105,7 +105,7 @@ static bool add_line(void *context, char *line)
 
 static size_t count_ordered_groups(const struct kernel_symbols *symbols)
 {
-	const struct group *groups = (const struct group *)symbols->groups.data;
+	const struct symbol_group *groups = (const struct symbol_group *)symbols->groups.data;
 	size_t count = symbols->groups.size / sizeof(*groups), ordered = count > 0;
 	while (ordered < count && groups[ordered].lowest >= groups[ordered - 1].highest)
 		ordered++;
@@ -142,8 +142,8 @@ static bool is_better_alias(const char *name, const char *other)
 }
 
 /* Narrows `best` to the symbols on either side of the address. */
-static void search_group(const struct kernel_symbols *symbols, const struct group *group, uint64_t address,
-                         struct kernel_symbol *best)
+static void search_group(const struct kernel_symbols *symbols, const struct symbol_group *group,
+                         uint64_t address, struct kernel_symbol *best)
 {
 	struct cursor cur = cursor_over(module_of(symbols, group), symbols->bytes.size - group->offset);
 	const char *module = cursor_string(&cur);
@@ -170,7 +170,7 @@ static void search_group(const struct kernel_symbols *symbols, const struct grou
 /* The ordered groups that can matter: the last that starts at or below the address, and the next. */
 static size_t nearby_groups(const struct kernel_symbols *symbols, uint64_t address, size_t *past)
 {
-	const struct group *groups = (const struct group *)symbols->groups.data;
+	const struct symbol_group *groups = (const struct symbol_group *)symbols->groups.data;
 	size_t first = 0;
 	for (size_t count = symbols->ordered_groups; count > 1; count -= count / 2)
 		first += groups[first + count / 2].lowest <= address ? count / 2 : 0;
@@ -183,7 +183,7 @@ static size_t nearby_groups(const struct kernel_symbols *symbols, uint64_t addre
 
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address, struct kernel_symbol *out)
 {
-	const struct group *groups = (const struct group *)symbols->groups.data;
+	const struct symbol_group *groups = (const struct symbol_group *)symbols->groups.data;
 	size_t count = symbols->groups.size / sizeof(*groups);
 	*out = (struct kernel_symbol){ .end = UINT64_MAX };
 	uint64_t floor = 0; /* The symbol that we want starts here or later. */

@@ -235,7 +235,7 @@ static uint64_t code_present_registers(struct sample_codec *codec, struct range_
 	struct model *model = &codec->model;
 	if (!code_bit(coder, &model->registers_seen_before, !(present & ~model->registers_seen)))
 		model->registers_seen |= code_number(coder, &model->mask, present & ~model->registers_seen);
-	struct history *history = history_for(&model->values, key_mix(SALT_PRESENT, frame_key));
+	struct recent_values *history = history_for(&model->values, key_mix(SALT_PRESENT, frame_key));
 	uint64_t coded = 0;
 	for (uint64_t left = model->registers_seen; left;) {
 		unsigned i = mask_pop(&left);

@@ -10,7 +10,7 @@
 #define STEP_RELATIVE 0x4000U
 #define STEP_GAP_MASK 0x3fffU
 
-enum key_salt {
+enum stack_key_salt {
 	SALT_STEP = 1,
 	SALT_ADDRESS = 2
 };
@@ -21,7 +21,7 @@ enum last_action {
 };
 
 /* One stack on its way through the coder, from the highest address down. */
-struct walk {
+struct stack_coding {
 	struct range_coder *coder;
 	struct stack_model *model;
 	struct value_model *values;
@@ -55,7 +55,7 @@ void stack_base_free(struct stack_base *base)
 }
 
 /* How many of the words still to be encoded equal these. */
-static size_t matching_words(const struct walk *walk, size_t from, const struct stack_word *words,
+static size_t matching_words(const struct stack_coding *walk, size_t from, const struct stack_word *words,
                              size_t count)
 {
 	const struct stack_word *wanted = walk->target->words + from;
@@ -66,7 +66,7 @@ static size_t matching_words(const struct walk *walk, size_t from, const struct 
 	return length;
 }
 
-static bool lies_below(const struct walk *walk, uint64_t address)
+static bool lies_below(const struct stack_coding *walk, uint64_t address)
 {
 	uint64_t depth = walk->end - address;
 	return address < walk->at && depth <= MAX_STACK_SIZE && !(depth & (BIT(walk->word_shift) - 1));
@@ -76,7 +76,7 @@ static bool lies_below(const struct walk *walk, uint64_t address)
  * The anchor is the last word that is not a stack address, and most often a return address. It tells which
  * function's frame comes next, wherever in the stack that is.
  */
-static void find_anchor(struct walk *walk)
+static void find_anchor(struct stack_coding *walk)
 {
 	const struct stack_base *base = walk->base;
 	size_t count = base->count;
@@ -86,7 +86,7 @@ static void find_anchor(struct walk *walk)
 	walk->anchored = count;
 }
 
-static void append_word(struct walk *walk, struct stack_word word)
+static void append_word(struct stack_coding *walk, struct stack_word word)
 {
 	struct stack_base *base = walk->base;
 	if (!lies_below(walk, word.address) ||
@@ -99,7 +99,7 @@ static void append_word(struct walk *walk, struct stack_word word)
 	walk->anchored = points_into_stack(word.value, word.address) ? walk->anchored : base->count;
 }
 
-static void append_run(struct walk *walk, const struct stack_word *words, size_t count)
+static void append_run(struct stack_coding *walk, const struct stack_word *words, size_t count)
 {
 	struct stack_base *base = walk->base;
 	if (!lies_below(walk, words[0].address) || !lies_below(walk, words[count - 1].address) ||
@@ -113,7 +113,7 @@ static void append_run(struct walk *walk, const struct stack_word *words, size_t
 	find_anchor(walk);
 }
 
-static void code_kept_words(struct walk *walk, struct stack_word *scratch)
+static void code_kept_words(struct stack_coding *walk, struct stack_word *scratch)
 {
 	struct stack_base *base = walk->base;
 	size_t kept = walk->coder->decoding ? 0 : matching_words(walk, 0, base->words, base->count);
@@ -135,7 +135,7 @@ static void code_kept_words(struct walk *walk, struct stack_word *scratch)
 	find_anchor(walk);
 }
 
-static void find_copy(const struct walk *walk, size_t *skipped, size_t *copied)
+static void find_copy(const struct stack_coding *walk, size_t *skipped, size_t *copied)
 {
 	size_t done = walk->base->count;
 	if (done == walk->target->word_count)
@@ -146,7 +146,7 @@ static void find_copy(const struct walk *walk, size_t *skipped, size_t *copied)
 }
 
 /* Returns whether a run of the old base's words comes next. */
-static bool code_copy(struct walk *walk)
+static bool code_copy(struct stack_coding *walk)
 {
 	struct range_coder *coder = walk->coder;
 	for (; walk->old_count && walk->old->address >= walk->at; walk->old_count--)
@@ -170,7 +170,7 @@ static bool code_copy(struct walk *walk)
 }
 
 /* The distance from the anchor tells how far into the next frame we are. */
-static inline uint64_t position_key(const struct walk *walk)
+static inline uint64_t position_key(const struct stack_coding *walk)
 {
 	const struct stack_base *base = walk->base;
 	if (!walk->anchored || base->count - walk->anchored >= ANCHOR_SEARCH)
@@ -179,34 +179,35 @@ static inline uint64_t position_key(const struct walk *walk)
 	return key_mix(key_mix(SALT_STEP, anchor->value), anchor->address - walk->at);
 }
 
-struct step {
+struct coded_step {
 	uint64_t value;
 	unsigned tag;
 };
 
-static struct step step_to(const struct walk *walk, struct stack_word word)
+static struct coded_step step_to(const struct stack_coding *walk, struct stack_word word)
 {
 	unsigned gap = (unsigned)((walk->at - word.address) >> walk->word_shift);
 	if (points_into_stack(word.value, word.address))
-		return (struct step){ word.value - word.address, gap | STEP_RELATIVE };
-	return (struct step){ word.value, gap };
+		return (struct coded_step){ word.value - word.address, gap | STEP_RELATIVE };
+	return (struct coded_step){ word.value, gap };
 }
 
-static struct step next_step(const struct walk *walk)
+static struct coded_step next_step(const struct stack_coding *walk)
 {
 	if (walk->base->count < walk->target->word_count)
 		return step_to(walk, walk->target->words[walk->base->count]);
-	return (struct step){ 0,
-		              (unsigned)((walk->at - walk->target->start) >> walk->word_shift) | STEP_ENDS };
+	return (struct coded_step){ 0, (unsigned)((walk->at - walk->target->start) >> walk->word_shift) |
+		                               STEP_ENDS };
 }
 
-static struct stack_word word_at(const struct walk *walk, struct step step)
+static struct stack_word word_at(const struct stack_coding *walk, struct coded_step step)
 {
 	uint64_t address = walk->at - ((uint64_t)(step.tag & STEP_GAP_MASK) << walk->word_shift);
 	return (struct stack_word){ address, step.value + (step.tag & STEP_RELATIVE ? address : 0) };
 }
 
-static struct step spell_out_step(struct walk *walk, const struct history *history, struct step step)
+static struct coded_step spell_out_step(struct stack_coding *walk, const struct recent_values *history,
+                                        struct coded_step step)
 {
 	struct range_coder *coder = walk->coder;
 	struct stack_model *model = walk->model;
@@ -214,25 +215,26 @@ static struct step spell_out_step(struct walk *walk, const struct history *histo
 	bool ended_here = history->count && history->tags[0] & STEP_ENDS;
 	if (code_bit(coder, &model->ends[ended_here], step.tag & STEP_ENDS)) {
 		gap = (unsigned)code_number_max(coder, &model->end_gap, gap, STEP_GAP_MASK);
-		return (struct step){ 0, gap | STEP_ENDS };
+		return (struct coded_step){ 0, gap | STEP_ENDS };
 	}
 	unsigned usual_gap = history->tags[0] & STEP_GAP_MASK;
 	if (history->count && !ended_here && code_bit(coder, &model->same_gap, gap == usual_gap))
 		gap = usual_gap;
 	else
 		gap = 1 + (unsigned)code_number_max(coder, &model->gap, gap - 1, STEP_GAP_MASK - 1);
-	struct stack_word word = word_at(walk, (struct step){ step.value, gap | (step.tag & STEP_RELATIVE) });
+	struct stack_word word =
+		word_at(walk, (struct coded_step){ step.value, gap | (step.tag & STEP_RELATIVE) });
 	word.value = code_value(coder, walk->values, SITE_WORD, key_mix(SALT_ADDRESS, word.address),
 	                        word.address, word.value);
 	return step_to(walk, word);
 }
 
 /* Returns whether the stack goes on. */
-static bool code_step(struct walk *walk)
+static bool code_step(struct stack_coding *walk)
 {
 	uint64_t key = position_key(walk);
-	struct history *history = history_for(walk->values, key);
-	struct step step = { 0 };
+	struct recent_values *history = history_for(walk->values, key);
+	struct coded_step step = { 0 };
 	unsigned way = 0;
 	if (!walk->coder->decoding) {
 		step = next_step(walk);
@@ -240,7 +242,7 @@ static bool code_step(struct walk *walk)
 	}
 	way = code_way(walk->coder, &walk->model->ways, history, way);
 	if (way < HISTORY_WAYS) {
-		step = (struct step){ history->values[way], history->tags[way] };
+		step = (struct coded_step){ history->values[way], history->tags[way] };
 	} else {
 		step = spell_out_step(walk, history, step);
 		history =
@@ -267,7 +269,7 @@ uint64_t code_stack(struct range_coder *coder, struct stack_model *model, struct
 	end = same_end ? base->end : base->end + code_signed(coder, &model->end_step, end - base->end);
 	bool hit_size_limit = code_bit(coder, &model->hit_size_limit[same_end], stack->hit_size_limit);
 
-	struct walk walk = {
+	struct stack_coding walk = {
 		.coder = coder,
 		.model = model,
 		.values = values,

@@ -65,7 +65,7 @@ static enum value_tag tag_of(uint64_t value, uint64_t near)
 uint64_t code_value(struct range_coder *coder, struct value_model *model, enum value_site site, uint64_t key,
                     uint64_t near, uint64_t value)
 {
-	struct history *history = history_for(model, key);
+	struct recent_values *history = history_for(model, key);
 	enum value_tag tag = tag_of(value, near);
 	unsigned way = coder->decoding ? 0 : history_find(history, tag ? value - near : value, (uint16_t)tag);
 	way = code_way(coder, &model->sites[site].ways, history, way);
@@ -78,7 +78,7 @@ uint64_t code_value(struct range_coder *coder, struct value_model *model, enum v
 	return value;
 }
 
-static unsigned nearest_way(const struct history *history, uint64_t pc)
+static unsigned nearest_way(const struct recent_values *history, uint64_t pc)
 {
 	unsigned nearest = HISTORY_WAYS;
 	uint64_t distance = PC_REACH;
@@ -93,7 +93,7 @@ static unsigned nearest_way(const struct history *history, uint64_t pc)
 
 uint64_t code_pc(struct range_coder *coder, struct value_model *model, uint64_t key, uint64_t pc)
 {
-	struct history *history = history_for(model, key);
+	struct recent_values *history = history_for(model, key);
 	unsigned way =
 		code_way(coder, &model->pc_ways, history, coder->decoding ? 0 : nearest_way(history, pc));
 	if (way < HISTORY_WAYS) {

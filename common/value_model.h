@@ -12,7 +12,7 @@
 #define STACK_REACH (2 * MIB)
 
 /* The last few different things seen under one key, most recent first. */
-struct history {
+struct recent_values {
 	uint64_t values[HISTORY_WAYS];
 	uint16_t tags[HISTORY_WAYS];
 	uint16_t check;
@@ -41,7 +41,7 @@ struct site_model {
 };
 
 struct value_model {
-	struct history histories[1 << HISTORY_BITS];
+	struct recent_values histories[1 << HISTORY_BITS];
 	uint64_t recent[1 << RECENT_BITS], pages[1 << PAGE_BITS];
 	bit_model recent_index[1 << RECENT_BITS], page_index[1 << PAGE_BITS];
 	struct site_model sites[SITE_COUNT];
@@ -62,9 +62,9 @@ static inline bool points_into_stack(uint64_t value, uint64_t near)
 }
 
 /* The history for a key from key_mix; empty if another key had its place. */
-static inline struct history *history_for(struct value_model *model, uint64_t key)
+static inline struct recent_values *history_for(struct value_model *model, uint64_t key)
 {
-	struct history *history = &model->histories[key >> (64 - HISTORY_BITS)];
+	struct recent_values *history = &model->histories[key >> (64 - HISTORY_BITS)];
 	if (history->check != (uint16_t)key) {
 		history->check = (uint16_t)key;
 		history->count = 0;
@@ -74,7 +74,7 @@ static inline struct history *history_for(struct value_model *model, uint64_t ke
 }
 
 /* The way that holds this, or HISTORY_WAYS. */
-static inline unsigned history_find(const struct history *history, uint64_t value, uint16_t tag)
+static inline unsigned history_find(const struct recent_values *history, uint64_t value, uint16_t tag)
 {
 	for (unsigned way = 0; way < history->count; way++)
 		if (history->values[way] == value && history->tags[way] == tag)
@@ -84,7 +84,7 @@ static inline unsigned history_find(const struct history *history, uint64_t valu
 
 /* Codes a way, or HISTORY_WAYS for none of them. */
 ALWAYS_INLINE unsigned code_way(struct range_coder *coder, struct way_model *model,
-                                const struct history *history, unsigned way)
+                                const struct recent_values *history, unsigned way)
 {
 	const unsigned count = history->count, first_way_hits = history->first_way_hits;
 	for (unsigned i = 0; i < count; i++)
@@ -94,7 +94,7 @@ ALWAYS_INLINE unsigned code_way(struct range_coder *coder, struct way_model *mod
 }
 
 /* Puts this first, in place of `way`; or, for HISTORY_WAYS, of the oldest. */
-static inline void history_promote(struct history *history, unsigned way, uint64_t value, uint16_t tag)
+static inline void history_promote(struct recent_values *history, unsigned way, uint64_t value, uint16_t tag)
 {
 	history->first_way_hits = (uint8_t)((history->first_way_hits << 1 | (way == 0)) & 3);
 	if (way == HISTORY_WAYS)

@@ -6,10 +6,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# Each may include those before it.
-HOST_ORDER = ("base", "binary", "store", "recording", "perf_data", "input", "process", "unwind", "symbolize", "probe",
-              "variable", "condition", "hit", "resolve", "profile", "history", "text", "terminal", "page",
-              "export", "transport", "board", "cli")
+# In each, a folder may include those before it. The files at the top of target/ may include all of its folders.
+FOLDER_ORDER = {
+    "host": ("base", "binary", "store", "recording", "perf_data", "input", "process", "unwind", "symbolize",
+             "probe", "variable", "condition", "hit", "resolve", "profile", "history", "text", "terminal",
+             "page", "export", "transport", "board", "cli"),
+    "target": ("base", "process", "perf", "record", "spool", "serve", ""),
+}
 TOP_FOLDERS = ("common", "arch", "target", "host")
 
 # Libraries that only the host links, and the top folders that may use each.
@@ -25,41 +28,48 @@ INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^">]+)[">]')
 PER_ARCH_HEADER = "libunwind_target.h"
 
 
-def layer(path: str) -> str:
-    parts = path.split("/")
-    return "/".join(parts[:2]) if parts[0] == "host" else parts[0]
+def top_folder(path: str) -> str:
+    return path.split("/")[0]
+
+
+def rank(path: str) -> int | None:
+    """The place of a file's folder in FOLDER_ORDER."""
+    top, *folders, _ = path.split("/")
+    folder = folders[0] if folders else ""
+    return FOLDER_ORDER[top].index(folder) if folder in FOLDER_ORDER[top] else None
 
 
 def may_include(source: str, header: str) -> bool:
-    user, used = layer(source), layer(header)
+    user, used = top_folder(source), top_folder(header)
     if "/tests/" in header and "/tests/" not in source:
         return False
     if used == "common":
         return True
-    if user == "target" or REGISTER_TABLES.fullmatch(source):
-        return bool(REGISTER_TABLES.fullmatch(header)) or used == user == "target"
-    if user.startswith("host/"):
-        allowed = HOST_ORDER[:HOST_ORDER.index(user.removeprefix("host/")) + 1]
-        return used == "arch" or used in (f"host/{folder}" for folder in allowed)
-    return used == user
+    if used == "arch":
+        is_in_agent = user == "target" or REGISTER_TABLES.fullmatch(source)
+        return bool(REGISTER_TABLES.fullmatch(header)) if is_in_agent else user != "common"
+    if used != user:
+        return False
+    user_rank, used_rank = rank(source), rank(header)
+    return user_rank is not None and used_rank is not None and used_rank <= user_rank
 
 
 def include_problem(source: str, header: str, quoted: bool) -> str | None:
-    if header.split("/")[0] in TOP_FOLDERS and header == posixpath.normpath(header):
+    if top_folder(header) in TOP_FOLDERS and header == posixpath.normpath(header):
         return None if may_include(source, header) else f"{posixpath.dirname(source)}/ may not use {header}"
-    if quoted and (layer(source), header) != ("arch", PER_ARCH_HEADER):
+    if quoted and (top_folder(source), header) != ("arch", PER_ARCH_HEADER):
         return f"name {header} by its path from the root, or a library's header in <>"
     for pattern, users in LIBRARY_USERS.items():
-        if re.match(pattern, header) and source.split("/")[0] not in users:
-            return f"{layer(source)}/ may not use <{header}>"
+        if re.match(pattern, header) and top_folder(source) not in users:
+            return f"{top_folder(source)}/ may not use <{header}>"
     return None
 
 
 def problems(root: Path) -> Iterator[str]:
     for path in sorted(path for folder in TOP_FOLDERS for path in (root / folder).rglob("*.[ch]")):
         source = path.relative_to(root).as_posix()
-        if source.startswith("host/") and source.split("/")[1] not in HOST_ORDER:
-            yield f"{source}: its folder has no place in HOST_ORDER"
+        if top_folder(source) in FOLDER_ORDER and rank(source) is None:
+            yield f"{source}: its folder has no place in FOLDER_ORDER"
             continue
         for number, line in enumerate(path.read_text().splitlines(), 1):
             match = INCLUDE.match(line)

@@ -27,7 +27,7 @@ $(TIDY_STAMPS): build/lint/%.ok: % .clang-tidy $(call setting,lint-flags,$(HOST_
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(TIDY_BUDGET) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
 
-LINTERS := lint-format lint-includes lint-links lint-shell lint-python lint-javascript lint-tidy
+LINTERS := lint-format lint-includes lint-headers lint-links lint-shell lint-python lint-javascript lint-tidy
 .PHONY: lint format $(LINTERS)
 
 lint: $(LINTERS)
@@ -40,6 +40,15 @@ lint-format:
 
 lint-includes:
 	@$(PYTHON) toolchain/check_includes.py
+
+# Any of a program's headers can be included together. Each port has headers of its own with the same names.
+SHARED_HEADERS := $(wildcard common/*.h) arch/registers.h
+headers_compile = printf '\043include "%s"\n' $(SHARED_HEADERS) $(1) | $(CC) $(HOST_FLAGS) -fsyntax-only -xc -
+
+lint-headers:
+	@$(PYTHON) -B toolchain/check_tags.py
+	@$(call headers_compile,$(wildcard arch/*.h host/*/*.h))
+	@$(call headers_compile,$(wildcard target/*.h target/*/*.h))
 
 lint-links:
 	@$(PYTHON) toolchain/check_links.py

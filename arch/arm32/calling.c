@@ -10,7 +10,7 @@
 #define ARGUMENT_REGISTERS 4
 #define FLOAT_REGISTERS 16 /* Of single precision. */
 
-struct next_free {
+struct arm32_next_free {
 	uint64_t general, stack;
 	uint64_t used_floats; /* A mask, since a float fills a gap that a double has left. */
 };
@@ -20,14 +20,14 @@ static bool goes_in_floats(struct passed_type type)
 	return type.float_count && type.float_count <= 4;
 }
 
-static struct passed_at place_on_stack(struct next_free *next, uint64_t size, uint64_t alignment)
+static struct passed_at place_on_stack(struct arm32_next_free *next, uint64_t size, uint64_t alignment)
 {
 	uint64_t offset = (next->stack + alignment - 1) / alignment * alignment;
 	next->stack = offset + (size + 3) / 4 * 4;
 	return (struct passed_at){ .where = PASSED_ON_STACK, .stack_offset = offset };
 }
 
-static struct passed_at place_floats(struct next_free *next, struct passed_type type)
+static struct passed_at place_floats(struct arm32_next_free *next, struct passed_type type)
 {
 	uint64_t width = type.size / type.float_count == 8 ? 2 : 1, count = width * type.float_count;
 	for (uint64_t first = 0; first + count <= FLOAT_REGISTERS; first += width) {
@@ -41,7 +41,7 @@ static struct passed_at place_floats(struct next_free *next, struct passed_type 
 	return place_on_stack(next, type.size, 4 * width);
 }
 
-static struct passed_at place_words(struct next_free *next, uint64_t size, uint64_t alignment)
+static struct passed_at place_words(struct arm32_next_free *next, uint64_t size, uint64_t alignment)
 {
 	unsigned first = (unsigned)(next->general + (alignment == 8 ? next->general % 2 : 0));
 	uint64_t end = first + (size + 3) / 4;
@@ -57,7 +57,7 @@ static struct passed_at place_words(struct next_free *next, uint64_t size, uint6
 }
 
 /* An aggregate's alignment is not given. It matters only where one of 8 bytes would leave a gap. */
-static bool depends_on_alignment(const struct next_free *next, struct passed_type type)
+static bool depends_on_alignment(const struct arm32_next_free *next, struct passed_type type)
 {
 	return type.class == PASSED_AGGREGATE && !type.float_count && type.size % 8 == 0 &&
 	       (next->general % 2 || next->stack % 8);
@@ -73,7 +73,7 @@ static void place_arguments(struct passed_type result, const struct passed_type 
 {
 	if (result.class == PASSED_UNKNOWN)
 		return;
-	struct next_free next = { .general = is_returned_in_memory(result) };
+	struct arm32_next_free next = { .general = is_returned_in_memory(result) };
 	for (size_t i = 0; i < count; i++) {
 		struct passed_type type = types[i];
 		if (type.class == PASSED_UNKNOWN || depends_on_alignment(&next, type))

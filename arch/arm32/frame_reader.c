@@ -18,7 +18,7 @@ static bool starts_instruction(struct cursor code, uint32_t pointer)
 	return run % 2 == 0;
 }
 
-struct search {
+struct pointer_search {
 	struct code_reader *reader;
 	struct cursor code;
 	uint32_t pointer;
@@ -33,7 +33,7 @@ static uint32_t pushed_at(struct cursor code, uint32_t pointer)
 	return instruction.condition == ARM_ALWAYS ? stacked_registers(&instruction, ARM_STORE) : 0;
 }
 
-static void find_prologues(struct search *search)
+static void find_prologues(struct pointer_search *search)
 {
 	uint32_t step = search->pointer & THUMB_BIT ? 2 : 4, likely = 0;
 	for (uint32_t back = search->is_return_address ? step : 0;
@@ -93,7 +93,8 @@ static bool invert(const struct arm_paths *paths, int32_t caller_sp, struct fram
 	return out->return_address.kind != VALUE_UNKNOWN;
 }
 
-static bool read_from_prologue(const struct search *search, bool may_pass_calls, struct frame_layout *out)
+static bool read_from_prologue(const struct pointer_search *search, bool may_pass_calls,
+                               struct frame_layout *out)
 {
 	for (size_t i = 0; i < search->count; i++) {
 		struct arm_paths paths = { .goal = search->pointer,
@@ -113,7 +114,7 @@ static bool read_from_prologue(const struct search *search, bool may_pass_calls,
 	return false;
 }
 
-static bool matches_prologue(const struct search *search, const struct arm_path *at_return)
+static bool matches_prologue(const struct pointer_search *search, const struct arm_path *at_return)
 {
 	uint32_t restored = 0;
 	for (unsigned reg = 0; reg < ARM_REGISTERS; reg++)
@@ -136,7 +137,7 @@ static bool take_return(const struct arm_path *at_return, struct frame_layout *o
  * Running on to the return proves the frame, unless a call on the way never returns: what follows that is
  * another function's. So past a call, the result must be lr as it is now, or agree with a prologue.
  */
-static bool read_frame(struct search *search, bool needs_proof, struct frame_layout *out)
+static bool read_frame(struct pointer_search *search, bool needs_proof, struct frame_layout *out)
 {
 	bool is_return_address = search->is_return_address;
 	struct arm_paths ahead = { .stops_at_calls = true, .stops_at_return = true };
@@ -165,10 +166,10 @@ static bool read_frame(struct search *search, bool needs_proof, struct frame_lay
 static bool read_at(struct cursor code, uint32_t pointer, bool is_return_address, bool needs_proof,
                     struct frame_layout *out)
 {
-	struct search search = { .reader = code_reader_new(code),
-		                 .code = code,
-		                 .pointer = pointer,
-		                 .is_return_address = is_return_address };
+	struct pointer_search search = { .reader = code_reader_new(code),
+		                         .code = code,
+		                         .pointer = pointer,
+		                         .is_return_address = is_return_address };
 	if (!search.reader)
 		return false;
 	bool found = read_frame(&search, needs_proof, out);

@@ -10,7 +10,7 @@
 #define FP 29
 #define SP 31
 
-struct next_free {
+struct arm64_next_free {
 	uint64_t general, floating, stack;
 };
 
@@ -19,14 +19,14 @@ static uint64_t float_registers_for(struct passed_type type)
 	return type.float_count <= 4 ? type.float_count : 0;
 }
 
-static struct passed_at place_on_stack(struct next_free *next, uint64_t size, uint64_t alignment)
+static struct passed_at place_on_stack(struct arm64_next_free *next, uint64_t size, uint64_t alignment)
 {
 	uint64_t offset = (next->stack + alignment - 1) / alignment * alignment;
 	next->stack = offset + size;
 	return (struct passed_at){ .where = PASSED_ON_STACK, .stack_offset = offset };
 }
 
-static struct passed_at place_floats(struct next_free *next, struct passed_type type)
+static struct passed_at place_floats(struct arm64_next_free *next, struct passed_type type)
 {
 	next->floating += type.float_count;
 	if (next->floating <= ARGUMENT_REGISTERS)
@@ -34,7 +34,7 @@ static struct passed_at place_floats(struct next_free *next, struct passed_type 
 	return place_on_stack(next, type.size, type.size / type.float_count == 16 ? 16 : 8);
 }
 
-static struct passed_at place_words(struct next_free *next, uint64_t size, bool is_aligned_pair)
+static struct passed_at place_words(struct arm64_next_free *next, uint64_t size, bool is_aligned_pair)
 {
 	unsigned first = (unsigned)(next->general + (is_aligned_pair ? next->general % 2 : 0));
 	next->general = first + (size + 7) / 8;
@@ -43,7 +43,7 @@ static struct passed_at place_words(struct next_free *next, uint64_t size, bool 
 	return place_on_stack(next, size, is_aligned_pair ? 16 : 8);
 }
 
-static struct passed_at place(struct next_free *next, struct passed_type type)
+static struct passed_at place(struct arm64_next_free *next, struct passed_type type)
 {
 	if (float_registers_for(type))
 		return place_floats(next, type);
@@ -58,14 +58,14 @@ static void place_arguments(struct passed_type result, const struct passed_type 
                             struct passed_at *places)
 {
 	(void)result; /* The address for a large one goes in x8, and moves no argument. */
-	struct next_free next = { 0 };
+	struct arm64_next_free next = { 0 };
 	for (size_t i = 0; i < count && types[i].class != PASSED_UNKNOWN; i++)
 		places[i] = place(&next, types[i]);
 }
 
 static struct passed_at place_result(struct passed_type result)
 {
-	struct passed_at at = place(&(struct next_free){ 0 }, result);
+	struct passed_at at = place(&(struct arm64_next_free){ 0 }, result);
 	/* A function need not keep x8. */
 	return result.class == PASSED_UNKNOWN || at.by_reference ? (struct passed_at){ 0 } : at;
 }

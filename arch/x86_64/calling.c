@@ -26,7 +26,7 @@ enum {
 static const unsigned argument_order[] = { RDI, RSI, RDX, RCX, R8, R9 };
 static const unsigned result_order[] = { RAX, RDX };
 
-struct next_free {
+struct x86_64_next_free {
 	const unsigned *general;
 	unsigned general_left, floating_left;
 	uint64_t stack;
@@ -43,7 +43,7 @@ static bool is_integer_word(struct passed_type type, unsigned word)
 	return type.class == PASSED_INTEGER || type.integer_words & BIT(word);
 }
 
-static struct passed_at place_on_stack(struct next_free *next, struct passed_type type)
+static struct passed_at place_on_stack(struct x86_64_next_free *next, struct passed_type type)
 {
 	/* Compilers disagree on an __int128 that does not fit in registers. */
 	if (type.class == PASSED_INTEGER && type.size > 8) {
@@ -56,7 +56,7 @@ static struct passed_at place_on_stack(struct next_free *next, struct passed_typ
 }
 
 /* Each 8 bytes take a register of their own kind. If one of them finds none, all go on the stack. */
-static struct passed_at place(struct next_free *next, struct passed_type type)
+static struct passed_at place(struct x86_64_next_free *next, struct passed_type type)
 {
 	/* A long double goes on the stack and a __float128 in a register, and their sizes are the same. */
 	if (type.class == PASSED_FLOAT && type.size > 8) {
@@ -89,7 +89,7 @@ static struct passed_at place_result(struct passed_type result)
 			                   .registers = { RAX } };
 	if (result.class == PASSED_UNKNOWN)
 		return (struct passed_at){ 0 };
-	return place(&(struct next_free){ result_order, ARRAY_LEN(result_order), .floating_left = 2 },
+	return place(&(struct x86_64_next_free){ result_order, ARRAY_LEN(result_order), .floating_left = 2 },
 	             result);
 }
 
@@ -100,8 +100,9 @@ static void place_arguments(struct passed_type result, const struct passed_type 
 	if (returned.where == PASSED_NOWHERE_KNOWN)
 		return;
 	unsigned hidden = returned.by_reference; /* The result's address comes first. */
-	struct next_free next = { argument_order + hidden, (unsigned)ARRAY_LEN(argument_order) - hidden,
-		                  .floating_left = FLOAT_ARGUMENTS };
+	struct x86_64_next_free next = { argument_order + hidden,
+		                         (unsigned)ARRAY_LEN(argument_order) - hidden,
+		                         .floating_left = FLOAT_ARGUMENTS };
 	for (size_t i = 0; i < count && types[i].class != PASSED_UNKNOWN && types[i].size < BIT(24); i++)
 		places[i] = place(&next, types[i]);
 }

@@ -6,7 +6,7 @@
 
 #define FORMAT_BITS 0x0f
 
-struct reader {
+struct eh_frame_reader {
 	const struct image *image;
 	Elf_Data *data;
 	size_t word_size;
@@ -16,14 +16,14 @@ struct reader {
 	bool is_signal_frame;
 };
 
-static struct cursor reader_cursor(const struct reader *reader, const uint8_t *bytes, size_t size)
+static struct cursor reader_cursor(const struct eh_frame_reader *reader, const uint8_t *bytes, size_t size)
 {
 	return (struct cursor){ .data = bytes,
 		                .size = size,
 		                .big_endian = image_bytes(reader->image).big_endian };
 }
 
-static uint64_t read_encoded(const struct reader *reader, struct cursor *cur, unsigned encoding)
+static uint64_t read_encoded(const struct eh_frame_reader *reader, struct cursor *cur, unsigned encoding)
 {
 	static const size_t widths[8] = {
 		[DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8
@@ -40,7 +40,7 @@ static uint64_t read_encoded(const struct reader *reader, struct cursor *cur, un
 }
 
 /* The augmentation letters are those of the Linux Standard Base, "Exception Frames". */
-static bool read_cie(struct reader *reader, Dwarf_Off offset)
+static bool read_cie(struct eh_frame_reader *reader, Dwarf_Off offset)
 {
 	if (offset == reader->cie_offset)
 		return true;
@@ -71,7 +71,8 @@ static bool read_cie(struct reader *reader, Dwarf_Off offset)
 	return true;
 }
 
-static void add_fde(struct eh_frame *table, struct reader *reader, Dwarf_Off offset, const Dwarf_FDE *entry)
+static void add_fde(struct eh_frame *table, struct eh_frame_reader *reader, Dwarf_Off offset,
+                    const Dwarf_FDE *entry)
 {
 	if (entry->start > entry->end || !read_cie(reader, entry->CIE_pointer))
 		return;
@@ -96,7 +97,7 @@ struct eh_frame eh_frame_read(const struct image *image)
 {
 	GElf_Shdr header = { 0 };
 	const unsigned char *ident = image_header(image)->e_ident;
-	struct reader reader = {
+	struct eh_frame_reader reader = {
 		.image = image,
 		.data = elf_rawdata(image_section(image, ".eh_frame", &header), NULL),
 		.word_size = ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,

@@ -5,7 +5,7 @@
 #include "host/base/map.h"
 #include "host/binary/sections.h"
 
-struct reader {
+struct plt_reader {
 	const struct image *binary;
 	const struct arch *arch;
 	const struct symbol_table *code;
@@ -23,7 +23,7 @@ static struct cursor bytes_at(const struct image *binary, uint64_t address)
 }
 
 /* A relocation with no symbol has the address of a function that picks the target: an IFUNC's resolver. */
-static const char *resolver_name(const struct reader *reader, const struct section *section,
+static const char *resolver_name(const struct plt_reader *reader, const struct section *section,
                                  const GElf_Rela *relocation)
 {
 	uint64_t address = (uint64_t)relocation->r_addend;
@@ -36,7 +36,7 @@ static const char *resolver_name(const struct reader *reader, const struct secti
 	return symbol && symbol->start == address ? symbol->name : NULL;
 }
 
-static void add_targets(struct reader *reader, const struct section *section)
+static void add_targets(struct plt_reader *reader, const struct section *section)
 {
 	Elf *elf = image_elf(reader->binary);
 	Elf_Scn *table = elf_getscn(elf, section->header.sh_link);
@@ -68,7 +68,7 @@ static uint64_t got_address(const struct image *binary)
 	return image_section(binary, ".got.plt", &header) ? header.sh_addr : 0;
 }
 
-static void add_entries(struct reader *reader, const GElf_Shdr *section)
+static void add_entries(struct plt_reader *reader, const GElf_Shdr *section)
 {
 	const struct plt_rules *rules = reader->arch->plt_rules;
 	struct cursor rest = bytes_at(reader->binary, section->sh_addr);
@@ -99,8 +99,8 @@ struct symbol_table plt_read(const struct image *binary, const struct symbol_tab
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	static const unsigned types[] = { SHT_RELA, SHT_REL };
-	struct reader reader = { binary, arch_by_elf_machine(image_header(binary)->e_machine), code,
-		                 .got = got_address(binary) };
+	struct plt_reader reader = { binary, arch_by_elf_machine(image_header(binary)->e_machine), code,
+		                     .got = got_address(binary) };
 	if (!reader.arch)
 		return reader.entries;
 	for (size_t i = 0; i < ARRAY_LEN(types); i++)

@@ -4,7 +4,7 @@
 #include "host/base/message.h"
 #include "host/board/fetcher.h"
 
-struct search {
+struct file_search {
 	struct file_request *file;
 	struct fetcher *fetcher;
 	bool is_found;
@@ -12,7 +12,7 @@ struct search {
 
 static bool handle_frame(void *context, struct link_frame *frame, struct error *err)
 {
-	struct search *search = context;
+	struct file_search *search = context;
 	const char *path = search->file->path;
 	if (frame->type == FRAME_ERROR || (frame->type == FRAME_FILE_ERROR && !search->is_found))
 		return error_set(err, "cannot probe %s on the board: %s", path,
@@ -37,7 +37,7 @@ bool board_locate_file(struct board *board, struct store *store, const char *pat
 	frame_write(board_outbox(board), FRAME_FIND_FILE, request.data, request.size);
 
 	*out = (struct file_request){ .path = path };
-	struct search search = { .file = out, .fetcher = fetcher_new(board, store) };
+	struct file_search search = { .file = out, .fetcher = fetcher_new(board, store) };
 	unsigned percent = 0;
 	bool ok = true;
 	while (ok && (!search.is_found || fetcher_current(search.fetcher, &percent))) {

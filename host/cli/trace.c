@@ -20,7 +20,7 @@ static const struct option_group trace_option_group = {
 	},
 };
 
-struct trace {
+struct live_trace {
 	struct script script;
 	struct consumer printer;
 	uint64_t slower_than, hits;
@@ -30,7 +30,7 @@ struct trace {
 /* A reader such as head may have seen enough, which ends the trace but is no failure. */
 static bool flush_output(void *context)
 {
-	struct trace *trace = context;
+	struct live_trace *trace = context;
 	trace->reader_has_left |= fflush(stdout) != 0 && errno == EPIPE;
 	if (trace->reader_has_left)
 		clearerr(stdout);
@@ -39,7 +39,7 @@ static bool flush_output(void *context)
 
 static bool print_hit(void *context, const struct resolved_sample *sample, struct error *err)
 {
-	struct trace *trace = context;
+	struct live_trace *trace = context;
 	trace->hits++;
 	if (event_is_latency_probe(sample->event) || trace->reader_has_left)
 		return true;
@@ -62,7 +62,7 @@ static bool print_loss(void *context, const struct entry *entry, struct error *e
 static bool print_if_slow(void *context, const struct call *call, struct error *err)
 {
 	(void)err;
-	const struct trace *trace = context;
+	const struct live_trace *trace = context;
 	if (call->duration > trace->slower_than && !trace->reader_has_left) {
 		message_clear_progress();
 		latency_print_call(stdout, call);
@@ -70,7 +70,7 @@ static bool print_if_slow(void *context, const struct call *call, struct error *
 	return true;
 }
 
-static bool check_call(const struct arguments *arguments, struct trace *trace, struct error *err)
+static bool check_call(const struct arguments *arguments, struct live_trace *trace, struct error *err)
 {
 	if (!arguments->operands.count && !option_given(arguments, "probe") &&
 	    !option_given(arguments, "latency"))
@@ -82,7 +82,7 @@ static bool check_call(const struct arguments *arguments, struct trace *trace, s
 	return option_duration(arguments, "slower-than", &trace->slower_than, err);
 }
 
-static bool run_live(struct recording_job *job, struct pipeline *pipeline, struct trace *trace,
+static bool run_live(struct recording_job *job, struct pipeline *pipeline, struct live_trace *trace,
                      struct error *err)
 {
 	AUTO_CALLS struct calls calls = { .on_call = print_if_slow, .context = trace };
@@ -112,8 +112,8 @@ static bool run_live(struct recording_job *job, struct pipeline *pipeline, struc
 
 static bool run_trace(const struct arguments *arguments, int *status, struct error *err)
 {
-	struct trace trace = { .script = { .out = stdout, .fields = DEFAULT_SCRIPT_FIELDS },
-		               .slower_than = UINT64_MAX };
+	struct live_trace trace = { .script = { .out = stdout, .fields = DEFAULT_SCRIPT_FIELDS },
+		                    .slower_than = UINT64_MAX };
 	AUTO_RECORDING_JOB struct recording_job job = { .planned.watches_all_by_default = true };
 	if (!check_call(arguments, &trace, err) || !recording_job_open(&job, arguments, NULL, err))
 		return false;

@@ -14,7 +14,7 @@
 #include <string.h>
 
 /* A function that returns a term returns NULL after an error. */
-struct parser {
+struct condition_parser {
 	struct condition *condition;
 	struct spec_span rest;
 	struct condition_token token;
@@ -22,20 +22,20 @@ struct parser {
 	struct error *err;
 };
 
-static const struct term *parse_any(struct parser *parser);
+static const struct term *parse_any(struct condition_parser *parser);
 
-static bool advance(struct parser *parser)
+static bool advance(struct condition_parser *parser)
 {
 	return condition_next_token(&parser->rest, &parser->token, parser->err);
 }
 
-static const struct term *fail(struct parser *parser, struct spec_span span, const char *message)
+static const struct term *fail(struct condition_parser *parser, struct spec_span span, const char *message)
 {
 	spec_error(parser->err, span, true, "%s", message);
 	return NULL;
 }
 
-static const struct term *add(struct parser *parser, struct term term)
+static const struct term *add(struct condition_parser *parser, struct term term)
 {
 	struct condition *condition = parser->condition;
 	if (condition->term_count == MAX_CONDITION_NODES) {
@@ -48,7 +48,7 @@ static const struct term *add(struct parser *parser, struct term term)
 	return &condition->terms[condition->term_count++];
 }
 
-static const struct term *join(struct parser *parser, enum term_kind kind, const struct term *left,
+static const struct term *join(struct condition_parser *parser, enum term_kind kind, const struct term *left,
                                const struct term *right)
 {
 	if (!left || !right)
@@ -56,14 +56,14 @@ static const struct term *join(struct parser *parser, enum term_kind kind, const
 	return add(parser, (struct term){ kind, left, right, .names = left->names | right->names });
 }
 
-static const struct term *as_test(struct parser *parser, const struct term *term)
+static const struct term *as_test(struct condition_parser *parser, const struct term *term)
 {
 	if (!term || !term_is_number(term))
 		return term;
 	return join(parser, TERM_NOT_EQUAL, term, add(parser, (struct term){ .kind = TERM_CONSTANT }));
 }
 
-static const struct term *join_numbers(struct parser *parser, struct spec_span operator_span,
+static const struct term *join_numbers(struct condition_parser *parser, struct spec_span operator_span,
                                        enum term_kind kind, const struct term *left, const struct term *right)
 {
 	if (left && right && !(term_is_number(left) && term_is_number(right)))
@@ -78,7 +78,7 @@ static bool same_text(struct spec_span a, struct spec_span b)
 	return a.length == b.length && !memcmp(a.spec + a.start, b.spec + b.start, a.length);
 }
 
-static const struct term *add_name(struct parser *parser)
+static const struct term *add_name(struct condition_parser *parser)
 {
 	struct condition *condition = parser->condition;
 	const struct spec_argument *name = &parser->token.name;
@@ -97,7 +97,7 @@ static const struct term *add_name(struct parser *parser)
 	return add(parser, (struct term){ .kind = TERM_NAME, .name = index, .names = 1U << index });
 }
 
-static const struct term *parse_operand(struct parser *parser)
+static const struct term *parse_operand(struct condition_parser *parser)
 {
 	const struct condition_token *token = &parser->token;
 	const struct term *term;
@@ -111,7 +111,7 @@ static const struct term *parse_operand(struct parser *parser)
 	return term && advance(parser) ? term : NULL;
 }
 
-static const struct term *parse_group(struct parser *parser, struct spec_span open)
+static const struct term *parse_group(struct condition_parser *parser, struct spec_span open)
 {
 	const struct term *term = parse_any(parser);
 	if (!term)
@@ -123,13 +123,13 @@ static const struct term *parse_group(struct parser *parser, struct spec_span op
 	return advance(parser) ? term : NULL;
 }
 
-static const struct term *negate(struct parser *parser, const struct term *term)
+static const struct term *negate(struct condition_parser *parser, const struct term *term)
 {
 	const struct term *test = as_test(parser, term);
 	return test ? add(parser, (struct term){ TERM_NOT, test, .names = test->names }) : NULL;
 }
 
-static const struct term *parse_unary(struct parser *parser)
+static const struct term *parse_unary(struct condition_parser *parser)
 {
 	struct condition_token first = parser->token;
 	if (first.kind != TOKEN_NOT && first.kind != TOKEN_OPEN)
@@ -148,7 +148,7 @@ static const struct term *parse_unary(struct parser *parser)
 	return term;
 }
 
-static const struct term *parse_bits(struct parser *parser)
+static const struct term *parse_bits(struct condition_parser *parser)
 {
 	const struct term *term = parse_unary(parser);
 	while (term && parser->token.kind == TOKEN_BIT_AND) {
@@ -159,7 +159,7 @@ static const struct term *parse_bits(struct parser *parser)
 	return term;
 }
 
-static const struct term *parse_comparison(struct parser *parser)
+static const struct term *parse_comparison(struct condition_parser *parser)
 {
 	static const enum term_kind kinds[] = {
 		[TOKEN_EQUAL] = TERM_EQUAL,      [TOKEN_NOT_EQUAL] = TERM_NOT_EQUAL,
@@ -178,8 +178,9 @@ static const struct term *parse_comparison(struct parser *parser)
 	return term;
 }
 
-static const struct term *parse_chain(struct parser *parser, enum token_kind separator, enum term_kind kind,
-                                      const struct term *(*parse_item)(struct parser *))
+static const struct term *parse_chain(struct condition_parser *parser, enum token_kind separator,
+                                      enum term_kind kind,
+                                      const struct term *(*parse_item)(struct condition_parser *))
 {
 	const struct term *term = parse_item(parser);
 	while (term && parser->token.kind == separator) {
@@ -191,17 +192,17 @@ static const struct term *parse_chain(struct parser *parser, enum token_kind sep
 	return term;
 }
 
-static const struct term *parse_all(struct parser *parser)
+static const struct term *parse_all(struct condition_parser *parser)
 {
 	return parse_chain(parser, TOKEN_AND, TERM_AND, parse_comparison);
 }
 
-static const struct term *parse_any(struct parser *parser)
+static const struct term *parse_any(struct condition_parser *parser)
 {
 	return parse_chain(parser, TOKEN_OR, TERM_OR, parse_all);
 }
 
-static const struct term *parse_whole(struct parser *parser)
+static const struct term *parse_whole(struct condition_parser *parser)
 {
 	const struct term *root = advance(parser) ? as_test(parser, parse_any(parser)) : NULL;
 	if (!root || parser->token.kind == TOKEN_END)
@@ -213,7 +214,7 @@ static const struct term *parse_whole(struct parser *parser)
 bool condition_parse(struct spec_span text, struct condition **out, struct error *err)
 {
 	AUTO_FREE struct condition *condition = must_calloc(1, sizeof(*condition));
-	struct parser parser = { .condition = condition, .rest = text, .err = err };
+	struct condition_parser parser = { .condition = condition, .rest = text, .err = err };
 	condition->root = parse_whole(&parser);
 	if (!condition->root)
 		return false;

@@ -51,7 +51,7 @@ enum string_kind {
 	STRING_FUNCTION,
 };
 
-struct marker {
+struct firefox_marker {
 	const char *name; /* It must outlive the writer. */
 	enum category category;
 	uint64_t start, duration;
@@ -127,7 +127,7 @@ static void write_samples(struct thread_writer *writer, const struct tick_scale 
 }
 
 /* The caller adds the members of its data, and the closing "}]". */
-static void begin_marker(struct thread_writer *writer, const struct marker *marker)
+static void begin_marker(struct thread_writer *writer, const struct firefox_marker *marker)
 {
 	struct json *json = writer->json;
 	json_item(json, "[");
@@ -151,10 +151,10 @@ static void write_spans(struct thread_writer *writer)
 	AUTO_BUFFER struct buffer text = { 0 };
 	vec_for_each(span, &writer->thread->spans) {
 		enum span_state state = span->whole->state;
-		begin_marker(writer,
-		             &(struct marker){ span_state_name(state),
-		                               (enum category)(CATEGORY_FIRST_STATE + state), span->start,
-		                               span->end - span->start, true, span->stack });
+		begin_marker(writer, &(struct firefox_marker){ span_state_name(state),
+		                                               (enum category)(CATEGORY_FIRST_STATE + state),
+		                                               span->start, span->end - span->start, true,
+		                                               span->stack });
 		json_string(writer->json, ",\"state\":", span_state_name(state));
 		buffer_clear(&text);
 		describe_span_place(&text, span);
@@ -172,9 +172,9 @@ static void write_markers(struct thread_writer *writer)
 	                       "\"phase\":3,\"category\":4,\"data\":5},\"data\":[");
 	vec_for_each(mark, &writer->thread->marks) {
 		bool is_probe = mark->event->info.kind == EVENT_PROBE;
-		begin_marker(writer,
-		             &(struct marker){ mark->name, is_probe ? CATEGORY_PROBE : CATEGORY_TRACEPOINT,
-		                               mark->time, mark->duration, mark->is_call, mark->stack });
+		begin_marker(writer, &(struct firefox_marker){
+					     mark->name, is_probe ? CATEGORY_PROBE : CATEGORY_TRACEPOINT,
+					     mark->time, mark->duration, mark->is_call, mark->stack });
 		json_string(writer->json, ",\"fields\":", mark->fields);
 		json_raw(writer->json, "}]");
 	}

@@ -5,7 +5,7 @@
 
 #include "host/base/escape.h"
 
-struct line {
+struct folded_line {
 	const char *stack;
 	uint64_t count;
 };
@@ -29,7 +29,7 @@ static void fold(struct buffer *out, const struct stack_node *stack)
 
 static int compare_lines(const void *left, const void *right)
 {
-	return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
+	return strcmp(((const struct folded_line *)left)->stack, ((const struct folded_line *)right)->stack);
 }
 
 void export_folded(FILE *out, const struct profile *profile, const struct event *event, enum weight weight)
@@ -43,13 +43,13 @@ void export_folded(FILE *out, const struct profile *profile, const struct event 
 		buffer_clear(&text);
 		fold(&text, *stack);
 		const char *folded = intern(&texts, buffer_text(&text));
-		struct line *line = map_get_or_new(&by_text, key_of(folded), 0, sizeof(*line));
+		struct folded_line *line = map_get_or_new(&by_text, key_of(folded), 0, sizeof(*line));
 		line->stack = folded;
 		line->count += stack_weight(*stack, weight);
 	}
-	VEC(struct line) lines = { 0 };
+	VEC(struct folded_line) lines = { 0 };
 	map_for_each(entry, &by_text)
-		vec_push(&lines, *(const struct line *)entry->value);
+		vec_push(&lines, *(const struct folded_line *)entry->value);
 	vec_for_each(line, &lines)
 		line->count = weight_needs_switches(weight) ? (line->count + NS_PER_US / 2) / NS_PER_US
 		                                            : line->count;

@@ -23,7 +23,7 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNC
 // clang-format on
 
 /* One for each module, whichever processes map it; and for the kernel, its modules and each perf map. */
-struct code_mapping {
+struct pprof_mapping {
 	uint64_t id, start, limit;
 	const char *file;
 	const struct module *module;
@@ -31,21 +31,21 @@ struct code_mapping {
 };
 
 /* An id is one more than a number. */
-struct writer {
+struct pprof_writer {
 	struct buffer out, message, part; /* Each of these goes inside the one before. */
 	struct interner texts;
 	struct numbering strings, locations;
 	struct numbering functions; /* By function, and the string of a source file that holds lines of it. */
 	struct map mappings_by_file;
-	VEC(struct code_mapping *) mappings;
+	VEC(struct pprof_mapping *) mappings;
 };
 
-static uint32_t string_of(struct writer *writer, const char *text)
+static uint32_t string_of(struct pprof_writer *writer, const char *text)
 {
 	return number_of(&writer->strings, intern(&writer->texts, text ?: ""), 0);
 }
 
-static void write_type(struct writer *writer, unsigned field, const char *name, enum weight_unit unit)
+static void write_type(struct pprof_writer *writer, unsigned field, const char *name, enum weight_unit unit)
 {
 	protobuf_number(&writer->message, TYPE_NAME, string_of(writer, name));
 	protobuf_number(&writer->message, TYPE_UNIT,
@@ -53,14 +53,14 @@ static void write_type(struct writer *writer, unsigned field, const char *name, 
 	protobuf_take(&writer->out, field, &writer->message);
 }
 
-static void add_label(struct writer *writer, const char *key, unsigned field, uint64_t value)
+static void add_label(struct pprof_writer *writer, const char *key, unsigned field, uint64_t value)
 {
 	protobuf_number(&writer->part, LABEL_KEY, string_of(writer, key));
 	protobuf_number(&writer->part, field, value);
 	protobuf_take(&writer->message, SAMPLE_LABEL, &writer->part);
 }
 
-static void write_sample(struct writer *writer, const struct stack_node *stack, enum weight weight)
+static void write_sample(struct pprof_writer *writer, const struct stack_node *stack, enum weight weight)
 {
 	const struct stack_origin *origin = stack->origin;
 	/* A location of pprof's holds all the frames at one address, so only the innermost starts one. */
@@ -89,28 +89,28 @@ static void write_sample(struct writer *writer, const struct stack_node *stack, 
 }
 
 /* A module lies elsewhere in each process, so each gets a place of its own here. NULL outside all code. */
-static struct code_mapping *mapping_of(struct writer *writer, const struct location *location)
+static struct pprof_mapping *mapping_of(struct pprof_writer *writer, const struct location *location)
 {
 	if (!location->module && !location->offset)
 		return NULL;
 	const char *file = intern(&writer->texts, location->function->file);
-	struct code_mapping *mapping = map_get_or_new(&writer->mappings_by_file, key_of(location->module),
-	                                              key_of(file), sizeof(*mapping));
+	struct pprof_mapping *mapping = map_get_or_new(&writer->mappings_by_file, key_of(location->module),
+	                                               key_of(file), sizeof(*mapping));
 	if (!mapping->id) {
 		uint64_t id = writer->mappings.count + 1;
-		*mapping = (struct code_mapping){ .id = id,
-			                          .start = location->module ? id << 32 : location->offset,
-			                          .file = file,
-			                          .module = location->module };
+		*mapping = (struct pprof_mapping){ .id = id,
+			                           .start = location->module ? id << 32 : location->offset,
+			                           .file = file,
+			                           .module = location->module };
 		vec_push(&writer->mappings, mapping);
 	}
 	return mapping;
 }
 
-static void write_location(struct writer *writer, const struct location *location, uint64_t id)
+static void write_location(struct pprof_writer *writer, const struct location *location, uint64_t id)
 {
 	protobuf_number(&writer->message, LOCATION_ID, id);
-	struct code_mapping *mapping = mapping_of(writer, location);
+	struct pprof_mapping *mapping = mapping_of(writer, location);
 	if (mapping) {
 		uint64_t address = location->offset + (mapping->module ? mapping->start : 0);
 		mapping->start = MIN_OF(mapping->start, address);
@@ -131,7 +131,8 @@ static void write_location(struct writer *writer, const struct location *locatio
 	protobuf_take(&writer->out, PROFILE_LOCATION, &writer->message);
 }
 
-static void write_function(struct writer *writer, const struct function *function, uint64_t file, uint64_t id)
+static void write_function(struct pprof_writer *writer, const struct function *function, uint64_t file,
+                           uint64_t id)
 {
 	struct buffer *message = &writer->message;
 	protobuf_number(message, FUNCTION_ID, id);
@@ -145,7 +146,7 @@ static void write_function(struct writer *writer, const struct function *functio
 	protobuf_take(&writer->out, PROFILE_FUNCTION, message);
 }
 
-static void write_mapping(struct writer *writer, const struct code_mapping *mapping)
+static void write_mapping(struct pprof_writer *writer, const struct pprof_mapping *mapping)
 {
 	struct buffer *message = &writer->message;
 	char text[IDENTITY_TEXT_SIZE];
@@ -165,7 +166,8 @@ static void write_mapping(struct writer *writer, const struct code_mapping *mapp
 }
 
 /* pprof takes the first mapping for the main program. We take the one that is no library and weighs most. */
-static void map_main_program(struct writer *writer, const struct profile *profile, const struct event *event)
+static void map_main_program(struct pprof_writer *writer, const struct profile *profile,
+                             const struct event *event)
 {
 	struct map samples_by_module = { 0 };
 	const struct location *best = NULL;
@@ -190,7 +192,7 @@ static void map_main_program(struct writer *writer, const struct profile *profil
 	map_free_with_values(&samples_by_module);
 }
 
-static void write_tables(struct writer *writer)
+static void write_tables(struct pprof_writer *writer)
 {
 	for (size_t i = 0; i < writer->locations.count; i++)
 		write_location(writer, writer->locations.items[i].thing, i + 1);
@@ -205,7 +207,7 @@ static void write_tables(struct writer *writer)
 	}
 }
 
-static void write_header(struct writer *writer, const struct overview *overview, enum weight second,
+static void write_header(struct pprof_writer *writer, const struct overview *overview, enum weight second,
                          bool prefers_second)
 {
 	const struct event *event = shown_event(overview);
@@ -227,7 +229,7 @@ static void write_header(struct writer *writer, const struct overview *overview,
 	protobuf_number(&writer->out, PROFILE_DURATION, overview->duration);
 }
 
-static void writer_free(struct writer *writer)
+static void writer_free(struct pprof_writer *writer)
 {
 	buffer_free(&writer->out);
 	buffer_free(&writer->message);
@@ -243,7 +245,7 @@ static void writer_free(struct writer *writer)
 bool export_pprof(FILE *out, const struct profile *profile, const struct overview *overview,
                   enum weight weight, struct error *err)
 {
-	__attribute__((cleanup(writer_free))) struct writer writer = { 0 };
+	__attribute__((cleanup(writer_free))) struct pprof_writer writer = { 0 };
 	const struct event *event = shown_event(overview);
 	enum weight second = weight == WEIGHT_SAMPLES ? WEIGHT_PERIOD : weight;
 	string_of(&writer, ""); /* It must be the first. */

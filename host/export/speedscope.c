@@ -5,14 +5,14 @@
 #include "host/export/json.h"
 
 /* Samples in a row that have the same stack. */
-struct run {
+struct sample_run {
 	uint32_t stack;
 	uint64_t weight;
 };
 
-typedef VEC(struct run) run_list;
+typedef VEC(struct sample_run) run_list;
 
-struct writer {
+struct speedscope_writer {
 	struct json json;
 	struct numbering frames; /* By function. */
 	VEC(uint32_t) path;
@@ -25,14 +25,15 @@ static run_list runs_of(const struct timeline_thread *thread, const struct event
 		if (sample->event != event || !sample->weight)
 			continue;
 		if (!runs.count || runs.items[runs.count - 1].stack != sample->stack)
-			vec_push(&runs, (struct run){ .stack = sample->stack });
+			vec_push(&runs, (struct sample_run){ .stack = sample->stack });
 		runs.items[runs.count - 1].weight += sample->weight;
 		*total += sample->weight;
 	}
 	return runs;
 }
 
-static void write_stack(struct writer *writer, const struct timeline_thread *thread, uint32_t number)
+static void write_stack(struct speedscope_writer *writer, const struct timeline_thread *thread,
+                        uint32_t number)
 {
 	writer->path.count = 0;
 	while (number != NO_STACK) {
@@ -46,8 +47,8 @@ static void write_stack(struct writer *writer, const struct timeline_thread *thr
 	json_raw(&writer->json, "]");
 }
 
-static void write_profile(struct writer *writer, const struct timeline_thread *thread, const run_list *runs,
-                          uint64_t total, enum weight_unit unit)
+static void write_profile(struct speedscope_writer *writer, const struct timeline_thread *thread,
+                          const run_list *runs, uint64_t total, enum weight_unit unit)
 {
 	struct json *json = &writer->json;
 	AUTO_FREE char *name =
@@ -66,7 +67,7 @@ static void write_profile(struct writer *writer, const struct timeline_thread *t
 }
 
 /* Returns the index of the heaviest. */
-static size_t write_profiles(struct writer *writer, const struct timeline *timeline)
+static size_t write_profiles(struct speedscope_writer *writer, const struct timeline *timeline)
 {
 	const struct event *event = shown_event(timeline->overview);
 	size_t count = 0, heaviest = 0;
@@ -99,7 +100,7 @@ static void write_frame(struct json *json, const struct function *function)
 
 void export_speedscope(FILE *out, const struct timeline *timeline)
 {
-	struct writer writer = { .json.file = out };
+	struct speedscope_writer writer = { .json.file = out };
 	struct json *json = &writer.json;
 	AUTO_FREE char *title = timeline_title(timeline);
 	json_raw(json, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","

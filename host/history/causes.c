@@ -88,14 +88,14 @@ static struct interval lifetime(const struct history_thread *thread)
 		                  thread->spans.items[thread->spans.count - 1].end };
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): at most MAX_CHAIN_LENGTH deep.
+// NOLINTNEXTLINE(misc-no-recursion): at most MAX_WAKER_CHAIN deep.
 static void follow(struct trace *trace, const struct history_thread *thread, struct interval interval,
                    struct chain *chain)
 {
 	struct interval part;
 	for_each_span_in(span, part, thread, interval) {
 		struct interval theirs = interval_overlap(part, lifetime(span->waking.thread));
-		if (!interval_length(theirs) || chain->length == MAX_CHAIN_LENGTH) {
+		if (!interval_length(theirs) || chain->length == MAX_WAKER_CHAIN) {
 			blame(trace, thread, part, chain);
 			continue;
 		}

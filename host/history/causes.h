@@ -25,11 +25,11 @@ void causes_sort(struct causes *causes);
 void causes_free(struct causes *causes);
 #define AUTO_CAUSES __attribute__((cleanup(causes_free)))
 
-#define MAX_CHAIN_LENGTH 16
+#define MAX_WAKER_CHAIN 16
 
 /* Waits, of which each after the first is that of the thread that ended the one before. */
 struct chain {
-	const struct span *waits[MAX_CHAIN_LENGTH];
+	const struct span *waits[MAX_WAKER_CHAIN];
 	size_t length;
 };
 

@@ -1,7 +1,7 @@
 /* The arguments that the kernel is asked to fetch for a probe, which become the fields of its hits. */
 #pragma once
 
-#include "host/resolve/probe.h"
+#include "host/hit/meaning.h"
 
 /* The last string field, when there are several. It is empty if those before it used up the record's room. */
 #define END_FIELD "_end"

@@ -1,8 +1,8 @@
 /* Reads the fields of a probe's or a tracepoint's samples, by the format that was recorded. */
 #pragma once
 
+#include "host/hit/meaning.h"
 #include "host/recording/recording.h"
-#include "host/resolve/probe.h"
 
 struct hit_decoder;
 

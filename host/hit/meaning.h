@@ -1,7 +1,22 @@
 /* A probe's values on their way to the kernel, and into and out of a recording. */
 #pragma once
 
-#include "host/resolve/probe.h"
+#include "host/variable/value.h"
+
+enum probe_role {
+	ROLE_PLAIN,
+	ROLE_LATENCY_ENTRY,
+	ROLE_LATENCY_RETURN
+};
+
+/* What is needed to read a probe's hits. It travels in the recording, as the event's note. */
+struct probe_meaning {
+	enum probe_role role;
+	char *function;
+	value_list values;
+	char *condition; /* Its text, or NULL. */
+	value_list condition_variables;
+};
 
 /*
  * Appends the arguments of the uprobe_events line, each after a blank: those for the values and the

@@ -1,4 +1,4 @@
-#include "host/recording/recording.h"
+#include "host/input/input.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -21,7 +21,7 @@ struct node {
 	uint32_t frame; /* Twice its label's index, plus one if it is inlined. */
 };
 
-struct thread {
+struct page_thread {
 	uint32_t pid, tid;
 	const char *name;
 };
@@ -41,7 +41,7 @@ struct stretch {
 struct collection {
 	VEC(struct label) labels;
 	VEC(struct node) nodes;
-	VEC(struct thread) threads;
+	VEC(struct page_thread) threads;
 	VEC(struct cell) cells;
 	VEC(struct stretch) stretches;
 	struct map label_numbers, node_numbers, thread_numbers;
@@ -81,7 +81,7 @@ static uint32_t stack_of(struct collection *all, const struct resolved_sample *s
 
 static uint32_t thread_of(struct collection *all, const struct resolved_sample *sample)
 {
-	struct thread thread = { sample->raw->pid, sample->raw->tid, sample->comm };
+	struct page_thread thread = { sample->raw->pid, sample->raw->tid, sample->comm };
 	uint32_t number = map_number(&all->thread_numbers, (uint64_t)thread.pid << 32 | thread.tid,
 	                             key_of(thread.name));
 	if (number > all->threads.count)

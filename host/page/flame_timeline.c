@@ -12,7 +12,7 @@
 typedef VEC(uint64_t) length_list;
 
 /* Neighbours that are too short to be listed singly. */
-struct run {
+struct short_run {
 	struct interval interval;
 	uint64_t count, running;
 };
@@ -29,7 +29,7 @@ struct merging {
 	uint64_t longest, run_length;
 };
 
-struct timeline {
+struct lane_set {
 	VEC(struct lane *) lanes;
 	struct map lanes_by_thread, chosen_calls;
 	struct map place_numbers; /* By stack. */
@@ -37,7 +37,7 @@ struct timeline {
 	struct merging spans, calls;
 };
 
-static struct lane *lane_of(struct timeline *all, const struct history_thread *thread)
+static struct lane *lane_of(struct lane_set *all, const struct history_thread *thread)
 {
 	return map_get_or_new(&all->lanes_by_thread, key_of(thread), 0, sizeof(struct lane));
 }
@@ -59,7 +59,7 @@ static struct merging plan_merging(length_list *lengths, size_t most, uint64_t l
 	return merging;
 }
 
-static void find_lanes(struct timeline *all, const struct history *history)
+static void find_lanes(struct lane_set *all, const struct history *history)
 {
 	length_list spans = { 0 }, calls = { 0 };
 	vec_for_each(call, &history->calls) {
@@ -94,7 +94,7 @@ static void find_lanes(struct timeline *all, const struct history *history)
 }
 
 /* From 1, and 0 for no stack. */
-static size_t place_number(struct timeline *all, const struct shared_stack *stack)
+static size_t place_number(struct lane_set *all, const struct shared_stack *stack)
 {
 	if (!stack)
 		return 0;
@@ -116,22 +116,22 @@ static void open_item(struct buffer *out, const struct lane *lane, struct interv
 	              start - origin, MAX_OF(interval.end, start) - start);
 }
 
-static void extend_run(struct run *run, struct interval part)
+static void extend_run(struct short_run *run, struct interval part)
 {
 	run->interval.start = run->count++ ? MIN_OF(run->interval.start, part.start) : part.start;
 	run->interval.end = MAX_OF(run->interval.end, part.end);
 }
 
-static void end_span_run(struct buffer *out, const struct lane *lane, struct run *run)
+static void end_span_run(struct buffer *out, const struct lane *lane, struct short_run *run)
 {
 	if (run->count) {
 		open_item(out, lane, run->interval);
 		buffer_printf(out, ",%d,%" PRIu64 ",%" PRIu64 "]", MERGED_STATE, run->count, run->running);
 	}
-	*run = (struct run){ 0 };
+	*run = (struct short_run){ 0 };
 }
 
-static void append_span(struct buffer *out, struct timeline *all, const struct lane *lane,
+static void append_span(struct buffer *out, struct lane_set *all, const struct lane *lane,
                         const struct span *span, struct interval part)
 {
 	const struct waking *waking = &span->waking;
@@ -156,9 +156,9 @@ static void append_span(struct buffer *out, struct timeline *all, const struct l
 	buffer_printf(out, "]");
 }
 
-static void append_spans(struct buffer *out, struct timeline *all, const struct lane *lane)
+static void append_spans(struct buffer *out, struct lane_set *all, const struct lane *lane)
 {
-	struct run run = { 0 };
+	struct short_run run = { 0 };
 	struct interval part;
 	for_each_span_in(span, part, lane->thread, lane->thread->input->shown) {
 		uint64_t length = interval_length(part);
@@ -175,18 +175,18 @@ static void append_spans(struct buffer *out, struct timeline *all, const struct 
 	end_span_run(out, lane, &run);
 }
 
-static void end_call_run(struct buffer *out, const struct lane *lane, struct run *run)
+static void end_call_run(struct buffer *out, const struct lane *lane, struct short_run *run)
 {
 	if (run->count) {
 		open_item(out, lane, run->interval);
 		buffer_printf(out, ",%" PRIu64 "]", run->count);
 	}
-	*run = (struct run){ 0 };
+	*run = (struct short_run){ 0 };
 }
 
-static void append_calls(struct buffer *out, const struct timeline *all, const struct lane *lane)
+static void append_calls(struct buffer *out, const struct lane_set *all, const struct lane *lane)
 {
-	struct run run = { 0 };
+	struct short_run run = { 0 };
 	vec_for_each(item, &lane->calls) {
 		const struct history_call *call = *item;
 		struct interval part = call_interval(call);
@@ -205,7 +205,7 @@ static void append_calls(struct buffer *out, const struct timeline *all, const s
 	end_call_run(out, lane, &run);
 }
 
-static void append_lanes(struct buffer *out, struct timeline *all)
+static void append_lanes(struct buffer *out, struct lane_set *all)
 {
 	buffer_printf(out, "\"lanes\":[");
 	vec_for_each(item, &all->lanes) {
@@ -224,7 +224,7 @@ static void append_lanes(struct buffer *out, struct timeline *all)
 
 void flame_timeline_json(struct buffer *out, const struct history *history, struct call_choice during)
 {
-	struct timeline all = { 0 };
+	struct lane_set all = { 0 };
 	find_lanes(&all, history);
 	call_list chosen = during.function ? choose_calls(history, NULL, during) : (call_list){ 0 };
 	vec_for_each(call, &chosen)

@@ -14,7 +14,7 @@
 #define CHUNK_SIZE (256 * KIB)
 #define AUTO_READER __attribute__((cleanup(reader_free)))
 
-struct reader {
+struct perf_reader {
 	struct perf_header header;
 	struct perf_layout layout;
 	struct perf_framing framing;
@@ -34,7 +34,7 @@ bool perf_data_has_magic(const void *bytes, size_t size)
 	return false;
 }
 
-static bool take_record(struct reader *reader, const struct perf_record *record, bool is_lasting,
+static bool take_record(struct perf_reader *reader, const struct perf_record *record, bool is_lasting,
                         struct error *err)
 {
 	if (record->type == TOOL_RECORD_ROUND_END)
@@ -55,7 +55,7 @@ static bool take_unpacked(void *context, const struct perf_record *record, struc
 
 static bool take_stored(void *context, const struct perf_record *record, struct error *err)
 {
-	struct reader *reader = context;
+	struct perf_reader *reader = context;
 	if (record->type == TOOL_RECORD_COMPRESSED || record->type == TOOL_RECORD_COMPRESSED_PADDED)
 		return perf_zstd_take(&reader->zstd, record, err);
 	return take_record(reader, record, reader->is_in_memory, err);
@@ -63,11 +63,11 @@ static bool take_stored(void *context, const struct perf_record *record, struct 
 
 static bool take_ordered(void *context, const struct timed_record *record, struct error *err)
 {
-	struct reader *reader = context;
+	struct perf_reader *reader = context;
 	return perf_records_take(reader->records, &reader->order, record, err);
 }
 
-static void reader_init(struct reader *reader, const struct perf_surroundings *surroundings,
+static void reader_init(struct perf_reader *reader, const struct perf_surroundings *surroundings,
                         struct entry_sink sink)
 {
 	reader->framing = (struct perf_framing){ .take = take_stored, .context = reader };
@@ -76,7 +76,7 @@ static void reader_init(struct reader *reader, const struct perf_surroundings *s
 	reader->records = perf_records_new(&reader->header, surroundings, sink);
 }
 
-static void reader_free(struct reader *reader)
+static void reader_free(struct perf_reader *reader)
 {
 	perf_records_free(reader->records);
 	perf_order_free(&reader->order);
@@ -85,7 +85,7 @@ static void reader_free(struct reader *reader)
 	perf_header_free(&reader->header);
 }
 
-static void describe_damage(const struct reader *reader, struct buffer *out)
+static void describe_damage(const struct perf_reader *reader, struct buffer *out)
 {
 	const struct perf_layout *layout = &reader->layout;
 	uint64_t places = reader->framing.damage_count + reader->zstd.framing.damage_count +
@@ -108,7 +108,7 @@ static void describe_damage(const struct reader *reader, struct buffer *out)
 		              reader->zstd.is_broken ? ", and the compressed ones after that are lost" : "");
 }
 
-static bool reader_finish(struct reader *reader, uint64_t size, struct recording_facts *facts,
+static bool reader_finish(struct perf_reader *reader, uint64_t size, struct recording_facts *facts,
                           struct error *err)
 {
 	if (!perf_framing_finish(&reader->zstd.framing, err))
@@ -128,7 +128,7 @@ static bool reader_finish(struct reader *reader, uint64_t size, struct recording
 bool perf_data_read_memory(const void *bytes, size_t size, const struct perf_surroundings *surroundings,
                            struct entry_sink sink, struct recording_facts *facts, struct error *err)
 {
-	AUTO_READER struct reader reader = { .is_in_memory = true };
+	AUTO_READER struct perf_reader reader = { .is_in_memory = true };
 	reader_init(&reader, surroundings, sink);
 	struct cursor file = cursor_over(bytes, size);
 	bool is_pipe = false;
@@ -162,7 +162,7 @@ static bool read_more(int fd, struct buffer *out, bool *at_end, struct error *er
 static bool read_stream(int fd, struct buffer *chunk, struct store *store, struct entry_sink sink,
                         struct recording_facts *facts, struct error *err)
 {
-	AUTO_READER struct reader reader = { 0 };
+	AUTO_READER struct perf_reader reader = { 0 };
 	reader_init(&reader, &(struct perf_surroundings){ store, UINT64_MAX }, sink);
 	uint64_t size = PERF_PIPE_HEADER_SIZE;
 	buffer_consume(chunk, PERF_PIPE_HEADER_SIZE);

@@ -7,13 +7,13 @@
 /* After damage, this many plausible records in a row are taken for real ones. */
 #define RECORDS_TO_TRUST 4
 
-enum verdict {
+enum plausibility {
 	PLAUSIBLE,
 	IMPLAUSIBLE,
 	NEEDS_MORE
 };
 
-static enum verdict take_plausible(struct cursor *cur, struct perf_record *record)
+static enum plausibility take_plausible(struct cursor *cur, struct perf_record *record)
 {
 	struct cursor peek = *cur;
 	uint64_t header = cursor_le64(&peek), size = header >> 48;
@@ -27,11 +27,11 @@ static enum verdict take_plausible(struct cursor *cur, struct perf_record *recor
 	return cur->failed ? NEEDS_MORE : PLAUSIBLE;
 }
 
-static enum verdict starts_good_run(struct cursor cur, bool at_end)
+static enum plausibility starts_good_run(struct cursor cur, bool at_end)
 {
 	struct perf_record record;
 	for (int i = 0; i < RECORDS_TO_TRUST && !(at_end && !cursor_left(&cur)); i++) {
-		enum verdict verdict = take_plausible(&cur, &record);
+		enum plausibility verdict = take_plausible(&cur, &record);
 		if (verdict != PLAUSIBLE)
 			return at_end ? IMPLAUSIBLE : verdict;
 	}
@@ -39,9 +39,10 @@ static enum verdict starts_good_run(struct cursor cur, bool at_end)
 }
 
 /* Two kinds of record are followed by data that their own size does not count. */
-static enum verdict take_record(struct perf_framing *framing, struct cursor *cur, struct perf_record *record)
+static enum plausibility take_record(struct perf_framing *framing, struct cursor *cur,
+                                     struct perf_record *record)
 {
-	enum verdict verdict = take_plausible(cur, record);
+	enum plausibility verdict = take_plausible(cur, record);
 	if (verdict == PLAUSIBLE && record->type == TOOL_RECORD_HARDWARE_TRACE)
 		framing->to_skip = cursor_le64(&record->body);
 	if (verdict != PLAUSIBLE || record->type != TOOL_RECORD_TRACING_DATA)
@@ -64,7 +65,7 @@ static bool walk(struct perf_framing *framing, struct cursor *cur, bool at_end, 
 			break;
 		struct cursor next = *cur;
 		struct perf_record record;
-		enum verdict verdict = framing->is_lost ? starts_good_run(next, at_end) : PLAUSIBLE;
+		enum plausibility verdict = framing->is_lost ? starts_good_run(next, at_end) : PLAUSIBLE;
 		if (verdict == PLAUSIBLE)
 			verdict = take_record(framing, &next, &record);
 		if (verdict == NEEDS_MORE)

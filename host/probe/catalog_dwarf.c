@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "host/binary/demangle.h"
+#include "host/probe/attributes.h"
 #include "host/probe/catalog.h"
-#include "host/variable/attributes.h"
 
 void functions_at(struct probed_file *file, uint64_t address, die_list *functions)
 {
@@ -41,7 +41,7 @@ static bool is_inlined_part(Dwarf_Die *call, Dwarf_Die *caller)
 	       (column || function_origin(*call).addr == function_origin(*caller).addr);
 }
 
-struct walk {
+struct die_walk {
 	struct catalog *catalog;
 	struct probed_file *file;
 	copy_list copies;
@@ -49,7 +49,7 @@ struct walk {
 	struct map qualifiers, symbols;
 };
 
-static void add_function(struct walk *walk, Dwarf_Die *die, uint64_t address)
+static void add_function(struct die_walk *walk, Dwarf_Die *die, uint64_t address)
 {
 	struct function_copy copy = { .address = address, .die = *die };
 	const struct symbol *symbol = symbol_table_find(&walk->file->symbols, address);
@@ -61,7 +61,7 @@ static void add_function(struct walk *walk, Dwarf_Die *die, uint64_t address)
 	vec_push(&walk->copies, copy);
 }
 
-static void note_if_discarded(struct walk *walk, Dwarf_Die *die)
+static void note_if_discarded(struct die_walk *walk, Dwarf_Die *die)
 {
 	Dwarf_Addr start, end;
 	if (dwarf_lowpc(die, &start) || start || dwarf_highpc(die, &end))
@@ -70,7 +70,7 @@ static void note_if_discarded(struct walk *walk, Dwarf_Die *die)
 	*reach = MAX_OF(*reach, end);
 }
 
-static const char *inner_qualifier(struct walk *walk, Dwarf_Die *die, const char *qualifier)
+static const char *inner_qualifier(struct die_walk *walk, Dwarf_Die *die, const char *qualifier)
 {
 	int tag = dwarf_tag(die);
 	bool is_named_scope = tag == DW_TAG_namespace || tag == DW_TAG_class_type ||
@@ -84,7 +84,7 @@ static const char *inner_qualifier(struct walk *walk, Dwarf_Die *die, const char
 
 /* `caller` is the enclosing function that has code, if any. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH.
-static void walk_children(struct walk *walk, Dwarf_Die *parent, Dwarf_Die *caller, const char *qualifier,
+static void walk_children(struct die_walk *walk, Dwarf_Die *parent, Dwarf_Die *caller, const char *qualifier,
                           unsigned depth)
 {
 	die_for_each_child(child, parent) {
@@ -119,7 +119,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, Dwarf_Die *calle
 }
 
 /* Fills in the names that every copy of one function has. */
-static void name_function(struct walk *walk, Dwarf_Die *die, struct function_copy *names)
+static void name_function(struct die_walk *walk, Dwarf_Die *die, struct function_copy *names)
 {
 	uint64_t origin = key_of(function_origin(*die).addr);
 	const char *mangled = die_linkage_name(die) ?: map_get(&walk->symbols, origin, 0),
@@ -135,7 +135,7 @@ static void name_function(struct walk *walk, Dwarf_Die *die, struct function_cop
 	}
 }
 
-static void keep_named_copies(struct walk *walk)
+static void keep_named_copies(struct die_walk *walk)
 {
 	struct map named = { 0 };
 	vec_for_each(copy, &walk->copies) {
@@ -157,7 +157,7 @@ static void keep_named_copies(struct walk *walk)
 
 void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file)
 {
-	struct walk walk = { .catalog = catalog, .file = file };
+	struct die_walk walk = { .catalog = catalog, .file = file };
 	vec_for_each(unit, debug_info_units(file->debug_info))
 		walk_children(&walk, unit, NULL, "", 0);
 	keep_named_copies(&walk);

@@ -13,7 +13,7 @@
 #include "host/probe/returns.h"
 #include "host/probe/safety.h"
 
-struct search {
+struct site_search {
 	struct probed_file *file;
 	const struct probe_spec *spec;
 	bool force, is_glob;
@@ -26,7 +26,7 @@ struct search {
 
 #define fail(search, ...) spec_error((search)->err, (search)->spec->place, false, __VA_ARGS__)
 
-static void note_refusal(struct search *search, const struct error *refusal)
+static void note_refusal(struct site_search *search, const struct error *refusal)
 {
 	if (!search->refused_count++)
 		search->first_refusal = *refusal;
@@ -49,7 +49,7 @@ static char *name_at(struct probed_file *file, uint64_t address, Dwarf_Die *scop
 }
 
 /* Checks and completes the site. Returns it in the list, or NULL if it was refused or is there already. */
-static struct probe_site *add_site(struct search *search, struct probe_site site, const char *function)
+static struct probe_site *add_site(struct site_search *search, struct probe_site site, const char *function)
 {
 	struct probed_file *file = search->file;
 	struct error refusal;
@@ -87,7 +87,7 @@ static Dwarf_Die scope_at(struct probed_file *file, uint64_t address)
 	return scope;
 }
 
-static bool add_entries(struct search *search, const copy_list *copies)
+static bool add_entries(struct site_search *search, const copy_list *copies)
 {
 	const struct probe_spec *spec = search->spec;
 	size_t inlined_count = 0;
@@ -112,7 +112,7 @@ static bool add_entries(struct search *search, const copy_list *copies)
 }
 
 /* An offset means something in only one piece of code: the copy with the function's own symbol. */
-static bool add_offset(struct search *search, const copy_list *copies)
+static bool add_offset(struct site_search *search, const copy_list *copies)
 {
 	const struct function_copy *chosen = NULL;
 	size_t best_count = 0;
@@ -144,7 +144,7 @@ static bool add_offset(struct search *search, const copy_list *copies)
 	return true;
 }
 
-static void add_line_start(struct search *search, struct line_start *start)
+static void add_line_start(struct site_search *search, struct line_start *start)
 {
 	uint64_t entry;
 	bool is_inlined = start->scope.addr && dwarf_tag(&start->scope) == DW_TAG_inlined_subroutine &&
@@ -156,7 +156,7 @@ static void add_line_start(struct search *search, struct line_start *start)
 }
 
 /* `base` is what the user's numbers count from. */
-static bool fail_no_code(struct search *search, const char *name, const line_list *starts, unsigned base)
+static bool fail_no_code(struct site_search *search, const char *name, const line_list *starts, unsigned base)
 {
 	unsigned wanted = base + search->spec->line, before = 0, after = 0;
 	vec_for_each(start, starts) {
@@ -185,7 +185,7 @@ static bool is_copy_among(Dwarf_Die *scope, struct probed_file *file, const copy
 	return false;
 }
 
-static bool add_function_lines(struct search *search, const copy_list *copies)
+static bool add_function_lines(struct site_search *search, const copy_list *copies)
 {
 	line_list starts = { 0 };
 	copy_list functions = { 0 };
@@ -210,7 +210,7 @@ static bool add_function_lines(struct search *search, const copy_list *copies)
 	return ok;
 }
 
-static bool add_function(struct search *search)
+static bool add_function(struct site_search *search)
 {
 	const struct probe_spec *spec = search->spec;
 	copy_list copies = { 0 };
@@ -223,7 +223,7 @@ static bool add_function(struct search *search)
 	return ok;
 }
 
-static bool add_file_line(struct search *search)
+static bool add_file_line(struct site_search *search)
 {
 	const char *source = search->spec->source_file;
 	if (!search->file->debug_info)
@@ -247,7 +247,7 @@ static bool add_file_line(struct search *search)
 	return ok;
 }
 
-static bool add_marker(struct search *search, const struct marker *marker)
+static bool add_marker(struct site_search *search, const struct marker *marker)
 {
 	struct probe_site site = { .address = marker->address,
 		                   .scope = scope_at(search->file, marker->address) };
@@ -262,7 +262,7 @@ static bool add_marker(struct search *search, const struct marker *marker)
 	return true;
 }
 
-static bool add_markers(struct search *search)
+static bool add_markers(struct site_search *search)
 {
 	const struct probe_spec *spec = search->spec;
 	marker_list markers = markers_read(search->file->binary);
@@ -285,7 +285,7 @@ static bool add_markers(struct search *search)
 	return ok;
 }
 
-static bool add_place(struct search *search)
+static bool add_place(struct site_search *search)
 {
 	const struct probe_spec *spec = search->spec;
 	struct error refusal;
@@ -308,7 +308,7 @@ static bool add_place(struct search *search)
 }
 
 /* Leaving out one copy of a function would make its count wrong, so the user must ask for that. */
-static bool settle_refusals(struct search *search)
+static bool settle_refusals(struct site_search *search)
 {
 	const char *reason = search->first_refusal.text;
 	if (!search->refused_count)
@@ -326,7 +326,9 @@ static bool settle_refusals(struct search *search)
 bool sites_find(struct probed_file *file, const struct probe_spec *spec, bool force, site_list *sites,
                 struct error *err)
 {
-	struct search search = { .file = file, .spec = spec, .force = force, .sites = sites, .err = err };
+	struct site_search search = {
+		.file = file, .spec = spec, .force = force, .sites = sites, .err = err
+	};
 	bool ok = add_place(&search) && settle_refusals(&search);
 	map_free(&search.addresses);
 	return ok;

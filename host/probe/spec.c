@@ -34,23 +34,23 @@ bool spec_error(struct error *err, struct spec_span span, bool is_malformed, con
 	return false;
 }
 
-struct parser {
+struct spec_parser {
 	struct probe_spec *spec;
 	const char *at;
 	struct error *err;
 };
 
-static struct spec_span span_of(const struct parser *parser, const char *start, size_t length)
+static struct spec_span span_of(const struct spec_parser *parser, const char *start, size_t length)
 {
 	return (struct spec_span){ parser->spec->text, (size_t)(start - parser->spec->text), length };
 }
 
-static bool malformed(const struct parser *parser, const char *start, size_t length, const char *message)
+static bool malformed(const struct spec_parser *parser, const char *start, size_t length, const char *message)
 {
 	return spec_error(parser->err, span_of(parser, start, length), true, "%s", message);
 }
 
-static bool malformed_here(const struct parser *parser, const char *message)
+static bool malformed_here(const struct spec_parser *parser, const char *message)
 {
 	return malformed(parser, parser->at, strcspn(parser->at, BLANKS), message);
 }
@@ -60,7 +60,7 @@ static bool ends_word(char c)
 	return !c || strchr(BLANKS, c);
 }
 
-static bool take(struct parser *parser, const char *text)
+static bool take(struct spec_parser *parser, const char *text)
 {
 	if (strncmp(parser->at, text, strlen(text)) != 0)
 		return false;
@@ -68,7 +68,7 @@ static bool take(struct parser *parser, const char *text)
 	return true;
 }
 
-static bool parse_number(struct parser *parser, const char *expected, uint64_t *value)
+static bool parse_number(struct spec_parser *parser, const char *expected, uint64_t *value)
 {
 	if (!isdigit((unsigned char)*parser->at))
 		return malformed_here(parser, expected);
@@ -83,7 +83,7 @@ static bool parse_number(struct parser *parser, const char *expected, uint64_t *
 	return true;
 }
 
-static bool parse_probe_name(struct parser *parser)
+static bool parse_probe_name(struct spec_parser *parser)
 {
 	const char *start = parser->at;
 	size_t length = strcspn(start, "=(<\"" BLANKS);
@@ -111,7 +111,7 @@ static size_t qualifier_length(const char *text)
 }
 
 /* Moves past a name. Inside brackets, and in an operator's name, nothing ends it. */
-static bool skip_name(struct parser *parser)
+static bool skip_name(struct spec_parser *parser)
 {
 	const char *at = parser->at, *opening = NULL;
 	unsigned depth = 0;
@@ -136,7 +136,7 @@ static bool skip_name(struct parser *parser)
 }
 
 /* A function's or a file's name, which may be in double quotes. */
-static bool parse_text(struct parser *parser, bool is_file, char **out)
+static bool parse_text(struct spec_parser *parser, bool is_file, char **out)
 {
 	const char *start = parser->at;
 	if (take(parser, "\"")) {
@@ -158,7 +158,7 @@ static bool parse_text(struct parser *parser, bool is_file, char **out)
 	                                  : "expected a function, FILE:LINE, 0xADDRESS or sdt_PROVIDER:NAME");
 }
 
-static bool parse_line(struct parser *parser)
+static bool parse_line(struct spec_parser *parser)
 {
 	const char *start = parser->at;
 	uint64_t line = 0;
@@ -171,7 +171,7 @@ static bool parse_line(struct parser *parser)
 	return true;
 }
 
-static bool parse_return(struct parser *parser)
+static bool parse_return(struct spec_parser *parser)
 {
 	if (identifier_length(parser->at + 1) != strlen("return") || !take(parser, "%return"))
 		return malformed_here(parser, "expected %return");
@@ -179,7 +179,7 @@ static bool parse_return(struct parser *parser)
 	return true;
 }
 
-static bool parse_function_suffixes(struct parser *parser)
+static bool parse_function_suffixes(struct spec_parser *parser)
 {
 	struct probe_spec *spec = parser->spec;
 	bool ok = true;
@@ -215,7 +215,7 @@ static bool starts_with_marker(const char *text)
 	       !isdigit((unsigned char)after[1]);
 }
 
-static bool parse_marker(struct parser *parser)
+static bool parse_marker(struct spec_parser *parser)
 {
 	take(parser, "%");
 	take(parser, "sdt_");
@@ -232,7 +232,7 @@ static bool parse_marker(struct parser *parser)
 	return true;
 }
 
-static bool parse_place(struct parser *parser)
+static bool parse_place(struct spec_parser *parser)
 {
 	struct probe_spec *spec = parser->spec;
 	if (starts_with_marker(parser->at + (*parser->at == '%'))) {
@@ -256,7 +256,7 @@ static bool parse_place(struct parser *parser)
 	return parse_text(parser, false, &spec->function) && parse_function_suffixes(parser);
 }
 
-static bool parse_argument(struct parser *parser)
+static bool parse_argument(struct spec_parser *parser)
 {
 	const char *start = parser->at, *end = start + strcspn(start, BLANKS);
 	struct spec_argument argument = { .name = span_of(parser, start, 0),
@@ -284,7 +284,7 @@ static bool parse_argument(struct parser *parser)
 	return true;
 }
 
-static bool parse_condition(struct parser *parser)
+static bool parse_condition(struct spec_parser *parser)
 {
 	parser->at += strspn(parser->at, BLANKS);
 	size_t length = strlen(parser->at);
@@ -297,7 +297,7 @@ static bool parse_condition(struct parser *parser)
 bool spec_parse(const char *text, struct probe_spec *out, struct error *err)
 {
 	out->text = must_strdup(text);
-	struct parser parser = { .spec = out, .at = out->text + strspn(text, BLANKS), .err = err };
+	struct spec_parser parser = { .spec = out, .at = out->text + strspn(text, BLANKS), .err = err };
 	out->condition = span_of(&parser, out->text + strlen(text), 0);
 	if (!parse_probe_name(&parser))
 		return false;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/base/message.h"
+#include "host/input/input.h"
 #include "host/process/tasks.h"
 #include "host/profile/unpack.h"
 

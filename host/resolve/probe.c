@@ -5,7 +5,6 @@
 
 #include "host/base/message.h"
 #include "host/condition/condition.h"
-#include "host/hit/meaning.h"
 
 #define MAX_NAME_LENGTH 48
 

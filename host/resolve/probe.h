@@ -1,22 +1,7 @@
 /* A spec, resolved: one probe for each of its sites, ready for the board. */
 #pragma once
 
-#include "host/variable/value.h"
-
-enum probe_role {
-	ROLE_PLAIN,
-	ROLE_LATENCY_ENTRY,
-	ROLE_LATENCY_RETURN
-};
-
-/* What is needed to read a probe's hits. It travels in the recording, as the event's note. */
-struct probe_meaning {
-	enum probe_role role;
-	char *function;
-	value_list values;
-	char *condition; /* Its text, or NULL. */
-	value_list condition_variables;
-};
+#include "host/hit/meaning.h"
 
 struct probe {
 	char *name; /* Shared by the sites that are one function or line. */

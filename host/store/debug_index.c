@@ -181,13 +181,13 @@ static void identify(struct indexed_file *file)
 		identity_of_file(fd, &file->identity);
 }
 
-struct walk {
+struct folder_walk {
 	file_list files;
 	struct map known; /* By stamp and path. */
 	bool has_changed;
 };
 
-static void add_file(struct walk *walk, const char *path)
+static void add_file(struct folder_walk *walk, const char *path)
 {
 	struct stat status;
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -212,7 +212,7 @@ bool debug_index_refresh(struct debug_index *index)
 		return false;
 	index->is_fresh = true;
 	load(index);
-	struct walk walk = { 0 };
+	struct folder_walk walk = { 0 };
 	vec_for_each(file, &index->files)
 		map_put(&walk.known, file->stamp, hash_text(file->path), file);
 	FTS *tree =

@@ -61,7 +61,7 @@ static void note_place(struct search *search, const char *path, const char *refu
 		                                  is_used });
 }
 
-static void fill(struct candidate *candidate, const char *path, const char *origin, enum source source)
+static void fill(struct candidate *candidate, const char *path, const char *origin, enum place_origin source)
 {
 	candidate_free(candidate);
 	candidate->is_kept = source == FROM_CACHE;
@@ -71,7 +71,7 @@ static void fill(struct candidate *candidate, const char *path, const char *orig
 
 /* Takes an image of the right build, if it adds something. */
 static bool take(struct search *search, struct image **image, const char *path, const char *origin,
-                 enum source source)
+                 enum place_origin source)
 {
 	bool is_for_binary = search->wanted.role == FILE_BINARY;
 	bool is_first = !search->found.image && (!is_for_binary || image_has_code(*image));
@@ -98,7 +98,7 @@ static bool is_near_miss(const struct search *search, const struct image *image)
 	        image_header(image)->e_machine == image_header(search->found.image)->e_machine);
 }
 
-static void refuse(struct search *search, const char *origin, const char *why, enum source source)
+static void refuse(struct search *search, const char *origin, const char *why, enum place_origin source)
 {
 	note_place(search, origin, why, false);
 	if (source != FROM_GUESS)
@@ -106,7 +106,7 @@ static void refuse(struct search *search, const char *origin, const char *why, e
 }
 
 /* Returns whether the file is a near miss. */
-static bool consider(struct search *search, const char *path, const char *origin, enum source source)
+static bool consider(struct search *search, const char *path, const char *origin, enum place_origin source)
 {
 	if (search_is_over(search))
 		return false;
@@ -139,7 +139,7 @@ static bool consider(struct search *search, const char *path, const char *origin
 	return !is_open || is_near_miss(search, image);
 }
 
-void search_file(struct search *search, const char *path, enum source source)
+void search_file(struct search *search, const char *path, enum place_origin source)
 {
 	AUTO_FREE char *real = source == FROM_CACHE ? NULL : realpath(path, NULL);
 	consider(search, real ?: path, real ?: path, source);

@@ -15,7 +15,7 @@ struct store {
 void store_warn_once(struct store *store, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* How much a wrong file there says. */
-enum source {
+enum place_origin {
 	FROM_CACHE,
 	FROM_USER,  /* The user pointed at it, so it gets a warning. */
 	FROM_GUESS, /* Another machine's file, or one that only has the right name. */
@@ -42,7 +42,7 @@ struct search {
 
 bool search_is_over(const struct search *search);
 /* Each of these does nothing once it is over. */
-void search_file(struct search *search, const char *path, enum source source);
+void search_file(struct search *search, const char *path, enum place_origin source);
 void search_cache(struct search *search, enum file_role role);
 /* Under the sysroot, or with a `root` of NULL on this machine. It empties the list. */
 void search_root(struct search *search, const char *root, path_list *paths);

@@ -8,7 +8,7 @@
 #include "host/base/message.h"
 #include "host/text/cells.h"
 
-struct line {
+struct annotated_line {
 	struct source_line source;
 	bool is_elsewhere; /* Not in the file that defines the function. */
 	struct weights weights;
@@ -20,12 +20,12 @@ struct listing {
 	const struct module *module;
 	uint64_t whole;
 	struct weights weights, without_line;
-	VEC(struct line) lines; /* By file and line. */
+	VEC(struct annotated_line) lines; /* By file and line. */
 };
 
 static int compare_lines(const void *left, const void *right)
 {
-	const struct line *a = left, *b = right;
+	const struct annotated_line *a = left, *b = right;
 	int order = COMPARE(a->is_elsewhere, b->is_elsewhere) ?: strcmp(a->source.file, b->source.file);
 	return order ?: COMPARE(a->source.line, b->source.line);
 }
@@ -35,7 +35,7 @@ static struct weights *weights_at(struct listing *listing, struct map *lines, st
 {
 	if (!source.file || !source.line)
 		return &listing->without_line;
-	struct line *line =
+	struct annotated_line *line =
 		map_get_or_new(lines, key_of(intern(files, source.file)), source.line, sizeof(*line));
 	line->source = source;
 	line->is_elsewhere = strcmp(source.file, listing->function->definition.file ?: "") != 0;
@@ -60,7 +60,7 @@ static void sum_lines(struct listing *listing)
 		}
 	}
 	map_for_each(entry, &lines)
-		vec_push(&listing->lines, *(const struct line *)entry->value);
+		vec_push(&listing->lines, *(const struct annotated_line *)entry->value);
 	vec_sort(&listing->lines, compare_lines);
 	map_free_with_values(&lines);
 	interner_free(&files);
@@ -125,7 +125,7 @@ static void describe_gap(struct buffer *out, const struct source_file *file, uin
 }
 
 static void describe_lines(struct buffer *out, const struct listing *listing, const struct source_file *file,
-                           const struct line *first, const struct line *end)
+                           const struct annotated_line *first, const struct annotated_line *end)
 {
 	uint64_t context = listing->annotation->context, previous = 0;
 	uint64_t definition = listing->function->definition.line;
@@ -133,7 +133,7 @@ static void describe_lines(struct buffer *out, const struct listing *listing, co
 		describe_context(out, file, definition, definition + 1);
 		previous = definition;
 	}
-	for (const struct line *line = first; line < end; line++) {
+	for (const struct annotated_line *line = first; line < end; line++) {
 		if (file->path)
 			describe_gap(out, file, previous, line->source.line, context);
 		previous = line->source.line;
@@ -149,8 +149,8 @@ static void describe_lines(struct buffer *out, const struct listing *listing, co
 	describe_context(out, file, previous + 1, previous + 1 + context);
 }
 
-static void describe_file(struct buffer *out, const struct listing *listing, const struct line *first,
-                          const struct line *end)
+static void describe_file(struct buffer *out, const struct listing *listing,
+                          const struct annotated_line *first, const struct annotated_line *end)
 {
 	AUTO_SOURCE_FILE struct source_file file = { 0 };
 	source_file_find(&listing->annotation->search, first->source.file, &file);
@@ -193,8 +193,9 @@ bool describe_annotation(struct buffer *out, const struct annotation *annotation
 	escape_text(out, short_file_name(function->file));
 	buffer_printf(out, ": self %.2f%%, total %.2f%%\n", percent_of(listing.weights.self, listing.whole),
 	              percent_of(listing.weights.total, listing.whole));
-	const struct line *end = listing.lines.items + listing.lines.count;
-	for (const struct line *first = listing.lines.items, *next = first; first < end; first = next) {
+	const struct annotated_line *end = listing.lines.items + listing.lines.count;
+	for (const struct annotated_line *first = listing.lines.items, *next = first; first < end;
+	     first = next) {
 		while (next < end && !strcmp(next->source.file, first->source.file))
 			next++;
 		describe_file(out, &listing, first, next);

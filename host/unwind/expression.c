@@ -7,26 +7,26 @@
 #define MAX_OPERATIONS 1000 /* A branch can go backwards. */
 #define BRANCH_SIZE 3
 
-struct machine {
+struct expression_machine {
 	const struct expression_inputs *inputs;
 	uint64_t values[MAX_DEPTH];
 	size_t depth;
 	struct step outcome; /* The first failure sticks. */
 };
 
-static uint64_t fail(struct machine *machine, enum step_result result, enum stack_read missing)
+static uint64_t fail(struct expression_machine *machine, enum step_result result, enum stack_read missing)
 {
 	if (machine->outcome.result == STEP_OK)
 		machine->outcome = (struct step){ result, missing };
 	return 0;
 }
 
-static uint64_t malformed(struct machine *machine)
+static uint64_t malformed(struct expression_machine *machine)
 {
 	return fail(machine, STEP_NO_RULE, STACK_READ_OK);
 }
 
-static void push(struct machine *machine, uint64_t value)
+static void push(struct expression_machine *machine, uint64_t value)
 {
 	if (machine->depth == MAX_DEPTH)
 		malformed(machine);
@@ -34,27 +34,27 @@ static void push(struct machine *machine, uint64_t value)
 		machine->values[machine->depth++] = wrap_to_word(value, machine->inputs->word_size);
 }
 
-static uint64_t peek(struct machine *machine, uint64_t index)
+static uint64_t peek(struct expression_machine *machine, uint64_t index)
 {
 	return index < machine->depth ? machine->values[machine->depth - 1 - index] : malformed(machine);
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct expression_machine *machine)
 {
 	return machine->depth ? machine->values[--machine->depth] : malformed(machine);
 }
 
-static int64_t as_signed(const struct machine *machine, uint64_t value)
+static int64_t as_signed(const struct expression_machine *machine, uint64_t value)
 {
 	return machine->inputs->word_size == 4 ? (int32_t)value : (int64_t)value;
 }
 
-static uint64_t need(struct machine *machine, struct frame_value found)
+static uint64_t need(struct expression_machine *machine, struct frame_value found)
 {
 	return found.status == STACK_READ_OK ? found.value : fail(machine, STEP_MISSING, found.status);
 }
 
-static uint64_t read_register(struct machine *machine, uint64_t number)
+static uint64_t read_register(struct expression_machine *machine, uint64_t number)
 {
 	const struct expression_inputs *in = machine->inputs;
 	if (number >= FRAME_REGISTERS)
@@ -62,7 +62,7 @@ static uint64_t read_register(struct machine *machine, uint64_t number)
 	return need(machine, frame_register(in->frame, (unsigned)number, in->stack, in->word_size));
 }
 
-static uint64_t read_memory(struct machine *machine, uint64_t address, uint64_t size)
+static uint64_t read_memory(struct expression_machine *machine, uint64_t address, uint64_t size)
 {
 	const struct expression_inputs *in = machine->inputs;
 	if (!size || size > in->word_size)
@@ -71,7 +71,7 @@ static uint64_t read_memory(struct machine *machine, uint64_t address, uint64_t 
 	       UINT64_MAX >> (64 - 8 * size);
 }
 
-static uint64_t combine(struct machine *machine, unsigned atom, uint64_t a, uint64_t b)
+static uint64_t combine(struct expression_machine *machine, unsigned atom, uint64_t a, uint64_t b)
 {
 	int64_t left = as_signed(machine, a), right = as_signed(machine, b);
 	switch (atom) {
@@ -115,7 +115,7 @@ static uint64_t combine(struct machine *machine, unsigned atom, uint64_t a, uint
 }
 
 /* Takes the operation's operands, and returns what it pushes. */
-static uint64_t compute(struct machine *machine, const Dwarf_Op *op)
+static uint64_t compute(struct expression_machine *machine, const Dwarf_Op *op)
 {
 	uint64_t top;
 	switch (op->atom) {
@@ -155,7 +155,7 @@ static uint64_t compute(struct machine *machine, const Dwarf_Op *op)
 }
 
 /* Moves the top value beneath the `count` - 1 after it. */
-static void sink_top(struct machine *machine, size_t count)
+static void sink_top(struct expression_machine *machine, size_t count)
 {
 	if (machine->depth < count) {
 		malformed(machine);
@@ -167,7 +167,7 @@ static void sink_top(struct machine *machine, size_t count)
 	*slot = top;
 }
 
-static size_t branch_target(struct machine *machine, const Dwarf_Op *ops, size_t count,
+static size_t branch_target(struct expression_machine *machine, const Dwarf_Op *ops, size_t count,
                             const Dwarf_Op *branch)
 {
 	uint64_t target = branch->offset + BRANCH_SIZE + (uint64_t)(int16_t)branch->number;
@@ -184,7 +184,7 @@ static size_t branch_target(struct machine *machine, const Dwarf_Op *ops, size_t
 struct step evaluate_cfi_expression(const Dwarf_Op *ops, size_t count, const struct expression_inputs *inputs,
                                     uint64_t *out)
 {
-	struct machine machine = { .inputs = inputs };
+	struct expression_machine machine = { .inputs = inputs };
 	for (size_t next = 0, done = 0; next < count && machine.outcome.result == STEP_OK; done++) {
 		const Dwarf_Op *op = &ops[next++];
 		if (done == MAX_OPERATIONS)

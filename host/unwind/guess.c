@@ -47,9 +47,9 @@ static struct recipe recipe_of(struct tracked value, unsigned target)
 		                .offset = value.offset };
 }
 
-static const struct slot *slot_holding(const struct path *path, unsigned reg)
+static const struct stack_slot *slot_holding(const struct path *path, unsigned reg)
 {
-	for (const struct slot *slot = path->slots; slot < path->slots + path->slot_count; slot++)
+	for (const struct stack_slot *slot = path->slots; slot < path->slots + path->slot_count; slot++)
 		if (is_first_value(slot->value, reg))
 			return slot;
 	return NULL;
@@ -66,8 +66,8 @@ static bool calls_fit_frame(const struct question *question, const struct path *
 	                             path->call_remainders == 1U << (uint32_t)cfa % alignment);
 }
 
-static enum verdict visit_forward(void *context, const struct path *path,
-                                  const struct instruction *instruction)
+static enum path_verdict visit_forward(void *context, const struct path *path,
+                                       const struct instruction *instruction)
 {
 	struct answer *answer = context;
 	const struct question *question = answer->question;
@@ -154,8 +154,8 @@ static bool saves_spoilt_link(const struct question *question, const struct path
 	return false;
 }
 
-static enum verdict visit_from_start(void *context, const struct path *path,
-                                     const struct instruction *instruction)
+static enum path_verdict visit_from_start(void *context, const struct path *path,
+                                          const struct instruction *instruction)
 {
 	struct answer *answer = context;
 	const struct question *question = answer->question;
@@ -176,7 +176,7 @@ static enum verdict visit_from_start(void *context, const struct path *path,
 static struct recipe recipe_since_start(const struct question *question, const struct path *path,
                                         unsigned reg)
 {
-	const struct slot *slot = slot_holding(path, reg);
+	const struct stack_slot *slot = slot_holding(path, reg);
 	struct tracked sp = path->registers[question->sp], place = { .base = BASE_UNKNOWN };
 	if (slot && (!is_offset_from(sp, question->sp) || slot->offset >= sp.offset))
 		place = (struct tracked){ BASE_CFA, true, .offset = slot->offset - pushed_by_call(question) };

@@ -77,7 +77,7 @@ static void store(struct path *path, unsigned sp, struct tracked address, struct
 	size_t index = find_slot(path, address.offset);
 	if (!is_offset_from(address, sp) || index == MAX_SLOTS)
 		return;
-	path->slots[index] = (struct slot){ address.offset, value };
+	path->slots[index] = (struct stack_slot){ address.offset, value };
 	if (index == path->slot_count)
 		path->slot_count++;
 }
@@ -104,8 +104,8 @@ struct callee {
 	uint16_t popped_arguments;
 };
 
-static enum verdict visit_callee(void *context, const struct path *path,
-                                 const struct instruction *instruction)
+static enum path_verdict visit_callee(void *context, const struct path *path,
+                                      const struct instruction *instruction)
 {
 	struct callee *callee = context;
 	if (instruction->flow != FLOW_RETURN && instruction->flow != FLOW_TAIL_CALL)
@@ -168,7 +168,7 @@ struct arrival {
 	bool has_called;
 };
 
-struct search {
+struct path_search {
 	struct simulation *simulation;
 	unsigned sp;
 	VEC(struct path) pending;
@@ -185,7 +185,7 @@ static bool conflicts(const struct arrival *first, const struct path *path, stru
 }
 
 /* Moves the path past an instruction whose effects it has had. False where it ends. */
-static bool advance(struct search *search, struct path *path, const struct instruction *instruction)
+static bool advance(struct path_search *search, struct path *path, const struct instruction *instruction)
 {
 	uint64_t here = path->address;
 	path->address += instruction->length;
@@ -220,7 +220,7 @@ static bool advance(struct search *search, struct path *path, const struct instr
 }
 
 /* False when the whole simulation is over. */
-static bool follow(struct search *search, struct path *path)
+static bool follow(struct path_search *search, struct path *path)
 {
 	struct simulation *simulation = search->simulation;
 	for (;;) {
@@ -245,7 +245,7 @@ static bool follow(struct search *search, struct path *path)
 		bool leaves = instruction.flow == FLOW_RETURN || instruction.flow == FLOW_TAIL_CALL;
 		if (leaves)
 			apply_effects(path, search->sp, &instruction);
-		enum verdict verdict = simulation->visit(simulation->context, path, &instruction);
+		enum path_verdict verdict = simulation->visit(simulation->context, path, &instruction);
 		if (verdict != PATH_GOES_ON || leaves)
 			return verdict != SIMULATION_ENDS;
 		apply_effects(path, search->sp, &instruction);
@@ -256,9 +256,9 @@ static bool follow(struct search *search, struct path *path)
 
 void simulate(struct simulation *simulation, const struct path *first)
 {
-	struct search search = { simulation, code_sp(simulation->code),
-		                 .arrivals = must_reallocarray(NULL, simulation->budget,
-		                                               sizeof(struct arrival)) };
+	struct path_search search = { simulation, code_sp(simulation->code),
+		                      .arrivals = must_reallocarray(NULL, simulation->budget,
+		                                                    sizeof(struct arrival)) };
 	struct path path = *first;
 	for (size_t resumed = 0; follow(&search, &path);) {
 		if (search.pending.count)

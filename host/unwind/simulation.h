@@ -21,7 +21,7 @@ struct tracked {
 struct path {
 	uint64_t address;
 	struct tracked registers[FRAME_REGISTERS];
-	struct slot {
+	struct stack_slot {
 		int32_t offset; /* From the first stack pointer. */
 		struct tracked value;
 	} slots[MAX_SLOTS];
@@ -40,7 +40,7 @@ struct code {
 	struct code_place place; /* Any place in the segment. */
 };
 
-enum verdict {
+enum path_verdict {
 	PATH_GOES_ON,
 	PATH_ENDS,
 	SIMULATION_ENDS,
@@ -50,7 +50,8 @@ struct simulation {
 	const struct code *code;
 	unsigned budget; /* In instructions. */
 	/* Sees each instruction once, before its effects; but a return or a tail call after them. */
-	enum verdict (*visit)(void *context, const struct path *path, const struct instruction *instruction);
+	enum path_verdict (*visit)(void *context, const struct path *path,
+	                           const struct instruction *instruction);
 	void *context;
 	bool is_nested;
 

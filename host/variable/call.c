@@ -46,7 +46,7 @@ static bool declares_usual_convention(Dwarf_Die function)
 	return convention == DW_CC_normal && (is_c(language) || is_cplusplus(language));
 }
 
-static const struct symbol *symbol_of(const struct frame *frame)
+static const struct symbol *symbol_of(const struct site_frame *frame)
 {
 	const struct symbol *symbol = symbol_table_find(&frame->file->symbols, frame->site->address);
 	return symbol && symbol->start == frame->site->address ? symbol : NULL;
@@ -70,12 +70,12 @@ static size_t list_parameters(Dwarf_Die *parent, Dwarf_Die *parameters, size_t c
 	return count;
 }
 
-static struct passed_type word_of(const struct frame *frame)
+static struct passed_type word_of(const struct site_frame *frame)
 {
 	return (struct passed_type){ .class = PASSED_INTEGER, .size = frame->file->arch->word_size };
 }
 
-static void read_signature(const struct frame *frame, struct signature *signature)
+static void read_signature(const struct site_frame *frame, struct signature *signature)
 {
 	Dwarf_Die function = frame->function;
 	bool promotes_floats = is_c(language_of(function)) && !die_flag(&function, DW_AT_prototyped);
@@ -103,7 +103,7 @@ static void read_signature(const struct frame *frame, struct signature *signatur
 
 /* gcc renames a function whose parameters it changes. clang does not, but changes only optimized local ones.
  */
-static bool keeps_signature(const struct frame *frame, struct signature *signature)
+static bool keeps_signature(const struct site_frame *frame, struct signature *signature)
 {
 	const struct symbol *symbol = symbol_of(frame);
 	Dwarf_Die function = frame->function, origin, declared[MAX_PARAMETERS];
@@ -117,14 +117,15 @@ static bool keeps_signature(const struct frame *frame, struct signature *signatu
 	if (symbol->binding != STB_LOCAL)
 		return true;
 	for (size_t i = 0; i < signature->count; i++) {
-		struct location location = location_of(frame, &signature->parameters[i], true);
+		struct variable_location location = location_of(frame, &signature->parameters[i], true);
 		if (!location.is_described || location.is_listed || location.is_constant)
 			return false;
 	}
 	return !die_flag(&function, DW_AT_call_all_calls) && !die_flag(&function, DW_AT_GNU_all_call_sites);
 }
 
-static struct object object_passed(const struct frame *frame, struct passed_at at, const char *if_unknown)
+static struct object object_passed(const struct site_frame *frame, struct passed_at at,
+                                   const char *if_unknown)
 {
 	const struct probed_file *file = frame->file;
 	struct object object = { 0 };
@@ -147,7 +148,8 @@ static struct object object_passed(const struct frame *frame, struct passed_at a
 	return at.by_reference ? object_at(object_pointer(file, &object)) : object;
 }
 
-static bool is_in_its_slot(const struct frame *frame, const struct object *described, struct passed_at at)
+static bool is_in_its_slot(const struct site_frame *frame, const struct object *described,
+                           struct passed_at at)
 {
 	struct object passed = object_passed(frame, at, MARKER_PROLOGUE);
 	struct formula a = object_address(described), b = object_address(&passed);
@@ -158,13 +160,13 @@ static bool is_in_its_slot(const struct frame *frame, const struct object *descr
  * regparm and its kin put the first integers in registers, and so move every later argument down. So the
  * convention holds if some integer is where it says: by DWARF, or by what the code loads.
  */
-static bool is_confirmed(const struct frame *frame, struct signature *signature)
+static bool is_confirmed(const struct site_frame *frame, struct signature *signature)
 {
 	unsigned word_size = frame->file->arch->word_size;
 	uint64_t last_word = UINT64_MAX;
 	for (size_t i = 0; i < signature->count && signature->places[i].where == PASSED_ON_STACK; i++) {
 		struct passed_type type = signature->types[i];
-		struct location location = location_of(frame, &signature->parameters[i], true);
+		struct variable_location location = location_of(frame, &signature->parameters[i], true);
 		if (type.class == PASSED_INTEGER && type.size <= word_size &&
 		    is_in_its_slot(frame, &location.object, signature->places[i]))
 			return true;
@@ -175,7 +177,7 @@ static bool is_confirmed(const struct frame *frame, struct signature *signature)
 	return last_word == UINT64_MAX || frame->calling->loads_argument(frame->code, last_word);
 }
 
-static struct passed_at place_by_convention(const struct frame *frame, Dwarf_Die *parameter)
+static struct passed_at place_by_convention(const struct site_frame *frame, Dwarf_Die *parameter)
 {
 	struct signature signature = { 0 };
 	read_signature(frame, &signature);
@@ -188,9 +190,9 @@ static struct passed_at place_by_convention(const struct frame *frame, Dwarf_Die
 	return (struct passed_at){ 0 };
 }
 
-struct object call_argument(const struct frame *frame, Dwarf_Die *parameter)
+struct object call_argument(const struct site_frame *frame, Dwarf_Die *parameter)
 {
-	struct location location = location_of(frame, parameter, true);
+	struct variable_location location = location_of(frame, parameter, true);
 	/* A caller need not pass what is never used. And gcc's lists are exact. */
 	bool is_exact = frame->base == FRAME_CFA && (location.is_listed || location.is_constant);
 	if (!location.is_described || (is_exact && !object_marker(&location.object)))
@@ -205,7 +207,7 @@ struct object call_argument(const struct frame *frame, Dwarf_Die *parameter)
 	return location.object;
 }
 
-struct object call_result(const struct frame *frame)
+struct object call_result(const struct site_frame *frame)
 {
 	struct passed_type type = word_of(frame);
 	Dwarf_Die function = frame->function;

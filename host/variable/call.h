@@ -7,7 +7,7 @@
  * Unoptimized code's DWARF names slots that the prologue has yet to fill. The calling convention stands in
  * for it, but only where it certainly applies.
  */
-struct object call_argument(const struct frame *frame, Dwarf_Die *parameter);
+struct object call_argument(const struct site_frame *frame, Dwarf_Die *parameter);
 
 /* Without DWARF, it is taken to be one word. */
-struct object call_result(const struct frame *frame);
+struct object call_result(const struct site_frame *frame);

@@ -12,14 +12,14 @@ struct cfa_rule {
 	uint64_t end; /* Of its row. */
 };
 
-static struct cfa_rule entry_rule(const struct frame *frame)
+static struct cfa_rule entry_rule(const struct site_frame *frame)
 {
 	return (struct cfa_rule){ .is_known = true,
 		                  .reg = frame->calling->stack_pointer,
 		                  .offset = frame->calling->pushed_by_call };
 }
 
-static struct cfa_rule rule_at(const struct frame *frame, uint64_t address)
+static struct cfa_rule rule_at(const struct site_frame *frame, uint64_t address)
 {
 	AUTO_FREE Dwarf_Frame *row = cfi_row(frame->file->cfi, address);
 	struct cfa_rule rule = { 0 };
@@ -59,7 +59,7 @@ static unsigned base_of(Dwarf_Die *function, uint64_t address)
 }
 
 /* clang marks where the prologue ends. With gcc it is where the function's second row of lines starts. */
-static uint64_t find_body(struct frame *frame, uint64_t end)
+static uint64_t find_body(struct site_frame *frame, uint64_t end)
 {
 	Dwarf_Lines *lines;
 	size_t count;
@@ -82,7 +82,7 @@ static uint64_t find_body(struct frame *frame, uint64_t end)
 }
 
 /* Keeps the scopes from the site's own inwards, up to any call that is inlined in it. */
-static void find_scopes(struct frame *frame)
+static void find_scopes(struct site_frame *frame)
 {
 	die_list all = { 0 };
 	Dwarf_Die own = frame->site->scope;
@@ -105,13 +105,13 @@ static void find_scopes(struct frame *frame)
 	vec_free(&all);
 }
 
-struct frame frame_open(const struct probed_file *file, const struct probe_site *site)
+struct site_frame frame_open(const struct probed_file *file, const struct probe_site *site)
 {
-	struct frame frame = { .file = file,
-		               .site = site,
-		               .calling = file->arch->calling,
-		               .base = FRAME_UNKNOWN,
-		               .is_at_entry = site->is_entry };
+	struct site_frame frame = { .file = file,
+		                    .site = site,
+		                    .calling = file->arch->calling,
+		                    .base = FRAME_UNKNOWN,
+		                    .is_at_entry = site->is_entry };
 	struct code_place place = { 0 };
 	image_code_at(file->binary, site->file_offset, &place);
 	frame.code = place.code;
@@ -129,17 +129,17 @@ struct frame frame_open(const struct probed_file *file, const struct probe_site 
 	return frame;
 }
 
-void frame_close(struct frame *frame)
+void frame_close(struct site_frame *frame)
 {
 	vec_free(&frame->scopes);
 }
 
-const char *frame_unsettled(const struct frame *frame)
+const char *frame_unsettled(const struct site_frame *frame)
 {
 	return frame->is_in_prologue ? MARKER_PROLOGUE : frame->is_in_epilogue ? MARKER_EPILOGUE : NULL;
 }
 
-static struct formula slot_from_register(const struct frame *frame, unsigned reg, int64_t offset)
+static struct formula slot_from_register(const struct site_frame *frame, unsigned reg, int64_t offset)
 {
 	if (reg == frame->calling->stack_pointer && offset < -(int64_t)frame->calling->red_zone)
 		return formula_missing(frame->is_in_epilogue ? MARKER_EPILOGUE : MARKER_NOT_LIVE);
@@ -148,7 +148,7 @@ static struct formula slot_from_register(const struct frame *frame, unsigned reg
 	return slot;
 }
 
-static struct formula slot_from_cfa(const struct frame *frame, int64_t offset)
+static struct formula slot_from_cfa(const struct site_frame *frame, int64_t offset)
 {
 	struct cfa_rule rule = frame->is_at_entry ? entry_rule(frame) : rule_at(frame, frame->site->address);
 	if (!rule.is_known)
@@ -162,7 +162,7 @@ static struct formula slot_from_cfa(const struct frame *frame, int64_t offset)
 }
 
 /* Whether the frame is built only on some paths, after the place that is marked as the prologue's end. */
-static bool is_built_late(const struct frame *frame, struct cfa_rule in_body)
+static bool is_built_late(const struct site_frame *frame, struct cfa_rule in_body)
 {
 	Dwarf_Die function = frame->function;
 	return same_rule(in_body, entry_rule(frame)) && dwarf_haspc(&function, in_body.end) == 1;
@@ -172,7 +172,7 @@ static bool is_built_late(const struct frame *frame, struct cfa_rule in_body)
  * clang counts from the register as the prologue leaves it, even before that and while arguments are pushed.
  * The CFI at the prologue's end turns this into a distance from the CFA, which holds everywhere.
  */
-static struct formula slot_from_settled_register(const struct frame *frame, unsigned reg, int64_t offset)
+static struct formula slot_from_settled_register(const struct site_frame *frame, unsigned reg, int64_t offset)
 {
 	const char *unsettled = frame_unsettled(frame);
 	bool can_move = reg == frame->calling->stack_pointer && frame->calling->pushes_arguments;
@@ -194,7 +194,7 @@ static struct formula slot_from_settled_register(const struct frame *frame, unsi
 	return slot_from_cfa(frame, offset - in_body.offset);
 }
 
-struct formula frame_slot(const struct frame *frame, unsigned base, int64_t offset, bool is_exact)
+struct formula frame_slot(const struct site_frame *frame, unsigned base, int64_t offset, bool is_exact)
 {
 	if (base == FRAME_UNKNOWN || offset < INT32_MIN || offset > INT32_MAX)
 		return formula_missing(MARKER_NO_FRAME);

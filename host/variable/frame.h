@@ -7,7 +7,7 @@
 #define FRAME_CFA UINT32_MAX /* In place of a register's number. */
 #define FRAME_UNKNOWN (UINT32_MAX - 1)
 
-struct frame {
+struct site_frame {
 	const struct probed_file *file;
 	const struct probe_site *site;
 	const struct calling_convention *calling;
@@ -20,15 +20,15 @@ struct frame {
 	bool is_at_entry, is_in_prologue, is_in_epilogue;
 };
 
-struct frame frame_open(const struct probed_file *file, const struct probe_site *site);
-void frame_close(struct frame *frame);
+struct site_frame frame_open(const struct probed_file *file, const struct probe_site *site);
+void frame_close(struct site_frame *frame);
 #define AUTO_FRAME __attribute__((cleanup(frame_close)))
 
 /* Why what holds for the function's body does not hold at the site, or NULL. */
-const char *frame_unsettled(const struct frame *frame);
+const char *frame_unsettled(const struct site_frame *frame);
 
 /*
  * The address that DWARF gives as `offset` from the CFA, or from the stack or frame pointer. `is_exact` is
  * for an entry of a location list. It is missing where the slot is not yet filled, or already released.
  */
-struct formula frame_slot(const struct frame *frame, unsigned base, int64_t offset, bool is_exact);
+struct formula frame_slot(const struct site_frame *frame, unsigned base, int64_t offset, bool is_exact);

@@ -7,10 +7,10 @@
 #define MAX_STACK 8
 
 /* DWARF's stack machine, over formulas. */
-struct machine {
-	const struct frame *frame;
+struct formula_machine {
+	const struct site_frame *frame;
 	Dwarf_Attribute *attribute;
-	struct location *location;
+	struct variable_location *location;
 	bool uses_frame;
 	/* Of the piece in hand. */
 	struct formula stack[MAX_STACK];
@@ -19,13 +19,13 @@ struct machine {
 	const char *marker;
 };
 
-static void fail(struct machine *machine, const char *marker)
+static void fail(struct formula_machine *machine, const char *marker)
 {
 	if (!machine->marker)
 		machine->marker = marker;
 }
 
-static void push(struct machine *machine, struct formula formula)
+static void push(struct formula_machine *machine, struct formula formula)
 {
 	if (formula.marker || machine->depth == MAX_STACK)
 		fail(machine, formula.marker ? formula.marker : MARKER_COMPUTED);
@@ -33,7 +33,7 @@ static void push(struct machine *machine, struct formula formula)
 		machine->stack[machine->depth++] = formula;
 }
 
-static struct formula pop(struct machine *machine)
+static struct formula pop(struct formula_machine *machine)
 {
 	return machine->depth ? machine->stack[--machine->depth] : formula_missing(MARKER_COMPUTED);
 }
@@ -56,9 +56,9 @@ static bool names_register(const Dwarf_Op *op, unsigned *reg)
 }
 
 /* One location for a whole function is meant for its body; but an argument starts where it was passed. */
-static struct formula plain_register(struct machine *machine, unsigned reg, uint64_t addend)
+static struct formula plain_register(struct formula_machine *machine, unsigned reg, uint64_t addend)
 {
-	const struct frame *frame = machine->frame;
+	const struct site_frame *frame = machine->frame;
 	struct formula formula = formula_register(frame->file, reg, addend);
 	bool is_passed = frame->is_at_entry && reg < 64 && frame->calling->argument_registers & BIT(reg);
 	machine->uses_frame = true;
@@ -67,21 +67,21 @@ static struct formula plain_register(struct machine *machine, unsigned reg, uint
 	return formula;
 }
 
-static struct formula slot(struct machine *machine, unsigned base, uint64_t offset)
+static struct formula slot(struct formula_machine *machine, unsigned base, uint64_t offset)
 {
 	machine->uses_frame = true;
 	return frame_slot(machine->frame, base, (int64_t)offset, machine->location->is_listed);
 }
 
-static struct formula based_on(struct machine *machine, unsigned reg, uint64_t offset)
+static struct formula based_on(struct formula_machine *machine, unsigned reg, uint64_t offset)
 {
-	const struct frame *frame = machine->frame;
+	const struct site_frame *frame = machine->frame;
 	if (reg == frame->calling->stack_pointer || reg == frame->base)
 		return slot(machine, reg, offset);
 	return plain_register(machine, reg, offset);
 }
 
-static struct formula entry_value(struct machine *machine, const Dwarf_Op *op)
+static struct formula entry_value(struct formula_machine *machine, const Dwarf_Op *op)
 {
 	Dwarf_Attribute inner;
 	Dwarf_Op *ops;
@@ -94,7 +94,7 @@ static struct formula entry_value(struct machine *machine, const Dwarf_Op *op)
 	return formula_register(machine->frame->file, reg, 0);
 }
 
-static struct formula file_address(struct machine *machine, const Dwarf_Op *op)
+static struct formula file_address(struct formula_machine *machine, const Dwarf_Op *op)
 {
 	uint64_t address = op->number;
 	Dwarf_Attribute entry;
@@ -121,7 +121,7 @@ static struct object object_of_bytes(const Dwarf_Block *block)
 	return object;
 }
 
-static struct formula implicit_value(struct machine *machine, const Dwarf_Op *op)
+static struct formula implicit_value(struct formula_machine *machine, const Dwarf_Op *op)
 {
 	Dwarf_Block block;
 	if (dwarf_getlocation_implicit_value(machine->attribute, op, &block) != 0 || block.length > 8)
@@ -129,7 +129,7 @@ static struct formula implicit_value(struct machine *machine, const Dwarf_Op *op
 	return object_of_bytes(&block).pieces[0].formula;
 }
 
-static struct formula dereference(struct machine *machine, uint64_t size)
+static struct formula dereference(struct formula_machine *machine, uint64_t size)
 {
 	if (size != 1 && size != 2 && size != 4 && size != 8)
 		return formula_missing(MARKER_COMPUTED);
@@ -137,7 +137,7 @@ static struct formula dereference(struct machine *machine, uint64_t size)
 }
 
 /* What an operation leaves on the stack, after taking its operands. */
-static struct formula result_of(struct machine *machine, const Dwarf_Op *op)
+static struct formula result_of(struct formula_machine *machine, const Dwarf_Op *op)
 {
 	unsigned reg;
 	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
@@ -199,7 +199,7 @@ static struct formula result_of(struct machine *machine, const Dwarf_Op *op)
 	}
 }
 
-static void end_piece(struct machine *machine, uint64_t size)
+static void end_piece(struct formula_machine *machine, uint64_t size)
 {
 	struct object *object = &machine->location->object;
 	if (!machine->depth)
@@ -212,9 +212,9 @@ static void end_piece(struct machine *machine, uint64_t size)
 	machine->marker = NULL;
 }
 
-static void evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count)
+static void evaluate(struct formula_machine *machine, const Dwarf_Op *ops, size_t count)
 {
-	struct location *location = machine->location;
+	struct variable_location *location = machine->location;
 	location->object.piece_count = 0;
 	for (size_t i = 0; i < count; i++) {
 		if (ops[i].atom == DW_OP_bit_piece) {
@@ -246,7 +246,7 @@ static struct object constant_of(Dwarf_Attribute *attribute)
 
 /* Such a parameter lives in the caller. If it is passed on the stack, clang 14 names the slot of its address.
  */
-static void follow_hidden_pointer(const struct frame *frame, Dwarf_Die *variable, struct object *object)
+static void follow_hidden_pointer(const struct site_frame *frame, Dwarf_Die *variable, struct object *object)
 {
 	struct formula address = object_address(object);
 	if (dwarf_tag(variable) == DW_TAG_formal_parameter &&
@@ -255,16 +255,16 @@ static void follow_hidden_pointer(const struct frame *frame, Dwarf_Die *variable
 		*object = object_at(object_pointer(frame->file, object));
 }
 
-struct location location_of(const struct frame *frame, Dwarf_Die *variable, bool wants_first)
+struct variable_location location_of(const struct site_frame *frame, Dwarf_Die *variable, bool wants_first)
 {
-	struct location location = { .object = object_missing(MARKER_OPTIMIZED_OUT) };
+	struct variable_location location = { .object = object_missing(MARKER_OPTIMIZED_OUT) };
 	Dwarf_Attribute attribute;
 	if (!dwarf_attr_integrate(variable, DW_AT_location, &attribute)) {
 		if (!dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
 			return location;
-		return (struct location){ .object = constant_of(&attribute),
-			                  .is_described = true,
-			                  .is_constant = true };
+		return (struct variable_location){ .object = constant_of(&attribute),
+			                           .is_described = true,
+			                           .is_constant = true };
 	}
 	uint64_t address = frame->site->address, base, start, end;
 	Dwarf_Op *ops;
@@ -274,9 +274,9 @@ struct location location_of(const struct frame *frame, Dwarf_Die *variable, bool
 		location.is_described = true;
 		location.is_listed = start != 0 || end != UINT64_MAX;
 		if ((start <= address && address < end) || (wants_first && start == address)) {
-			evaluate(&(struct machine){ .frame = frame,
-			                            .attribute = &attribute,
-			                            .location = &location },
+			evaluate(&(struct formula_machine){ .frame = frame,
+			                                    .attribute = &attribute,
+			                                    .location = &location },
 			         ops, count);
 			break;
 		}

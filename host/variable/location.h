@@ -3,7 +3,7 @@
 
 #include "host/variable/frame.h"
 
-struct location {
+struct variable_location {
 	struct object object;
 	bool is_described; /* The variable has a location or a constant value, somewhere. */
 	bool is_listed;    /* It came from a location list. */
@@ -15,4 +15,4 @@ struct location {
  * Several statements can start at one address, each with its own location for a variable. `wants_first` picks
  * the one before any of them has run, which is what an argument means.
  */
-struct location location_of(const struct frame *frame, Dwarf_Die *variable, bool wants_first);
+struct variable_location location_of(const struct site_frame *frame, Dwarf_Die *variable, bool wants_first);

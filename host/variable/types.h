@@ -1,7 +1,7 @@
 /* What DWARF says of a type. It may be hostile, so every walk is bounded. */
 #pragma once
 
-#include "host/variable/attributes.h"
+#include "host/probe/attributes.h"
 #include "host/variable/value.h"
 
 #define MAX_TYPE_NESTING 16

@@ -16,13 +16,13 @@ static struct type word_type(const struct probed_file *file)
 	return (struct type){ .class = TYPE_POINTER, .size = file->arch->word_size };
 }
 
-static struct datum local_datum(const struct frame *frame, Dwarf_Die *variable)
+static struct datum local_datum(const struct site_frame *frame, Dwarf_Die *variable)
 {
 	return datum_new(frame->file, variable_locate(frame, variable), type_of(variable));
 }
 
-static bool find_register(const struct frame *frame, const struct expression *expression, struct datum *out,
-                          struct error *err)
+static bool find_register(const struct site_frame *frame, const struct expression *expression,
+                          struct datum *out, struct error *err)
 {
 	const struct probed_file *file = frame->file;
 	const struct arch_register *reg = register_by_name(file->kernel->registers, expression->root + 1);
@@ -40,8 +40,8 @@ static bool find_register(const struct frame *frame, const struct expression *ex
 	return true;
 }
 
-static bool find_result(const struct frame *frame, const struct expression *expression, struct datum *out,
-                        struct error *err)
+static bool find_result(const struct site_frame *frame, const struct expression *expression,
+                        struct datum *out, struct error *err)
 {
 	if (!frame->site->is_return)
 		return spec_error(err, expression->root_span, false,
@@ -55,7 +55,7 @@ static bool find_result(const struct frame *frame, const struct expression *expr
 }
 
 /* $arg1, or plain arg1, is an SDT marker's first. */
-static bool find_sdt_argument(const struct frame *frame, const char *name, struct datum *out)
+static bool find_sdt_argument(const struct site_frame *frame, const char *name, struct datum *out)
 {
 	uint64_t number;
 	name += *name == '$';
@@ -64,7 +64,7 @@ static bool find_sdt_argument(const struct frame *frame, const char *name, struc
 	       sdt_operand_locate(frame->file, frame->site, number - 1, &out->object, &out->type);
 }
 
-static bool find_local(const struct frame *frame, const char *name, struct datum *out)
+static bool find_local(const struct site_frame *frame, const char *name, struct datum *out)
 {
 	die_list variables = { 0 };
 	variables_in_scope(frame, &variables);
@@ -79,7 +79,7 @@ static bool find_local(const struct frame *frame, const char *name, struct datum
 	return found;
 }
 
-static bool find_member_of_this(const struct frame *frame, const struct expression *expression,
+static bool find_member_of_this(const struct site_frame *frame, const struct expression *expression,
                                 struct datum *out)
 {
 	struct expression_step step = { .kind = STEP_ARROW,
@@ -89,7 +89,7 @@ static bool find_member_of_this(const struct frame *frame, const struct expressi
 	return find_local(frame, "this", out) && datum_step(frame->file, out, &step, &ignored);
 }
 
-static bool no_debug_info(const struct frame *frame, struct spec_span span, struct error *err)
+static bool no_debug_info(const struct site_frame *frame, struct spec_span span, struct error *err)
 {
 	return spec_error(
 		err, span, false,
@@ -97,7 +97,7 @@ static bool no_debug_info(const struct frame *frame, struct spec_span span, stru
 		frame->site->function);
 }
 
-static bool no_such_variable(const struct frame *frame, const struct expression *expression,
+static bool no_such_variable(const struct site_frame *frame, const struct expression *expression,
                              struct error *err)
 {
 	if (!frame->scopes.count)
@@ -115,7 +115,7 @@ static bool no_such_variable(const struct frame *frame, const struct expression 
 	                  frame->site->function, suggestions_text(&near, &hint));
 }
 
-static bool find_root(const struct frame *frame, const struct expression *expression, struct datum *out,
+static bool find_root(const struct site_frame *frame, const struct expression *expression, struct datum *out,
                       struct error *err)
 {
 	const char *name = expression->root;
@@ -164,7 +164,8 @@ static char *free_name(const value_list *values, const char *wanted, const char 
 	return name;
 }
 
-static bool add_variables(const struct frame *frame, bool wants_locals, value_list *values, struct error *err)
+static bool add_variables(const struct site_frame *frame, bool wants_locals, value_list *values,
+                          struct error *err)
 {
 	die_list variables = { 0 };
 	variables_in_scope(frame, &variables);
@@ -186,7 +187,7 @@ bool values_resolve(struct probed_file *file, const struct probe_site *site,
 	AUTO_EXPRESSION struct expression expression = { 0 };
 	if (!expression_parse(argument, &expression, err))
 		return false;
-	AUTO_FRAME struct frame frame = frame_open(file, site);
+	AUTO_FRAME struct site_frame frame = frame_open(file, site);
 	bool is_vars = !strcmp(expression.root, "$vars");
 	if (is_vars || !strcmp(expression.root, "$params")) {
 		if (argument->name.length || expression.steps.count || expression.cast.is_given)
@@ -258,7 +259,7 @@ static void describe(const struct probed_file *file, const char *type, const cha
 
 void values_describe(struct probed_file *file, const struct probe_site *site, struct buffer *out)
 {
-	AUTO_FRAME struct frame frame = frame_open(file, site);
+	AUTO_FRAME struct site_frame frame = frame_open(file, site);
 	AUTO_BUFFER struct buffer type = { 0 };
 	struct datum datum = { 0 };
 	for (size_t i = 0; sdt_operand_locate(file, site, i, &datum.object, &datum.type); i++) {

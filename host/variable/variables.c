@@ -39,7 +39,7 @@ static void add_children(Dwarf_Die *scope, die_list *variables)
 	}
 }
 
-void variables_in_scope(const struct frame *frame, die_list *variables)
+void variables_in_scope(const struct site_frame *frame, die_list *variables)
 {
 	vec_for_each(scope, &frame->scopes) {
 		/* A copy of a function may leave out its statics, and what it has optimized away. */
@@ -51,7 +51,7 @@ void variables_in_scope(const struct frame *frame, die_list *variables)
 }
 
 /* A slot belongs to its variable in all of the block, and holds rubbish until the declaration has run. */
-static bool is_declared_later(const struct frame *frame, Dwarf_Die *variable)
+static bool is_declared_later(const struct site_frame *frame, Dwarf_Die *variable)
 {
 	Dwarf_Die unit = frame->unit;
 	Dwarf_Line *row = unit.addr ? dwarf_getsrc_die(&unit, frame->site->address) : NULL;
@@ -60,7 +60,7 @@ static bool is_declared_later(const struct frame *frame, Dwarf_Die *variable)
 	       dwarf_decl_line(variable, &declared) == 0 && line <= declared;
 }
 
-struct object variable_locate(const struct frame *frame, Dwarf_Die *variable)
+struct object variable_locate(const struct site_frame *frame, Dwarf_Die *variable)
 {
 	const struct probe_site *site = frame->site;
 	bool is_parameter = variable_is_parameter(variable);
@@ -70,7 +70,7 @@ struct object variable_locate(const struct frame *frame, Dwarf_Die *variable)
 		bool is_defined = global_find(frame, dwarf_diename(variable), &definition) == GLOBAL_FOUND;
 		return global_locate(frame, is_defined ? &definition : variable);
 	}
-	struct location location = location_of(frame, variable, is_parameter && site->is_inlined);
+	struct variable_location location = location_of(frame, variable, is_parameter && site->is_inlined);
 	if (location.is_static && !is_parameter)
 		return location.object;
 	if (site->is_return)
@@ -84,7 +84,7 @@ struct object variable_locate(const struct frame *frame, Dwarf_Die *variable)
 	return location.object;
 }
 
-struct search {
+struct global_candidates {
 	Dwarf_Die declaration, definition;
 	bool is_exported; /* Of the definition. */
 	unsigned private_count;
@@ -95,7 +95,7 @@ static bool is_defined(Dwarf_Die *variable)
 	return !dwarf_hasattr(variable, DW_AT_declaration) || dwarf_hasattr(variable, DW_AT_const_value);
 }
 
-static void consider(struct search *search, Dwarf_Die *variable)
+static void consider(struct global_candidates *search, Dwarf_Die *variable)
 {
 	bool has_place =
 		dwarf_hasattr(variable, DW_AT_location) || dwarf_hasattr(variable, DW_AT_const_value);
@@ -110,7 +110,7 @@ static void consider(struct search *search, Dwarf_Die *variable)
 }
 
 /* A variable of a namespace or class may be defined at the top of its unit, and point at its declaration. */
-static void consider_definitions(struct search *search, Dwarf_Die *declaration)
+static void consider_definitions(struct global_candidates *search, Dwarf_Die *declaration)
 {
 	Dwarf_Die unit, declared;
 	consider(search, declaration);
@@ -124,7 +124,7 @@ static void consider_definitions(struct search *search, Dwarf_Die *declaration)
 
 /* `is_loose` lets the name start in any namespace. */
 static void search_in(Dwarf_Die *parent, const char *name, bool is_loose, unsigned depth,
-                      struct search *search)
+                      struct global_candidates *search)
 {
 	size_t length = strcspn(name, ":");
 	die_for_each_child(child, parent) {
@@ -146,10 +146,10 @@ static void search_in(Dwarf_Die *parent, const char *name, bool is_loose, unsign
 	}
 }
 
-static enum global_search search_units(const struct frame *frame, const char *name, bool is_loose,
+static enum global_search search_units(const struct site_frame *frame, const char *name, bool is_loose,
                                        Dwarf_Die *out)
 {
-	struct search search = { 0 };
+	struct global_candidates search = { 0 };
 	Dwarf_Die top = frame->unit;
 	if (top.addr)
 		search_in(&top, name, is_loose, 0, &search);
@@ -166,7 +166,7 @@ static enum global_search search_units(const struct frame *frame, const char *na
 	return out->addr ? GLOBAL_FOUND : GLOBAL_NONE;
 }
 
-enum global_search global_find(const struct frame *frame, const char *name, Dwarf_Die *out)
+enum global_search global_find(const struct site_frame *frame, const char *name, Dwarf_Die *out)
 {
 	if (!frame->file->debug_info)
 		return GLOBAL_NONE;
@@ -175,10 +175,10 @@ enum global_search global_find(const struct frame *frame, const char *name, Dwar
 }
 
 /* A program may have its own copy of a library's variable. The library's code finds it through the GOT. */
-struct object global_locate(const struct frame *frame, Dwarf_Die *variable)
+struct object global_locate(const struct site_frame *frame, Dwarf_Die *variable)
 {
 	const struct probed_file *file = frame->file;
-	struct location location = location_of(frame, variable, false);
+	struct variable_location location = location_of(frame, variable, false);
 	const char *name = die_linkage_name(variable) ?: dwarf_diename(variable);
 	if (!name || !die_flag(variable, DW_AT_external) || location.is_constant)
 		return location.object;
@@ -196,7 +196,7 @@ struct object global_locate(const struct frame *frame, Dwarf_Die *variable)
 	return object_missing(MARKER_OTHER_FILE);
 }
 
-void globals_of_unit(const struct frame *frame, die_list *variables)
+void globals_of_unit(const struct site_frame *frame, die_list *variables)
 {
 	Dwarf_Die unit = frame->unit;
 	if (!unit.addr)

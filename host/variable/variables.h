@@ -4,9 +4,9 @@
 #include "host/variable/frame.h"
 
 /* Appends the parameters in order, then the locals. One that an inner block hides is left out. */
-void variables_in_scope(const struct frame *frame, die_list *variables);
+void variables_in_scope(const struct site_frame *frame, die_list *variables);
 bool variable_is_parameter(Dwarf_Die *variable);
-struct object variable_locate(const struct frame *frame, Dwarf_Die *variable);
+struct object variable_locate(const struct site_frame *frame, Dwarf_Die *variable);
 
 enum global_search {
 	GLOBAL_NONE,
@@ -15,7 +15,7 @@ enum global_search {
 };
 
 /* The name may be qualified, as in net::count. The site's own unit comes first. */
-enum global_search global_find(const struct frame *frame, const char *name, Dwarf_Die *out);
-struct object global_locate(const struct frame *frame, Dwarf_Die *variable);
+enum global_search global_find(const struct site_frame *frame, const char *name, Dwarf_Die *out);
+struct object global_locate(const struct site_frame *frame, Dwarf_Die *variable);
 /* Appends the variables at the top of the site's unit. */
-void globals_of_unit(const struct frame *frame, die_list *variables);
+void globals_of_unit(const struct site_frame *frame, die_list *variables);

@@ -21,6 +21,11 @@ from boards.process import REPOSITORY, run_tool
     ("host/binary/tests/test_a.c", '"host/binary/tests/b.h"', True),
     ("host/cli/a.c", '"target/b.h"', False),
     ("host/unlisted/a.c", "<stdio.h>", False),
+    ("target/a.c", '"target/serve/b.h"', True),
+    ("target/record/a.c", '"target/perf/b.h"', True),
+    ("target/perf/a.c", '"target/record/b.h"', False),
+    ("target/serve/a.c", '"target/b.h"', False),
+    ("target/unlisted/a.c", "<stdio.h>", False),
     ("target/a.c", '"arch/registers.h"', True),
     ("target/a.c", '"arch/arch.h"', False),
     ("target/a.c", '"host/base/b.h"', False),
@@ -37,6 +42,18 @@ def test_include_checker(tmp_path, source, header, allowed):
     done = subprocess.run([sys.executable, REPOSITORY / "toolchain/check_includes.py"], cwd=tmp_path,
                           capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr.partition(":")[0]) == ((0, "") if allowed else (1, source))
+
+
+@pytest.mark.parametrize("second, allowed", [("struct frames {", True), ("struct frame {", False),
+                                             ("enum frame {", False), ("struct frame;", True)])
+def test_tag_checker(tmp_path, second, allowed):
+    for path, text in (("host/a.h", "struct frame {"), ("target/b.c", second)):
+        (tmp_path / path).parent.mkdir()
+        (tmp_path / path).write_text(text + "\n")
+    done = subprocess.run([sys.executable, "-B", REPOSITORY / "toolchain/check_tags.py"], cwd=tmp_path,
+                          capture_output=True, text=True, timeout=60)
+    assert done.stderr == ("" if allowed else "the tag frame is defined in host/a.h and target/b.c\n")
+    assert done.returncode == (not allowed)
 
 
 def test_missing_package_is_named():

@@ -178,7 +178,7 @@ int main(int argc, char **argv)
 	link_register = register_by_name(agent_registers, "lr");
 	start(argv + 3);
 
-	static struct tasks tasks;
+	static struct task_table tasks;
 	struct event_info event = {
 		.name = "step", .period = 1, .stack_mode = STACK_POINTERS, .stack_size = STACK_COPY_SIZE
 	};

@@ -7,6 +7,7 @@
 #include "common/io.h"
 #include "common/writer.h"
 #include "host/base/map.h"
+#include "host/input/input.h"
 #include "host/recording/recording.h"
 #include "target/record/reduce.h"
 

@@ -135,3 +135,10 @@ bool event_explain_refusal(const char *name, int tid, int refusal, struct error 
 		return error_set(err, "the board's kernel refuses event %s: %s", name, strerror(refusal));
 	}
 }
+
+void event_do_without(struct event_info *event, const char *reason)
+{
+	event->is_absent = true;
+	notice("waits will have no %s: %s", event->kind == EVENT_WAKING ? "wakers" : "stacks or kinds",
+	       reason);
+}

@@ -14,3 +14,6 @@ struct perf_event_attr event_attr_for_tasks(void);
 bool event_attr_fall_back(struct perf_event_attr *attr, enum event_kind kind, int refusal);
 /* Returns false. `tid` is -1 for the whole system, and 0 for ourselves. */
 bool event_explain_refusal(const char *name, int tid, int refusal, struct error *err);
+
+/* Goes on without one of the events that --off-cpu can do without, and tells the user what that costs. */
+void event_do_without(struct event_info *event, const char *reason);

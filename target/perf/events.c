@@ -10,7 +10,6 @@
 #include "target/base/procfs.h"
 #include "target/perf/bpf_filter.h"
 #include "target/perf/event_attr.h"
-#include "target/record/scheduling.h"
 
 /* A working counter has overflowed long before this many periods; at a frequency, the first period is 1. */
 #define SILENT_PERIODS 100
@@ -18,10 +17,10 @@
 #define STUCK_TIME (50 * NS_PER_MS)
 #define KERNEL_ENOTSUPP 524 /* Not meant to reach user space, and so in no header. */
 
-static struct source *sources_of(const struct events *events, size_t *count)
+static struct open_event *sources_of(const struct events *events, size_t *count)
 {
-	*count = events->sources.size / sizeof(struct source);
-	return (struct source *)events->sources.data;
+	*count = events->sources.size / sizeof(struct open_event);
+	return (struct open_event *)events->sources.data;
 }
 
 static void close_rings(struct events *events)
@@ -151,7 +150,7 @@ bool events_open(struct events *events, struct plan *plan, struct error *err)
 void events_close(struct events *events)
 {
 	size_t count;
-	struct source *sources = sources_of(events, &count);
+	struct open_event *sources = sources_of(events, &count);
 	for (size_t i = 0; i < count; i++) {
 		close(sources[i].fd);
 		notice_still_working();
@@ -176,15 +175,15 @@ static bool do_without(struct event_info *event, int refusal)
 	if ((event->kind != EVENT_WAIT && event->kind != EVENT_WAKING) || refusal == EMFILE)
 		return false;
 	bool is_forbidden = refusal == EACCES || refusal == EPERM;
-	scheduling_do_without(event, !is_forbidden ? strerror(refusal)
-	                             : event->kind == EVENT_WAIT
-	                                     ? "that needs root, or kernel.perf_event_paranoid at most 1"
-	                                     : "that needs root, or kernel.perf_event_paranoid at -1");
+	event_do_without(event, !is_forbidden ? strerror(refusal)
+	                        : event->kind == EVENT_WAIT
+	                                ? "that needs root, or kernel.perf_event_paranoid at most 1"
+	                                : "that needs root, or kernel.perf_event_paranoid at -1");
 	return true;
 }
 
 /* `source` has its event, and says whether it is for outsiders. */
-static bool open_source(struct events *events, struct source source, int tid, size_t cpu_index,
+static bool open_source(struct events *events, struct open_event source, int tid, size_t cpu_index,
                         struct error *err)
 {
 	size_t event = source.event;
@@ -227,7 +226,7 @@ static bool open_source(struct events *events, struct source source, int tid, si
 	return true;
 }
 
-static bool open_on_each_cpu(struct events *events, struct source source, int tid, struct error *err)
+static bool open_on_each_cpu(struct events *events, struct open_event source, int tid, struct error *err)
 {
 	size_t size_before = events->sources.size;
 	events->cpus_without_counter = 0;
@@ -253,7 +252,7 @@ bool events_attach(struct events *events, int tid, unsigned flags, struct error 
 	for (size_t event = flags & ATTACH_TASKS_ONLY ? events->count : 0; event <= events->count; event++) {
 		events->attrs[event].inherit = tid >= 0;
 		events->attrs[event].enable_on_exec = (flags & ATTACH_ON_EXEC) != 0;
-		if (!open_on_each_cpu(events, (struct source){ .event = (uint16_t)event }, tid, err))
+		if (!open_on_each_cpu(events, (struct open_event){ .event = (uint16_t)event }, tid, err))
 			return false;
 	}
 	return true;
@@ -269,9 +268,9 @@ bool events_attach_outside_wakers(struct events *events, struct error *err)
 		bare.stack_size = 0;
 		events->outside_attr = event_attr_for(&bare);
 		events->outside_attr.disabled = 0;
-		if (!open_on_each_cpu(events,
-		                      (struct source){ .event = (uint16_t)event, .is_for_outsiders = true },
-		                      -1, err))
+		if (!open_on_each_cpu(
+			    events, (struct open_event){ .event = (uint16_t)event, .is_for_outsiders = true },
+			    -1, err))
 			return false;
 	}
 	return true;
@@ -280,7 +279,7 @@ bool events_attach_outside_wakers(struct events *events, struct error *err)
 static void control(const struct events *events, bool of_tasks, unsigned request)
 {
 	size_t count;
-	const struct source *sources = sources_of(events, &count);
+	const struct open_event *sources = sources_of(events, &count);
 	for (size_t i = 0; i < count; i++) {
 		if ((sources[i].event == events->count) == of_tasks)
 			perf_control(sources[i].fd, request, 0);
@@ -314,10 +313,10 @@ void events_disable(const struct events *events)
 	control(events, true, PERF_EVENT_IOC_DISABLE);
 }
 
-const struct source *events_source(const struct events *events, uint64_t id)
+const struct open_event *events_source(const struct events *events, uint64_t id)
 {
 	size_t count;
-	const struct source *source = sources_of(events, &count);
+	const struct open_event *source = sources_of(events, &count);
 	if (!count)
 		return NULL;
 	for (; count > 1; count -= count / 2)
@@ -328,10 +327,10 @@ const struct source *events_source(const struct events *events, uint64_t id)
 bool events_all_ended(struct events *events)
 {
 	size_t count;
-	const struct source *sources = sources_of(events, &count);
+	const struct open_event *sources = sources_of(events, &count);
 	/* The kernel's word holds even when exit records were lost. */
 	for (; events->ended_sources < count; events->ended_sources++) {
-		const struct source *source = &sources[events->ended_sources];
+		const struct open_event *source = &sources[events->ended_sources];
 		struct pollfd state = { .fd = source->fd };
 		if (source->event == 0 && (poll(&state, 1, 0) <= 0 || !(state.revents & POLLHUP)))
 			return false;
@@ -339,20 +338,20 @@ bool events_all_ended(struct events *events)
 	return true;
 }
 
-struct reading {
+struct event_counts {
 	uint64_t count, time_enabled, lost;
 };
 
-static struct reading read_source(const struct source *source)
+static struct event_counts read_source(const struct open_event *source)
 {
-	struct reading reading = { 0 };
-	return read(source->fd, &reading, sizeof(reading)) > 0 ? reading : (struct reading){ 0 };
+	struct event_counts reading = { 0 };
+	return read(source->fd, &reading, sizeof(reading)) > 0 ? reading : (struct event_counts){ 0 };
 }
 
 uint64_t events_lost_from(const struct events *events, size_t ring)
 {
 	size_t count;
-	const struct source *sources = sources_of(events, &count);
+	const struct open_event *sources = sources_of(events, &count);
 	uint64_t total = events->rings[ring].lost_by_closed;
 	for (size_t i = 0; i < count; i++)
 		if (sources[i].ring == ring)
@@ -363,12 +362,12 @@ uint64_t events_lost_from(const struct events *events, size_t ring)
 static bool check_counter(const struct events *events, const struct event_info *event, struct error *err)
 {
 	size_t count;
-	const struct source *sources = sources_of(events, &count);
+	const struct open_event *sources = sources_of(events, &count);
 	uint64_t total = 0, longest = 0;
-	for (const struct source *source = sources; source < sources + count; source++) {
+	for (const struct open_event *source = sources; source < sources + count; source++) {
 		if (source->event != event->index)
 			continue;
-		struct reading reading = read_source(source);
+		struct event_counts reading = read_source(source);
 		if (reading.lost || events->rings[source->ring].lost)
 			return true;
 		total += reading.count;
@@ -399,14 +398,14 @@ bool events_check_counters(const struct events *events, struct error *err)
 static bool close_if_stopped(struct events *events, size_t cpu_index)
 {
 	size_t count, kept = 0;
-	struct source *sources = sources_of(events, &count);
+	struct open_event *sources = sources_of(events, &count);
 	for (size_t i = 0; i < count; i++) {
-		struct source *source = &sources[i];
+		struct open_event *source = &sources[i];
 		if (!source->is_for_whole_cpu || source->ring % events->cpu_count != cpu_index) {
 			sources[kept++] = *source;
 			continue;
 		}
-		struct reading reading = read_source(source);
+		struct event_counts reading = read_source(source);
 		if (kept == i && reading.time_enabled != source->time_enabled) {
 			source->time_enabled = reading.time_enabled;
 			return false;
@@ -421,7 +420,7 @@ static bool close_if_stopped(struct events *events, size_t cpu_index)
 
 bool events_follow_cpus(struct events *events)
 {
-	const struct source *wanted = (const struct source *)events->whole_cpu_sources.data;
+	const struct open_event *wanted = (const struct open_event *)events->whole_cpu_sources.data;
 	size_t count = events->whole_cpu_sources.size / sizeof(*wanted);
 	bool has_news = false;
 	for (size_t cpu = 0; count && cpu < events->cpu_count; cpu++) {

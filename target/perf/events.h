@@ -17,7 +17,7 @@ enum ring_kind {
 };
 
 /* One event, open on one CPU for one thread and its descendants, or for the whole system. */
-struct source {
+struct open_event {
 	uint64_t id;
 	uint64_t time_enabled; /* At the last look. */
 	int fd;
@@ -67,7 +67,7 @@ bool events_attach(struct events *events, int tid, unsigned flags, struct error 
  */
 bool events_attach_outside_wakers(struct events *events, struct error *err);
 
-static inline struct perf_event_attr *events_attr_of(struct events *events, const struct source *source)
+static inline struct perf_event_attr *events_attr_of(struct events *events, const struct open_event *source)
 {
 	return source->is_for_outsiders ? &events->outside_attr : &events->attrs[source->event];
 }
@@ -76,7 +76,7 @@ void events_enable_tasks(const struct events *events);
 void events_enable_samples(const struct events *events);
 void events_disable(const struct events *events);
 
-const struct source *events_source(const struct events *events, uint64_t id);
+const struct open_event *events_source(const struct events *events, uint64_t id);
 /* Whether every sampled thread has ended, and all its descendants too. */
 bool events_all_ended(struct events *events);
 /* What the kernel has dropped from a ring, reported or not; 0 before Linux 6.0. */

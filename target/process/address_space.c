@@ -6,21 +6,21 @@
 
 uint32_t address_space_changes;
 
-void address_space_clear(struct address_space *space)
+void address_space_clear(struct code_space *space)
 {
 	address_space_changes++;
 	for (size_t i = 0; i < space->count; i++)
 		space->mappings[i].file->references--;
 	free(space->mappings);
-	*space = (struct address_space){ 0 };
+	*space = (struct code_space){ 0 };
 }
 
-static bool make_room(struct address_space *space, size_t count)
+static bool make_room(struct code_space *space, size_t count)
 {
 	if (count <= space->capacity)
 		return true;
 	size_t capacity = MIN_OF(MAX_OF(count, 2 * space->capacity), (size_t)MAX_MAPPINGS);
-	struct mapping *mappings = count <= capacity ? table_alloc(capacity * sizeof(*mappings)) : NULL;
+	struct code_mapping *mappings = count <= capacity ? table_alloc(capacity * sizeof(*mappings)) : NULL;
 	if (!mappings)
 		return false;
 	if (space->count)
@@ -31,7 +31,7 @@ static bool make_room(struct address_space *space, size_t count)
 	return true;
 }
 
-static size_t first_ending_after(const struct address_space *space, uint64_t address)
+static size_t first_ending_after(const struct code_space *space, uint64_t address)
 {
 	size_t low = 0, high = space->count;
 	while (low < high) {
@@ -45,7 +45,7 @@ static size_t first_ending_after(const struct address_space *space, uint64_t add
 }
 
 /* Puts `parts` in place of the mappings from `first` up to `end`. */
-static bool splice_in(struct address_space *space, size_t first, size_t end, const struct mapping *parts,
+static bool splice_in(struct code_space *space, size_t first, size_t end, const struct code_mapping *parts,
                       size_t part_count)
 {
 	if (first == end && !part_count)
@@ -53,7 +53,7 @@ static bool splice_in(struct address_space *space, size_t first, size_t end, con
 	size_t count = space->count - (end - first) + part_count;
 	if (!make_room(space, count))
 		return false;
-	struct mapping *mappings = space->mappings;
+	struct code_mapping *mappings = space->mappings;
 	for (size_t i = first; i < end; i++)
 		mappings[i].file->references--;
 	memmove(mappings + first + part_count, mappings + end, (space->count - end) * sizeof(*mappings));
@@ -66,7 +66,7 @@ static bool splice_in(struct address_space *space, size_t first, size_t end, con
 	return true;
 }
 
-bool address_space_map(struct address_space *space, const struct mapping_report *report,
+bool address_space_map(struct code_space *space, const struct mapping_report *report,
                        struct mapped_file *file)
 {
 	if (report->start >= report->end)
@@ -74,18 +74,18 @@ bool address_space_map(struct address_space *space, const struct mapping_report 
 	size_t first = first_ending_after(space, report->start), end = first, part_count = 0;
 	while (end < space->count && space->mappings[end].start < report->end)
 		end++;
-	struct mapping parts[3];
+	struct code_mapping parts[3];
 	if (first < end && space->mappings[first].start < report->start) {
 		parts[0] = space->mappings[first];
 		parts[part_count++].end = report->start;
 	}
 	if (file)
-		parts[part_count++] = (struct mapping){ .start = report->start,
-			                                .end = report->end,
-			                                .file_offset = report->file_offset,
-			                                .file = file };
+		parts[part_count++] = (struct code_mapping){ .start = report->start,
+			                                     .end = report->end,
+			                                     .file_offset = report->file_offset,
+			                                     .file = file };
 	if (first < end && space->mappings[end - 1].end > report->end) {
-		struct mapping *rest = &parts[part_count++];
+		struct code_mapping *rest = &parts[part_count++];
 		*rest = space->mappings[end - 1];
 		rest->file_offset += report->end - rest->start;
 		rest->start = report->end;
@@ -93,7 +93,7 @@ bool address_space_map(struct address_space *space, const struct mapping_report 
 	return splice_in(space, first, end, parts, part_count);
 }
 
-bool address_space_copy(struct address_space *to, const struct address_space *from)
+bool address_space_copy(struct code_space *to, const struct code_space *from)
 {
 	address_space_clear(to);
 	if (!splice_in(to, 0, 0, from->mappings, from->count))

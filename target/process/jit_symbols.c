@@ -22,7 +22,7 @@ struct announcer {
 	struct jit_symbols *symbols;
 	struct writer *writer;
 	uint32_t segment;
-	const struct address_space *space;
+	const struct code_space *space;
 	const struct sample *sample;
 	bool has_looked;
 	struct jit_map *map; /* Once it has looked: NULL unless there is one, read to its end. */
@@ -116,7 +116,7 @@ static struct jit_map *current_map(struct jit_symbols *symbols, const struct sam
 
 static void announce_address(struct announcer *announcer, uint64_t address)
 {
-	const struct mapping *mapping = address_space_find(announcer->space, address);
+	const struct code_mapping *mapping = address_space_find(announcer->space, address);
 	if (!mapping || !path_may_be_generated_code(mapping->file->path))
 		return;
 	if (!announcer->has_looked)
@@ -133,7 +133,7 @@ static void announce_address(struct announcer *announcer, uint64_t address)
 }
 
 void jit_symbols_announce(struct jit_symbols *symbols, struct writer *writer, uint32_t segment,
-                          const struct address_space *space, const struct sample *sample)
+                          const struct code_space *space, const struct sample *sample)
 {
 	struct announcer announcer = { symbols, writer, segment, space, sample, .has_looked = false };
 	announce_address(&announcer, sample->user_pc);

@@ -22,7 +22,7 @@ struct jit_symbols {
 
 /* The sample is a reduced one of a process with that address space, and `segment` is the current one. */
 void jit_symbols_announce(struct jit_symbols *symbols, struct writer *writer, uint32_t segment,
-                          const struct address_space *space, const struct sample *sample);
+                          const struct code_space *space, const struct sample *sample);
 /* For when the pid stops standing for the program that it did. */
 void jit_symbols_forget(struct jit_symbols *symbols, uint32_t pid);
 void jit_symbols_free(struct jit_symbols *symbols);

@@ -7,7 +7,7 @@
 /* After reading lost mappings again, we wait this many times as long as that took. */
 #define RECOVERY_REST 20
 
-struct thread *tasks_find(const struct tasks *tasks, uint32_t tid)
+struct thread *tasks_find(const struct task_table *tasks, uint32_t tid)
 {
 	struct thread *thread = tasks->buckets[tid % TASK_BUCKETS];
 	while (thread && thread->tid != tid)
@@ -22,7 +22,7 @@ static void mark_exited(struct thread *thread)
 	thread->has_exited = true;
 }
 
-static void remove_thread(struct tasks *tasks, struct thread *thread)
+static void remove_thread(struct task_table *tasks, struct thread *thread)
 {
 	struct thread **link = &tasks->buckets[thread->tid % TASK_BUCKETS];
 	while (*link != thread)
@@ -35,7 +35,8 @@ static void remove_thread(struct tasks *tasks, struct thread *thread)
 	free(thread);
 }
 
-void tasks_each(struct tasks *tasks, void (*visit)(struct tasks *, struct thread *, void *), void *context)
+void tasks_each(struct task_table *tasks, void (*visit)(struct task_table *, struct thread *, void *),
+                void *context)
 {
 	for (size_t i = 0; i < TASK_BUCKETS; i++) {
 		for (struct thread *thread = tasks->buckets[i], *next; thread; thread = next) {
@@ -50,7 +51,7 @@ struct process_search {
 	struct process *found;
 };
 
-static void note_process(struct tasks *tasks, struct thread *thread, void *context)
+static void note_process(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)tasks;
 	struct process_search *search = context;
@@ -58,7 +59,7 @@ static void note_process(struct tasks *tasks, struct thread *thread, void *conte
 		search->found = thread->process;
 }
 
-static struct process *find_process(struct tasks *tasks, uint32_t pid)
+static struct process *find_process(struct task_table *tasks, uint32_t pid)
 {
 	const struct thread *leader = tasks_find(tasks, pid);
 	if (leader && leader->process->pid == pid && leader->process->live_thread_count)
@@ -69,7 +70,8 @@ static struct process *find_process(struct tasks *tasks, uint32_t pid)
 }
 
 /* Adds it to `process`, or to a new one if that is NULL. */
-static struct thread *add_thread(struct tasks *tasks, struct process *process, uint32_t pid, uint32_t tid)
+static struct thread *add_thread(struct task_table *tasks, struct process *process, uint32_t pid,
+                                 uint32_t tid)
 {
 	struct thread *thread = tasks->thread_count < MAX_THREADS ? table_alloc(sizeof(*thread)) : NULL;
 	if (thread && !process)
@@ -103,14 +105,14 @@ void process_lose_mappings(struct process *process)
 	process->mappings_known_since = MAPPINGS_LOST;
 }
 
-void tasks_miss_change(struct tasks *tasks, uint32_t pid)
+void tasks_miss_change(struct task_table *tasks, uint32_t pid)
 {
 	struct process *process = find_process(tasks, pid);
 	if (process)
 		process_lose_mappings(process);
 }
 
-void tasks_map(struct tasks *tasks, struct process *process, const struct mapping_report *report)
+void tasks_map(struct task_table *tasks, struct process *process, const struct mapping_report *report)
 {
 	if (process->mappings_known_since == MAPPINGS_LOST)
 		return;
@@ -126,7 +128,7 @@ void process_unmap(struct process *process, const struct mapping_report *report)
 }
 
 struct mapping_target {
-	struct tasks *tasks;
+	struct task_table *tasks;
 	struct process *process;
 };
 
@@ -138,12 +140,12 @@ static bool map_reported(void *context, const struct mapping_report *report)
 }
 
 /* Through the thread, since a process whose first thread has ended shows no mappings under its pid. */
-static void read_mappings(struct tasks *tasks, const struct thread *thread)
+static void read_mappings(struct task_table *tasks, const struct thread *thread)
 {
 	procfs_each_mapping(thread->tid, map_reported, &(struct mapping_target){ tasks, thread->process });
 }
 
-bool tasks_know_mappings(struct tasks *tasks, const struct thread *thread, uint64_t time)
+bool tasks_know_mappings(struct task_table *tasks, const struct thread *thread, uint64_t time)
 {
 	struct process *process = thread->process;
 	if (process->mappings_known_since != MAPPINGS_LOST || thread->has_exited ||
@@ -160,7 +162,7 @@ bool tasks_know_mappings(struct tasks *tasks, const struct thread *thread, uint6
 	return false;
 }
 
-struct thread *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid)
+struct thread *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid)
 {
 	struct thread *thread = tasks_find(tasks, tid);
 	if (thread && thread->process->pid == pid)
@@ -188,7 +190,7 @@ struct thread *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	return thread;
 }
 
-struct thread *tasks_fork(struct tasks *tasks, const struct thread *parent, uint32_t pid, uint32_t tid)
+struct thread *tasks_fork(struct task_table *tasks, const struct thread *parent, uint32_t pid, uint32_t tid)
 {
 	if (tid == parent->tid)
 		return NULL;
@@ -213,14 +215,14 @@ struct thread *tasks_fork(struct tasks *tasks, const struct thread *parent, uint
 	return child;
 }
 
-static void remove_if_sibling(struct tasks *tasks, struct thread *thread, void *context)
+static void remove_if_sibling(struct task_table *tasks, struct thread *thread, void *context)
 {
 	const struct thread *survivor = context;
 	if (thread != survivor && thread->process == survivor->process)
 		remove_thread(tasks, thread);
 }
 
-void tasks_exec(struct tasks *tasks, struct thread *thread)
+void tasks_exec(struct task_table *tasks, struct thread *thread)
 {
 	/* When another thread calls exec, the first one exits and the caller takes its id. */
 	if (thread->has_exited) {
@@ -235,7 +237,7 @@ void tasks_exec(struct tasks *tasks, struct thread *thread)
 	thread->is_in_exec = true;
 }
 
-void tasks_exit(struct tasks *tasks, struct thread *thread)
+void tasks_exit(struct task_table *tasks, struct thread *thread)
 {
 	mark_exited(thread);
 	uint32_t *slot = &tasks->exits[tasks->exit_count++ % REMEMBERED_EXITS];
@@ -245,13 +247,13 @@ void tasks_exit(struct tasks *tasks, struct thread *thread)
 		remove_thread(tasks, oldest);
 }
 
-static void forget_mappings(struct tasks *tasks, struct thread *thread, void *context)
+static void forget_mappings(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)tasks, (void)context;
 	address_space_clear(&thread->process->space);
 }
 
-static void refresh_thread(struct tasks *tasks, struct thread *thread, void *context)
+static void refresh_thread(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)context;
 	struct task_status status;
@@ -265,7 +267,7 @@ static void refresh_thread(struct tasks *tasks, struct thread *thread, void *con
 		read_mappings(tasks, thread);
 }
 
-void tasks_refresh(struct tasks *tasks)
+void tasks_refresh(struct task_table *tasks)
 {
 	tasks_each(tasks, forget_mappings, NULL);
 	tasks_each(tasks, refresh_thread, NULL);
@@ -273,13 +275,13 @@ void tasks_refresh(struct tasks *tasks)
 		tasks->doubted_until = monotonic_ns();
 }
 
-static void remove_any(struct tasks *tasks, struct thread *thread, void *context)
+static void remove_any(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)context;
 	remove_thread(tasks, thread);
 }
 
-void tasks_clear(struct tasks *tasks)
+void tasks_clear(struct task_table *tasks)
 {
 	tasks_each(tasks, remove_any, NULL);
 	mapped_files_sweep(&tasks->files);

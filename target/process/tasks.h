@@ -13,7 +13,7 @@ struct process {
 	uint32_t thread_count, live_thread_count;
 	bool is_ignored;          /* Its mappings are followed, and nothing of it is recorded. */
 	bool runs_generated_code; /* A sample has pointed into some. */
-	struct address_space space;
+	struct code_space space;
 	/* `space` is not to be used for any earlier time. MAPPINGS_LOST if they did not fit. */
 	uint64_t mappings_known_since;
 	uint64_t next_recovery;
@@ -34,7 +34,7 @@ struct thread {
 	char name[TASK_NAME_SIZE];
 };
 
-struct tasks {
+struct task_table {
 	struct thread *buckets[TASK_BUCKETS];
 	size_t thread_count;
 	/* The kernel goes on working for a thread after it reports the exit, so the last few keep their
@@ -55,25 +55,26 @@ static inline bool thread_is_watched(const struct thread *thread)
 }
 
 /* `visit` may remove the thread that it is given. */
-void tasks_each(struct tasks *tasks, void (*visit)(struct tasks *, struct thread *, void *), void *context);
+void tasks_each(struct task_table *tasks, void (*visit)(struct task_table *, struct thread *, void *),
+                void *context);
 
-struct thread *tasks_find(const struct tasks *tasks, uint32_t tid);
+struct thread *tasks_find(const struct task_table *tasks, uint32_t tid);
 /* Finds a thread, or learns of it and its process from /proc. NULL at the limit or out of memory. */
-struct thread *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid);
+struct thread *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid);
 
-struct thread *tasks_fork(struct tasks *tasks, const struct thread *parent, uint32_t pid, uint32_t tid);
-void tasks_exec(struct tasks *tasks, struct thread *thread);
-void tasks_map(struct tasks *tasks, struct process *process, const struct mapping_report *report);
+struct thread *tasks_fork(struct task_table *tasks, const struct thread *parent, uint32_t pid, uint32_t tid);
+void tasks_exec(struct task_table *tasks, struct thread *thread);
+void tasks_map(struct task_table *tasks, struct process *process, const struct mapping_report *report);
 /* For a mapping that is not executable. */
 void process_unmap(struct process *process, const struct mapping_report *report);
 void process_lose_mappings(struct process *process);
 /* A record that may have changed this process's mappings could not be applied. */
-void tasks_miss_change(struct tasks *tasks, uint32_t pid);
+void tasks_miss_change(struct task_table *tasks, uint32_t pid);
 /* Whether its process's mappings at `time` are known. Now and then, it tries to get lost ones from /proc. */
-bool tasks_know_mappings(struct tasks *tasks, const struct thread *thread, uint64_t time);
-void tasks_exit(struct tasks *tasks, struct thread *thread);
+bool tasks_know_mappings(struct task_table *tasks, const struct thread *thread, uint64_t time);
+void tasks_exit(struct task_table *tasks, struct thread *thread);
 void thread_rename(struct thread *thread, const char *name);
 
 /* Reads names and mappings from /proc again, and drops the threads that are gone. */
-void tasks_refresh(struct tasks *tasks);
-void tasks_clear(struct tasks *tasks);
+void tasks_refresh(struct task_table *tasks);
+void tasks_clear(struct task_table *tasks);

@@ -11,7 +11,7 @@
 
 struct attacher {
 	struct events *events;
-	struct tasks *tasks;
+	struct task_table *tasks;
 	struct error *err;
 	bool failed;
 
@@ -139,11 +139,11 @@ static bool learn_process(void *context, uint32_t pid)
 
 /* Hashing a large file with no build id takes long enough to overflow the rings, so do it before they fill.
  */
-static void identify_mapped_files(const struct tasks *tasks)
+static void identify_mapped_files(const struct task_table *tasks)
 {
 	for (size_t i = 0; i < TASK_BUCKETS; i++) {
 		for (const struct thread *thread = tasks->buckets[i]; thread; thread = thread->next) {
-			const struct address_space *space = &thread->process->space;
+			const struct code_space *space = &thread->process->space;
 			for (size_t j = 0; j < space->count; j++)
 				mapped_file_identify(space->mappings[j].file, thread->tid,
 				                     space->mappings[j].start);
@@ -151,7 +151,8 @@ static void identify_mapped_files(const struct tasks *tasks)
 	}
 }
 
-bool attach_to_running(const struct plan *plan, struct events *events, struct tasks *tasks, struct error *err)
+bool attach_to_running(const struct plan *plan, struct events *events, struct task_table *tasks,
+                       struct error *err)
 {
 	struct attacher attacher = { .events = events, .tasks = tasks, .err = err };
 	tasks->ignores_strangers = plan->awaits_processes;

@@ -5,5 +5,5 @@
 #include "target/process/tasks.h"
 
 /* Leaves task events enabled and `tasks` up to date, and sampling disabled. */
-bool attach_to_running(const struct plan *plan, struct events *events, struct tasks *tasks,
+bool attach_to_running(const struct plan *plan, struct events *events, struct task_table *tasks,
                        struct error *err);

@@ -44,7 +44,7 @@ static void set_up_child(void *context)
 	dup2(setup->pipes[1][WRITE_END], STDERR_FILENO);
 }
 
-bool command_prepare(struct command *command, const char *const *argv, struct error *err)
+bool command_prepare(struct launched_command *command, const char *const *argv, struct error *err)
 {
 	struct child_setup setup = { command->output, { { -1, -1 }, { -1, -1 } } };
 	int(*pipes)[2] = setup.pipes;
@@ -63,7 +63,7 @@ bool command_prepare(struct command *command, const char *const *argv, struct er
 	return pid > 0;
 }
 
-bool command_is_running(struct command *command)
+bool command_is_running(struct launched_command *command)
 {
 	int status;
 	if (command->pid && waitpid(command->pid, &status, WNOHANG) == command->pid) {
@@ -74,7 +74,7 @@ bool command_is_running(struct command *command)
 	return command->pid;
 }
 
-void command_stop(struct command *command, int signal_number)
+void command_stop(struct launched_command *command, int signal_number)
 {
 	if (!command_is_running(command))
 		return;
@@ -84,7 +84,7 @@ void command_stop(struct command *command, int signal_number)
 }
 
 /* Returns whether anything still holds the other end of either pipe. */
-static bool discard_output(struct command *command, int timeout_ms)
+static bool discard_output(struct launched_command *command, int timeout_ms)
 {
 	struct pollfd fds[2] = { { command->output_fds[0], POLLIN, 0 },
 		                 { command->output_fds[1], POLLIN, 0 } };
@@ -97,7 +97,7 @@ static bool discard_output(struct command *command, int timeout_ms)
 	return command->output_fds[0] >= 0 || command->output_fds[1] >= 0;
 }
 
-void command_close(struct command *command)
+void command_close(struct launched_command *command)
 {
 	bool never_ran = gate_is_shut(&command->gate);
 	gate_close(&command->gate);

@@ -10,7 +10,7 @@ enum command_output {
 	OUTPUT_DISCARDED,
 };
 
-struct command {
+struct launched_command {
 	enum command_output output;
 	pid_t pid; /* 0 when there is none, or it has been waited for. */
 	struct gate gate;
@@ -19,16 +19,16 @@ struct command {
 	bool was_stopped;
 };
 
-#define NO_COMMAND ((struct command){ .gate = NO_GATE, .output_fds = { -1, -1 } })
+#define NO_COMMAND ((struct launched_command){ .gate = NO_GATE, .output_fds = { -1, -1 } })
 
 /* Points stdin, stdout and stderr at /dev/null. */
 void detach_standard_streams(void);
 
 /* It waits at its gate. */
-bool command_prepare(struct command *command, const char *const *argv, struct error *err);
+bool command_prepare(struct launched_command *command, const char *const *argv, struct error *err);
 
-bool command_is_running(struct command *command);
+bool command_is_running(struct launched_command *command);
 /* Signals it and the rest of its process group. Its status then counts as 0. */
-void command_stop(struct command *command, int signal_number);
+void command_stop(struct launched_command *command, int signal_number);
 /* Whatever it left running keeps a reader for its output, and so is spared SIGPIPE. */
-void command_close(struct command *command);
+void command_close(struct launched_command *command);

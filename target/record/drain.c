@@ -9,7 +9,7 @@
 /* A mapping with the longest path, and the notice of a loss that the kernel may put before it. */
 #define LARGEST_TASK_RECORD (PATH_MAX + 256)
 
-static bool is_duplicate(struct thread *thread, const struct source *source)
+static bool is_duplicate(struct thread *thread, const struct open_event *source)
 {
 	if (!thread->attachment)
 		thread->attachment = source->attachment;
@@ -27,7 +27,7 @@ static void drop_stale_user_side(struct thread *thread, const struct event_info 
 		sample->word_size = 0;
 }
 
-static bool read_sample(struct drain *drain, struct kernel_record *record, const struct source *source)
+static bool read_sample(struct drain *drain, struct kernel_record *record, const struct open_event *source)
 {
 	struct sample *sample = &drain->sample;
 	sample->event = source->event;
@@ -44,7 +44,7 @@ static bool has_schedule(const struct drain *drain, const struct thread *thread,
 	return thread->tid && !thread->has_exited && !thread->process->is_ignored && time <= drain->end_time;
 }
 
-static void apply_sample(struct drain *drain, struct kernel_record *record, const struct source *source,
+static void apply_sample(struct drain *drain, struct kernel_record *record, const struct open_event *source,
                          struct thread *thread)
 {
 	const struct event_info *event = &drain->events->infos[source->event];
@@ -75,7 +75,7 @@ static bool is_awaited(const struct drain *drain, const char *name)
 	return false;
 }
 
-static void watch_if_awaited(struct tasks *tasks, struct thread *thread, void *context)
+static void watch_if_awaited(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)tasks;
 	struct drain *drain = context;
@@ -164,7 +164,7 @@ static void drop_record(struct drain *drain, const struct kernel_record *record)
 }
 
 static void apply_thread_record(struct drain *drain, struct kernel_record *record,
-                                const struct source *source)
+                                const struct open_event *source)
 {
 	struct thread *thread = tasks_get(drain->tasks, record->pid, record->tid);
 	if (!thread)
@@ -217,7 +217,7 @@ static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 		apply_loss(drain, ring_index, cursor_uint(&record.body, 8), record.time);
 		return;
 	}
-	const struct source *source = events_source(drain->events, record.source_id);
+	const struct open_event *source = events_source(drain->events, record.source_id);
 	if (!source)
 		return;
 	if (record.type == PERF_RECORD_SAMPLE)
@@ -269,7 +269,7 @@ static void drain_until(struct drain *drain, uint64_t limit)
 	}
 }
 
-static void note_present(struct tasks *tasks, struct thread *thread, void *context)
+static void note_present(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)tasks;
 	struct drain *drain = context;

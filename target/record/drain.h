@@ -6,7 +6,7 @@
 
 struct drain {
 	struct events *events;
-	struct tasks *tasks;
+	struct task_table *tasks;
 	struct output *output;
 	struct scheduling scheduling;
 	const char *const *awaited; /* The names of processes to watch when they start; or NULL. */

@@ -19,7 +19,7 @@ struct pending_loss {
 
 struct output {
 	const struct plan *plan;
-	struct tasks *tasks;
+	struct task_table *tasks;
 	struct output_sink sink;
 	struct writer *writer;
 	uint64_t auth_mask;
@@ -37,7 +37,7 @@ struct output {
 	struct stack_word words[MAX_STACK_SIZE / 4];
 };
 
-struct output *output_new(const struct plan *plan, struct tasks *tasks, bool with_kernel_symbols)
+struct output *output_new(const struct plan *plan, struct task_table *tasks, bool with_kernel_symbols)
 {
 	struct output *output = calloc(1, sizeof(*output));
 	if (!output)
@@ -166,7 +166,7 @@ static uint32_t announce_vdso(struct output *output, const struct sample *sample
 	return writer_file(output->writer, "[vdso]", &vdso->identity);
 }
 
-static uint32_t announce_file(struct output *output, const struct mapping *mapping,
+static uint32_t announce_file(struct output *output, const struct code_mapping *mapping,
                               const struct sample *sample)
 {
 	struct mapped_file *file = mapping->file;
@@ -182,9 +182,9 @@ static uint32_t announce_file(struct output *output, const struct mapping *mappi
 
 static void announce_mappings(struct output *output, struct process *process, const struct sample *sample)
 {
-	struct address_space *space = &process->space;
+	struct code_space *space = &process->space;
 	for (size_t i = 0; space->has_wanted && i < space->count; i++) {
-		struct mapping *mapping = &space->mappings[i];
+		struct code_mapping *mapping = &space->mappings[i];
 		if (!mapping->is_wanted)
 			continue;
 		mapping->is_wanted = false;

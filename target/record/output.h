@@ -20,7 +20,7 @@ struct output_sink {
 
 /* Reads the kernel's symbols if asked to, which takes a while. Writes nothing yet. NULL when out of memory.
  */
-struct output *output_new(const struct plan *plan, struct tasks *tasks, bool with_kernel_symbols);
+struct output *output_new(const struct plan *plan, struct task_table *tasks, bool with_kernel_symbols);
 void output_free(struct output *output);
 bool output_start(struct output *output, struct output_sink sink, size_t cpu_count, uint64_t time);
 

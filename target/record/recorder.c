@@ -18,12 +18,12 @@
 
 struct recorder {
 	struct plan *plan;
-	struct command *command;
+	struct launched_command *command;
 	bool watches_command;
 	uint64_t last_flush, last_check;
 	bool doubts_counter;
 	struct events events;
-	struct tasks tasks;
+	struct task_table tasks;
 	struct drain drain;
 };
 
@@ -117,7 +117,7 @@ static bool start(struct recorder *recorder, struct output_sink sink, struct err
 	return true;
 }
 
-bool recorder_start(struct plan *plan, struct command *command, struct output_sink sink,
+bool recorder_start(struct plan *plan, struct launched_command *command, struct output_sink sink,
                     struct recorder **out, struct error *err)
 {
 	struct recorder *recorder = calloc(1, sizeof(*recorder));

@@ -20,7 +20,7 @@ struct range {
 };
 
 struct classifier {
-	struct address_space *space;
+	struct code_space *space;
 	uint32_t segment;
 	word address_bits;
 	bool keeps_all;
@@ -40,9 +40,9 @@ static inline bool is_in(struct range range, word value)
 
 static bool note_if_code(struct classifier *classifier, word address)
 {
-	struct address_space *space = classifier->space;
+	struct code_space *space = classifier->space;
 	size_t below = address_space_count_up_to(space, address);
-	struct mapping *mapping = below ? &space->mappings[below - 1] : NULL;
+	struct code_mapping *mapping = below ? &space->mappings[below - 1] : NULL;
 	if (!mapping || address >= mapping->end) {
 		word low = mapping ? (word)mapping->end : 0;
 		classifier->gaps[1] = classifier->gaps[0];
@@ -258,7 +258,7 @@ static struct range range_around(word address, word below, word above)
 }
 
 /* Upwards. */
-static word distance_to_code(const struct address_space *space, word address)
+static word distance_to_code(const struct code_space *space, word address)
 {
 	size_t below = address_space_count_up_to(space, address);
 	if (below && address < space->mappings[below - 1].end)
@@ -266,8 +266,7 @@ static word distance_to_code(const struct address_space *space, word address)
 	return below < space->count ? (word)space->mappings[below].start - address : ~0UL;
 }
 
-static struct classifier classifier_for(word sp, const struct reduction *reduction,
-                                        struct address_space *space)
+static struct classifier classifier_for(word sp, const struct reduction *reduction, struct code_space *space)
 {
 	word era_start = sp - sp % ERA_REACH;
 	struct range near = range_around(era_start, STACK_WINDOW_BELOW, ERA_REACH + STACK_WINDOW_ABOVE);
@@ -289,7 +288,7 @@ static struct classifier classifier_for(word sp, const struct reduction *reducti
 	};
 }
 
-void reduce_sample(struct sample *sample, const struct reduction *reduction, struct address_space *space,
+void reduce_sample(struct sample *sample, const struct reduction *reduction, struct code_space *space,
                    struct stack_word *words)
 {
 	struct stack_copy *stack = &sample->stack;

@@ -19,5 +19,5 @@ struct reduction {
  * drops the registers that are not to be sent. Marks as wanted each mapping that the sample points into and
  * that this segment has not announced.
  */
-void reduce_sample(struct sample *sample, const struct reduction *reduction, struct address_space *space,
+void reduce_sample(struct sample *sample, const struct reduction *reduction, struct code_space *space,
                    struct stack_word *words);

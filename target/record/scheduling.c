@@ -3,8 +3,8 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "target/base/notice.h"
 #include "target/base/text_file.h"
+#include "target/perf/event_attr.h"
 #include "target/perf/tracefs.h"
 
 /* Every tracepoint's fields start with a 16-bit id, and then these flags. */
@@ -12,13 +12,6 @@
 #define TRACE_FLAG_HARD_INTERRUPT 0x08
 #define TRACE_FLAG_SOFT_INTERRUPT 0x10
 #define TRACE_FLAG_NMI 0x40
-
-void scheduling_do_without(struct event_info *event, const char *reason)
-{
-	event->is_absent = true;
-	notice("waits will have no %s: %s", event->kind == EVENT_WAKING ? "wakers" : "stacks or kinds",
-	       reason);
-}
 
 static bool find_woken_field(struct scheduling *scheduling, struct event_info *event, struct error *err)
 {
@@ -40,7 +33,7 @@ void scheduling_prepare(struct scheduling *scheduling, struct plan *plan)
 		struct error err;
 		scheduling->is_recorded |= event->kind == EVENT_SWITCH;
 		if (event->kind == EVENT_WAKING && !find_woken_field(scheduling, event, &err))
-			scheduling_do_without(event, err.text);
+			event_do_without(event, err.text);
 	}
 }
 
@@ -93,7 +86,7 @@ static struct thread *settle_waker(struct scheduling *scheduling, struct thread 
 	return known ?: meet_outsider(&scheduling->last_outsider, sample->pid, sample->tid);
 }
 
-void scheduling_waking(struct scheduling *scheduling, struct output *output, struct tasks *tasks,
+void scheduling_waking(struct scheduling *scheduling, struct output *output, struct task_table *tasks,
                        struct sample *sample, bool is_of_outside_event)
 {
 	struct cursor fields = cursor_over(sample->fields, sample->fields_size);

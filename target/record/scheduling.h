@@ -20,8 +20,6 @@ struct scheduling {
 
 /* Finds the tracepoint of wake-ups, or marks that event as absent. */
 void scheduling_prepare(struct scheduling *scheduling, struct plan *plan);
-/* Goes on without one of the events that --off-cpu can do without, and tells the user what that costs. */
-void scheduling_do_without(struct event_info *event, const char *reason);
 
 /* Tells the state of a thread as its events start or stop. */
 void scheduling_note_present(struct output *output, struct thread *thread, uint64_t time);
@@ -29,5 +27,5 @@ void scheduling_note_present(struct output *output, struct thread *thread, uint6
 void scheduling_switch(struct output *output, struct thread *thread, uint16_t misc, uint32_t cpu,
                        uint64_t time);
 /* `sample` is a hit of the tracepoint. It is kept once, and only if it wakes a watched thread. */
-void scheduling_waking(struct scheduling *scheduling, struct output *output, struct tasks *tasks,
+void scheduling_waking(struct scheduling *scheduling, struct output *output, struct task_table *tasks,
                        struct sample *sample, bool is_of_outside_event);

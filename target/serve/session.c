@@ -36,7 +36,7 @@ struct session {
 	struct recorder *recorder;
 	bool has_failed;
 	struct error failure; /* Told after the command's last output. */
-	struct command command;
+	struct launched_command command;
 	uint64_t command_deadline;
 	int output_owed[2];    /* Bytes that were in its pipes when it ended, and still are. */
 	ssize_t output_credit; /* What it may still add to a long backlog. */

@@ -73,7 +73,7 @@ void detached_leave_parent(struct detached *detached)
 	close(detached->parent_fd);
 }
 
-static int end_command(struct command *command)
+static int end_command(struct launched_command *command)
 {
 	command_stop(command, signals_stop_request() == SIGINT ? SIGINT : SIGTERM);
 	uint64_t deadline = monotonic_ns() + COMMAND_GRACE;

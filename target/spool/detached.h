@@ -8,7 +8,7 @@
 struct detached {
 	struct plan *plan;
 	struct spool spool;
-	struct command command;
+	struct launched_command command;
 	struct recorder *recorder;
 	size_t log_size;
 	int log_fd, parent_fd;

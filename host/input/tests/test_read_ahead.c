@@ -9,7 +9,7 @@
 
 #include "host/base/alloc.h"
 #include "host/input/read_ahead.h"
-#include "host/recording/tests/random_samples.h"
+#include "host/input/tests/random_samples.h"
 
 #define NEVER SIZE_MAX
 

@@ -13,7 +13,7 @@ static void test_random_mappings_match_a_table_of_addresses(void **state)
 {
 	(void)state;
 	struct mapped_files files = { 0 };
-	struct address_space space = { 0 };
+	struct code_space space = { 0 };
 	const struct mapped_file *want_file[ADDRESSES] = { 0 };
 	uint64_t want_offset[ADDRESSES] = { 0 };
 	unsigned seed = 1;
@@ -30,7 +30,7 @@ static void test_random_mappings_match_a_table_of_addresses(void **state)
 			want_offset[address] = round + address - report.start;
 		}
 		for (uint64_t address = 0; address < ADDRESSES; address++) {
-			const struct mapping *found = address_space_find(&space, address);
+			const struct code_mapping *found = address_space_find(&space, address);
 			assert_ptr_equal(found ? found->file : NULL, want_file[address]);
 			if (found)
 				assert_int_equal(found->file_offset + address - found->start,
@@ -46,7 +46,7 @@ static void test_copy_keeps_its_files_and_is_announced_afresh(void **state)
 {
 	(void)state;
 	struct mapped_files files = { 0 };
-	struct address_space space = { 0 }, copy = { 0 };
+	struct code_space space = { 0 }, copy = { 0 };
 	struct mapping_report report = { .start = 10, .end = 20, .path = "/a" };
 	address_space_map(&space, &report, mapped_files_get(&files, &report));
 	space.mappings[0].announced_in = 1;

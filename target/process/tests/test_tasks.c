@@ -12,7 +12,7 @@
 /* Above any kernel's pid_max, so /proc knows nothing of it. */
 #define FAR 5000000U
 
-static struct thread *own_thread(struct tasks *tasks)
+static struct thread *own_thread(struct task_table *tasks)
 {
 	return tasks_get(tasks, (uint32_t)getpid(), (uint32_t)getpid());
 }
@@ -25,7 +25,7 @@ static bool maps_our_code(const struct thread *thread)
 static void test_threads_share_mappings_and_children_copy_them(void **state)
 {
 	(void)state;
-	struct tasks tasks = { 0 };
+	struct task_table tasks = { 0 };
 	struct thread *parent = own_thread(&tasks);
 	assert_int_equal(parent->process->parent_pid, getppid());
 	assert_ptr_equal(tasks_fork(&tasks, parent, parent->tid, FAR)->process, parent->process);
@@ -46,7 +46,7 @@ static void test_threads_share_mappings_and_children_copy_them(void **state)
 static void test_exec_by_another_thread_takes_the_first_one_s_id(void **state)
 {
 	(void)state;
-	struct tasks tasks = { 0 };
+	struct task_table tasks = { 0 };
 	struct thread *first = own_thread(&tasks), *caller = tasks_fork(&tasks, first, first->tid, FAR);
 	tasks_exit(&tasks, first);
 	assert_true(maps_our_code(caller));
@@ -60,7 +60,7 @@ static void test_exec_by_another_thread_takes_the_first_one_s_id(void **state)
 static void test_reused_id_outlives_the_memory_of_its_earlier_exit(void **state)
 {
 	(void)state;
-	struct tasks tasks = { 0 };
+	struct task_table tasks = { 0 };
 	struct thread *parent = own_thread(&tasks);
 	tasks_exit(&tasks, tasks_fork(&tasks, parent, FAR, FAR));
 	struct thread *again = tasks_fork(&tasks, parent, FAR, FAR);
@@ -75,7 +75,7 @@ static void test_reused_id_outlives_the_memory_of_its_earlier_exit(void **state)
 static void test_thread_limit(void **state)
 {
 	(void)state;
-	struct tasks tasks = { 0 };
+	struct task_table tasks = { 0 };
 	struct thread *parent = own_thread(&tasks);
 	for (uint32_t i = 1; i < MAX_THREADS; i++)
 		assert_non_null(tasks_fork(&tasks, parent, parent->tid, FAR + i));
@@ -90,7 +90,7 @@ static void test_thread_limit(void **state)
 static void test_mappings_that_did_not_fit_are_unknown_until_read_again(void **state)
 {
 	(void)state;
-	struct tasks tasks = { 0 };
+	struct task_table tasks = { 0 };
 	struct thread *parent = own_thread(&tasks), *child = tasks_fork(&tasks, parent, FAR, FAR);
 	void *ballast = small_malloc(HEAP_LIMIT_FOR_TABLES);
 	tasks_map(&tasks, parent->process, &(struct mapping_report){ .start = 1, .end = 2, .path = "/new" });

@@ -24,7 +24,7 @@ static uint64_t random_address(void)
 	                       : STACK_END - 200 * KIB + random_below(1400 * KIB);
 }
 
-static void change_a_mapping(struct address_space *space, struct mapped_file *file)
+static void change_a_mapping(struct code_space *space, struct mapped_file *file)
 {
 	uint64_t start = random_address() & ~UINT64_C(0xfff);
 	const struct mapping_report report = { .start = start,
@@ -32,14 +32,14 @@ static void change_a_mapping(struct address_space *space, struct mapped_file *fi
 	address_space_map(space, &report, random_below(2) ? file : NULL);
 }
 
-static void check_words(const struct sample *sample, const uint64_t *memory, struct address_space *space,
+static void check_words(const struct sample *sample, const uint64_t *memory, struct code_space *space,
                         uint32_t segment)
 {
 	size_t kept = 0;
 	uint64_t sp = sample->stack.start;
 	for (size_t i = sample->stack.size / 8; i--;) {
 		uint64_t value = memory[i] & ~AUTH_MASK;
-		const struct mapping *mapping = address_space_find(space, value);
+		const struct code_mapping *mapping = address_space_find(space, value);
 		if (!mapping && (value < sp - STACK_WINDOW_BELOW || value > sp + STACK_WINDOW_ABOVE))
 			continue;
 		assert_true(!mapping || mapping->is_wanted || mapping->announced_in == segment);
@@ -48,7 +48,8 @@ static void check_words(const struct sample *sample, const uint64_t *memory, str
 		assert_int_equal(sample->stack.words[kept++].value, value);
 	}
 	assert_int_equal(kept, sample->stack.word_count);
-	for (struct mapping *mapping = space->mappings; mapping < space->mappings + space->count; mapping++) {
+	for (struct code_mapping *mapping = space->mappings; mapping < space->mappings + space->count;
+	     mapping++) {
 		mapping->announced_in = mapping->is_wanted ? segment : mapping->announced_in;
 		mapping->is_wanted = false;
 	}
@@ -60,11 +61,11 @@ static void what_is_remembered_never_changes_what_is_kept(void **state)
 	(void)state;
 	static uint64_t memory[WORD_COUNT];
 	static struct stack_word words[WORD_COUNT];
-	struct address_space spaces[2] = { 0 };
+	struct code_space spaces[2] = { 0 };
 	struct mapped_file *file = calloc(1, sizeof(*file));
 	struct reduction reduction = { .mode = STACK_POINTERS, .auth_mask = AUTH_MASK, .segment = 1 };
 	for (int round = 0; round < 3000; round++) {
-		struct address_space *space = &spaces[random_below(2)];
+		struct code_space *space = &spaces[random_below(2)];
 		if (!random_below(20))
 			change_a_mapping(space, file);
 		reduction.segment += !random_below(50);

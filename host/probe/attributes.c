@@ -1,4 +1,4 @@
-#include "host/variable/attributes.h"
+#include "host/probe/attributes.h"
 
 #include <dwarf.h>
 

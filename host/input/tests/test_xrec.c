@@ -8,7 +8,8 @@
 
 #include "common/checksum.h"
 #include "host/base/vec.h"
-#include "host/recording/tests/random_samples.h"
+#include "host/input/input.h"
+#include "host/input/tests/random_samples.h"
 #include "host/recording/xrec.h"
 
 typedef VEC(uint64_t) digest_list;

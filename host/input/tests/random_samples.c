@@ -1,4 +1,4 @@
-#include "host/recording/tests/random_samples.h"
+#include "host/input/tests/random_samples.h"
 
 #include "common/checksum.h"
 #include "host/base/alloc.h"
