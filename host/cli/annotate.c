@@ -12,10 +12,11 @@
 static const struct option_group source_option_group = {
 	"Source",
 	(const struct option_spec[]){
-		{ "source-map", 0, "OLD=NEW", "Look under NEW for what was built under OLD; repeatable",
+		{ OPTION_SOURCE_MAP, 0, "OLD=NEW", "Look under NEW for what was built under OLD; repeatable",
 	          NULL },
-		{ "source-dir", 0, "DIR", "Look in DIR, by the last components of a path; repeatable", NULL },
-		{ "context", 0, "N", "Lines to show around each that has samples; default 3", NULL },
+		{ OPTION_SOURCE_DIR, 0, "DIR", "Look in DIR, by the last components of a path; repeatable",
+	          NULL },
+		{ OPTION_CONTEXT, 0, "N", "Lines to show around each that has samples; default 3", NULL },
 		{ 0 },
 	},
 };
@@ -23,9 +24,9 @@ static const struct option_group source_option_group = {
 static bool read_search(const struct arguments *arguments, struct source_search *search, struct error *err)
 {
 	vec_for_each(option, &arguments->options) {
-		if (option_is(option, "source-dir"))
+		if (option_is(option, OPTION_SOURCE_DIR))
 			vec_push(&search->folders, option->value);
-		if (!option_is(option, "source-map"))
+		if (!option_is(option, OPTION_SOURCE_MAP))
 			continue;
 		if (!strchr(option->value, '=') || *option->value == '=')
 			return error_usage(err, "--source-map takes OLD=NEW, not '%s'", option->value);
@@ -77,7 +78,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 		return error_usage(err, "say which function to annotate");
 	struct annotation annotation = { .selection.weight = WEIGHT_PERIOD, .context = DEFAULT_CONTEXT };
 	bool ok = option_weight(arguments, &annotation.selection.weight, err) &&
-	          option_number(arguments, "context", 0, UINT32_MAX, &annotation.context, err) &&
+	          option_number(arguments, OPTION_CONTEXT, 0, UINT32_MAX, &annotation.context, err) &&
 	          read_search(arguments, &annotation.search, err) && annotate(arguments, annotation, err);
 	vec_free(&annotation.search.maps);
 	vec_free(&annotation.search.folders);

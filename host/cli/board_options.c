@@ -3,14 +3,14 @@
 const struct option_group board_option_group = {
 	"Reaching a board",
 	(const struct option_spec[]){
-		{ .name = "board",
+		{ .id = OPTION_BOARD,
 	          .value_name = "DEST",
 	          .help = "Anything that ssh accepts; default $XANALYZE_BOARD, or else this machine" },
-		{ .name = "ssh",
+		{ .id = OPTION_SSH,
 	          .value_name = "'CMD ARGS'",
 	          .help = "Run this in place of ssh; default $XANALYZE_SSH" },
-		{ .name = "sudo", .help = "Start the agent through sudo -n" },
-		{ .name = "agent-dir", .value_name = "DIR", .help = "Where the agent goes on the board" },
+		{ .id = OPTION_SUDO, .help = "Start the agent through sudo -n" },
+		{ .id = OPTION_AGENT_DIR, .value_name = "DIR", .help = "Where the agent goes on the board" },
 		{ 0 },
 	},
 };
@@ -25,11 +25,11 @@ bool board_options_from_arguments(const struct arguments *arguments, struct boar
                                   struct error *err)
 {
 	*out = (struct board_options){
-		.destination = option_value(arguments, "board", from_environment("XANALYZE_BOARD")),
-		.ssh_program = option_value(arguments, "ssh", from_environment("XANALYZE_SSH")),
-		.agent_dir = option_value(arguments, "agent-dir", NULL),
-		.use_sudo = option_given(arguments, "sudo"),
+		.destination = option_value(arguments, OPTION_BOARD, from_environment("XANALYZE_BOARD")),
+		.ssh_program = option_value(arguments, OPTION_SSH, from_environment("XANALYZE_SSH")),
+		.agent_dir = option_value(arguments, OPTION_AGENT_DIR, NULL),
+		.use_sudo = option_given(arguments, OPTION_SUDO),
 	};
-	return out->destination || !option_given(arguments, "ssh") ||
+	return out->destination || !option_given(arguments, OPTION_SSH) ||
 	       error_usage(err, "--ssh needs a board; give --board DEST, or set XANALYZE_BOARD");
 }

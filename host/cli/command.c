@@ -1,5 +1,6 @@
 #include "host/cli/command.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,7 +8,16 @@
 #include "common/buffer.h"
 #include "common/parse.h"
 
-static const struct option_spec help_option = { .name = "help", .letter = 'h' };
+static const struct option_spec help_option = { .id = OPTION_HELP, .letter = 'h' };
+
+const char *option_name(enum option_id id)
+{
+#define OPTION_NAME(id, name) [id] = name,
+	static const char *const names[OPTION_ID_COUNT] = { OPTION_IDS(OPTION_NAME) };
+#undef OPTION_NAME
+	assert(id > END_OF_OPTIONS && id < OPTION_ID_COUNT);
+	return names[id];
+}
 
 static bool name_is(const char *name, const char *text, size_t length)
 {
@@ -16,15 +26,16 @@ static bool name_is(const char *name, const char *text, size_t length)
 
 static bool spec_matches(const struct option_spec *spec, bool is_long, const char *text, size_t length)
 {
-	return is_long ? name_is(spec->name, text, length) || name_is(spec->alias, text, length)
-	               : spec->letter == *text;
+	if (!is_long)
+		return spec->letter == *text;
+	return name_is(option_name(spec->id), text, length) || name_is(spec->alias, text, length);
 }
 
 static const struct option_spec *find_spec(const struct command *command, bool is_long, const char *text,
                                            size_t length)
 {
 	for (const struct option_group *const *group = command->groups; *group; group++)
-		for (const struct option_spec *spec = (*group)->options; spec->name; spec++)
+		for (const struct option_spec *spec = (*group)->options; spec->id != END_OF_OPTIONS; spec++)
 			if (spec_matches(spec, is_long, text, length))
 				return spec;
 	return spec_matches(&help_option, is_long, text, length) ? &help_option : NULL;
@@ -35,11 +46,12 @@ static bool add_option(const struct option_spec *spec, const char *value, char *
                        struct error *err)
 {
 	if (value && !spec->value_name)
-		return error_usage(err, "--%s takes no value", spec->name);
+		return error_usage(err, "--%s takes no value", option_name(spec->id));
 	if (!value && spec->value_name && spec->value_name[0] != '[') {
 		value = **argv;
 		if (!value)
-			return error_usage(err, "--%s needs a value: %s", spec->name, spec->value_name);
+			return error_usage(err, "--%s needs a value: %s", option_name(spec->id),
+			                   spec->value_name);
 		++*argv;
 	}
 	vec_push(&out->options, (struct given_option){ spec, value });
@@ -87,8 +99,10 @@ bool arguments_parse(const struct command *command, char **argv, struct argument
 			if (command->takes_command && !*argv)
 				return error_usage(err, "no command follows --");
 			out->command = command->takes_command ? argv : NULL;
-		} else if (word[1] == '-' ? !parse_long(command, word + 2, &argv, out, err)
-		                          : !parse_letters(command, word + 1, &argv, out, err)) {
+		} else if (word[1] == '-') {
+			if (!parse_long(command, word + 2, &argv, out, err))
+				return false;
+		} else if (!parse_letters(command, word + 1, &argv, out, err)) {
 			return false;
 		}
 	}
@@ -102,60 +116,64 @@ void arguments_free(struct arguments *arguments)
 	vec_free(&arguments->options_before);
 }
 
-bool option_is(const struct given_option *option, const char *name)
+bool option_is(const struct given_option *option, enum option_id id)
 {
-	return !strcmp(option->spec->name, name);
+	return option->spec->id == id;
 }
 
-bool option_given(const struct arguments *arguments, const char *name)
+bool option_given(const struct arguments *arguments, enum option_id id)
 {
 	vec_for_each(option, &arguments->options)
-		if (option_is(option, name))
+		if (option_is(option, id))
 			return true;
 	return false;
 }
 
-const char *option_value(const struct arguments *arguments, const char *name, const char *fallback)
+const char *option_value(const struct arguments *arguments, enum option_id id, const char *fallback)
 {
 	vec_for_each(option, &arguments->options)
-		if (option_is(option, name) && option->value)
+		if (option_is(option, id) && option->value)
 			fallback = option->value;
 	return fallback;
 }
 
-bool option_number(const struct arguments *arguments, const char *name, uint64_t min, uint64_t max,
+bool option_number(const struct arguments *arguments, enum option_id id, uint64_t min, uint64_t max,
                    uint64_t *out, struct error *err)
 {
-	const char *text = option_value(arguments, name, NULL);
+	const char *text = option_value(arguments, id, NULL);
 	if (text && (!parse_decimal(text, out) || *out < min || *out > max))
 		return error_usage(err, "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-		                   name, min, max, text);
+		                   option_name(id), min, max, text);
 	return true;
 }
 
-bool option_duration(const struct arguments *arguments, const char *name, uint64_t *ns, struct error *err)
+bool option_duration(const struct arguments *arguments, enum option_id id, uint64_t *ns, struct error *err)
 {
-	const char *text = option_value(arguments, name, NULL);
+	const char *text = option_value(arguments, id, NULL);
 	if (text && !parse_duration(text, ns))
-		return error_usage(err, "--%s takes a time such as 500ms, 10s or 2m, not '%s'", name, text);
+		return error_usage(err, "--%s takes a time such as 500ms, 10s or 2m, not '%s'",
+		                   option_name(id), text);
 	return true;
 }
 
-bool option_percent(const struct arguments *arguments, const char *name, double *percent, struct error *err)
+bool option_percent(const struct arguments *arguments, enum option_id id, double *percent, struct error *err)
 {
-	const char *text = option_value(arguments, name, NULL);
+	const char *text = option_value(arguments, id, NULL);
 	if (!text)
 		return true;
 	char *end;
 	*percent = strtod(text, &end);
-	return (end > text && end == text + strspn(text, "0123456789.") && (!*end || !strcmp(end, "%"))) ||
-	       error_usage(err, "--%s takes a percentage such as 5 or 0.5, not '%s'", name, text);
+	bool is_plain_number = end > text && end == text + strspn(text, "0123456789.");
+	if (!is_plain_number || (*end && strcmp(end, "%") != 0))
+		return error_usage(err, "--%s takes a percentage such as 5 or 0.5, not '%s'", option_name(id),
+		                   text);
+	return true;
 }
 
-bool option_choice(const struct arguments *arguments, const char *name, const char *const *choices,
+bool option_choice(const struct arguments *arguments, enum option_id id, const char *const *choices,
                    int *index, struct error *err)
 {
-	const char *text = option_value(arguments, name, NULL);
+	const char *text = option_value(arguments, id, NULL);
 	if (!text)
 		return true;
 	AUTO_BUFFER struct buffer list = { 0 };
@@ -164,16 +182,18 @@ bool option_choice(const struct arguments *arguments, const char *name, const ch
 			*index = i;
 			return true;
 		}
-		buffer_printf(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+		if (i)
+			buffer_printf(&list, "%s", choices[i + 1] ? ", " : " or ");
+		buffer_printf(&list, "%s", choices[i]);
 	}
-	return error_usage(err, "--%s takes %s, not '%s'", name, buffer_text(&list), text);
+	return error_usage(err, "--%s takes %s, not '%s'", option_name(id), buffer_text(&list), text);
 }
 
-string_list option_list(const struct arguments *arguments, const char *name)
+string_list option_list(const struct arguments *arguments, enum option_id id)
 {
 	string_list list = { 0 };
 	vec_for_each(option, &arguments->options) {
-		for (const char *item = option_is(option, name) ? option->value : NULL; item;) {
+		for (const char *item = option_is(option, id) ? option->value : NULL; item;) {
 			size_t length = strcspn(item, ",");
 			vec_push(&list, must_strndup(item, length));
 			item = item[length] ? item + length + 1 : NULL;
@@ -193,7 +213,7 @@ static void print_option(const struct option_spec *spec)
 {
 	const int help_column = 28;
 	int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-	width += printf("--%s", spec->name);
+	width += printf("--%s", option_name(spec->id));
 	if (spec->value_name)
 		width += printf("%s%s", spec->value_name[0] == '[' ? "" : " ", spec->value_name);
 	if (width >= help_column) {
@@ -211,7 +231,7 @@ void command_print_help(const struct command *command)
 	printf("Usage: xanalyze %s %s\n\n%s.\n", command->name, command->usage, command->summary);
 	for (const struct option_group *const *group = command->groups; *group; group++) {
 		printf("\n%s:\n", (*group)->title);
-		for (const struct option_spec *spec = (*group)->options; spec->name; spec++)
+		for (const struct option_spec *spec = (*group)->options; spec->id != END_OF_OPTIONS; spec++)
 			print_option(spec);
 	}
 	puts("\nExamples:");

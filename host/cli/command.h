@@ -3,10 +3,11 @@
 
 #include "common/error.h"
 #include "host/base/vec.h"
+#include "host/cli/option_ids.h"
 
 struct option_spec {
-	const char *name; /* Without the dashes. */
-	char letter;      /* 0 for none. */
+	enum option_id id;
+	char letter; /* 0 for none. */
 	/* NULL for a switch. In brackets, as in "[=LIST]", the value is optional. */
 	const char *value_name;
 	const char *help;
@@ -43,28 +44,31 @@ struct command {
 	bool (*run)(const struct arguments *arguments, int *status, struct error *err);
 };
 
-/* `argv` starts after the command's name. -h and --help are accepted, as "help". */
+/* `argv` starts after the command's name. -h and --help are accepted, as OPTION_HELP. */
 bool arguments_parse(const struct command *command, char **argv, struct arguments *out, struct error *err);
 void arguments_free(struct arguments *arguments);
 
-bool option_is(const struct given_option *option, const char *name);
-bool option_given(const struct arguments *arguments, const char *name);
+/* Without the dashes. */
+const char *option_name(enum option_id id);
+
+bool option_is(const struct given_option *option, enum option_id id);
+bool option_given(const struct arguments *arguments, enum option_id id);
 /* The last value given, or `fallback`. */
-const char *option_value(const struct arguments *arguments, const char *name, const char *fallback);
+const char *option_value(const struct arguments *arguments, enum option_id id, const char *fallback);
 
 /* These leave `*out` alone when the option was not given. */
-bool option_number(const struct arguments *arguments, const char *name, uint64_t min, uint64_t max,
+bool option_number(const struct arguments *arguments, enum option_id id, uint64_t min, uint64_t max,
                    uint64_t *out, struct error *err);
-bool option_duration(const struct arguments *arguments, const char *name, uint64_t *ns, struct error *err);
+bool option_duration(const struct arguments *arguments, enum option_id id, uint64_t *ns, struct error *err);
 /* A decimal number, with or without "%". */
-bool option_percent(const struct arguments *arguments, const char *name, double *percent, struct error *err);
+bool option_percent(const struct arguments *arguments, enum option_id id, double *percent, struct error *err);
 /* `choices` ends with NULL. */
-bool option_choice(const struct arguments *arguments, const char *name, const char *const *choices,
+bool option_choice(const struct arguments *arguments, enum option_id id, const char *const *choices,
                    int *index, struct error *err);
 
 /* The comma-separated items of every use of an option. Free it with string_list_free. */
 typedef VEC(char *) string_list;
-string_list option_list(const struct arguments *arguments, const char *name);
+string_list option_list(const struct arguments *arguments, enum option_id id);
 void string_list_free(string_list *list);
 #define AUTO_STRING_LIST __attribute__((cleanup(string_list_free)))
 

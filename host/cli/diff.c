@@ -14,21 +14,22 @@
 static const struct option_group diff_option_group = {
 	"Comparison",
 	(const struct option_spec[]){
-		{ "per", 0, "run|second|share",
+		{ OPTION_PER, 0, "run|second|share",
 	          "Compare whole amounts (default), amounts per second recorded, or shares", NULL },
-		{ "fail-above", 0, "PERCENT",
+		{ OPTION_FAIL_ABOVE, 0, "PERCENT",
 	          "Exit with 1 if a function grew by more than this, and than noise", NULL },
-		{ "min-percent", 0, "PERCENT", "Leave out noise under this total share; default 0.5", NULL },
-		{ "json", 0, NULL, "Print every function, as JSON", NULL },
-		{ "output", 'o', "FILE", "Also write a differential flame graph; with -, print it instead",
+		{ OPTION_MIN_PERCENT, 0, "PERCENT", "Leave out noise under this total share; default 0.5",
 	          NULL },
+		{ OPTION_JSON, 0, NULL, "Print every function, as JSON", NULL },
+		{ OPTION_OUTPUT, 'o', "FILE",
+	          "Also write a differential flame graph; with -, print it instead", NULL },
 		{ 0 },
 	},
 };
 
 static bool find_paths(const struct arguments *arguments, struct compared_side *sides, struct error *err)
 {
-	if (arguments->operands.count != SIDE_COUNT || option_given(arguments, "input"))
+	if (arguments->operands.count != SIDE_COUNT || option_given(arguments, OPTION_INPUT))
 		return error_usage(err, "give two recordings, BEFORE and AFTER, without -i");
 	for (int side = 0; side < SIDE_COUNT; side++)
 		sides[side].path = arguments->operands.items[side];
@@ -39,7 +40,7 @@ static bool find_paths(const struct arguments *arguments, struct compared_side *
 static bool read_side(const struct arguments *arguments, struct reading *reading, struct profile *profile,
                       struct flame_data *flame, struct compared_side *side, struct error *err)
 {
-	const char *page = option_value(arguments, "output", NULL);
+	const char *page = option_value(arguments, OPTION_OUTPUT, NULL);
 	struct consumer both[] = { profile_consumer(profile), flame_consumer(flame) };
 	if (!reading_open_path(reading, arguments, side->path, err) ||
 	    (page && !output_check(page, reading, err)) ||
@@ -89,14 +90,14 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	int basis = BASIS_RUN;
 	if (!find_paths(arguments, comparison.sides, err) ||
 	    !option_weight(arguments, &comparison.weight, err) ||
-	    !option_choice(arguments, "per", basis_names, &basis, err) ||
-	    !option_percent(arguments, "fail-above", &fail_above, err) ||
-	    !option_percent(arguments, "min-percent", &min_percent, err))
+	    !option_choice(arguments, OPTION_PER, basis_names, &basis, err) ||
+	    !option_percent(arguments, OPTION_FAIL_ABOVE, &fail_above, err) ||
+	    !option_percent(arguments, OPTION_MIN_PERCENT, &min_percent, err))
 		return false;
 	comparison.basis = (enum basis)basis;
 	AUTO_FLAME_DATA struct flame_data before_flame = { .weight = comparison.weight };
 	AUTO_FLAME_DATA struct flame_data after_flame = { .weight = comparison.weight };
-	const char *page = option_value(arguments, "output", NULL);
+	const char *page = option_value(arguments, OPTION_OUTPUT, NULL);
 	if (!read_side(arguments, &before, &before_profile, &before_flame, &comparison.sides[BEFORE], err) ||
 	    !read_side(arguments, &after, &after_profile, &after_flame, &comparison.sides[AFTER], err) ||
 	    !comparison_make(&comparison, err) ||
@@ -104,7 +105,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 		return false;
 
 	AUTO_BUFFER struct buffer text = { 0 };
-	if (option_given(arguments, "json"))
+	if (option_given(arguments, OPTION_JSON))
 		describe_diff_json(&text, &comparison, fail_above);
 	else
 		describe_diff(&text, &comparison, min_percent);

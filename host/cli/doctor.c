@@ -55,7 +55,7 @@ static bool run_doctor(const struct arguments *arguments, int *status, struct er
 	          examine_board(board, &examination, err);
 	if (ok) {
 		AUTO_BUFFER struct buffer text = { 0 };
-		diagnosis_write(&text, &examination.facts, option_given(arguments, "json"));
+		diagnosis_write(&text, &examination.facts, option_given(arguments, OPTION_JSON));
 		fputs(buffer_text(&text), stdout);
 		*status = !diagnosis_can_record(&examination.facts);
 	}
@@ -65,7 +65,7 @@ static bool run_doctor(const struct arguments *arguments, int *status, struct er
 
 static const struct option_group doctor_option_group = {
 	"Output",
-	(const struct option_spec[]){ { .name = "json", .help = "Print the findings as JSON" }, { 0 } },
+	(const struct option_spec[]){ { .id = OPTION_JSON, .help = "Print the findings as JSON" }, { 0 } },
 };
 
 const struct command doctor_command = {

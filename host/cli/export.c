@@ -22,8 +22,8 @@ static const struct option_group output_options = {
 	.title = "Output",
 	.options =
 		(const struct option_spec[]){
-			{ "format", 0, "FORMAT", "folded, pprof, firefox, speedscope or chrome", NULL },
-			{ "output", 'o', "FILE", "Write to FILE instead of stdout", NULL },
+			{ OPTION_FORMAT, 0, "FORMAT", "folded, pprof, firefox, speedscope or chrome", NULL },
+			{ OPTION_OUTPUT, 'o', "FILE", "Write to FILE instead of stdout", NULL },
 			{ 0 },
 		},
 };
@@ -78,13 +78,13 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	(void)status;
 	enum weight weight = WEIGHT_SAMPLES;
 	int format = 0;
-	if (!option_given(arguments, "format"))
+	if (!option_given(arguments, OPTION_FORMAT))
 		return error_usage(err, "say which format to write: --format folded, pprof, firefox, "
 		                        "speedscope or chrome");
-	if (!option_choice(arguments, "format", format_names, &format, err) ||
+	if (!option_choice(arguments, OPTION_FORMAT, format_names, &format, err) ||
 	    !option_weight(arguments, &weight, err))
 		return false;
-	const char *path = option_value(arguments, "output", "-");
+	const char *path = option_value(arguments, OPTION_OUTPUT, "-");
 	if (format == FORMAT_PPROF && !strcmp(path, "-") && !refuse_terminal(stdout, err))
 		return false;
 

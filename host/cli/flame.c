@@ -9,8 +9,8 @@ static const struct option_group output_options = {
 	.title = "Output",
 	.options =
 		(const struct option_spec[]){
-			{ "output", 'o', "FILE", "The page to write; default flame.html, and - is stdout",
-	                  NULL },
+			{ OPTION_OUTPUT, 'o', "FILE",
+	                  "The page to write; default flame.html, and - is stdout", NULL },
 			{ 0 },
 		},
 };
@@ -20,7 +20,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	(void)status;
 	AUTO_READING struct reading reading = { .needs_history = true };
 	AUTO_FLAME_DATA struct flame_data data = { .weight = WEIGHT_PERIOD };
-	const char *path = option_value(arguments, "output", "flame.html");
+	const char *path = option_value(arguments, OPTION_OUTPUT, "flame.html");
 	if (!option_weight(arguments, &data.weight, err) || !reading_open(&reading, arguments, err) ||
 	    !output_check(path, &reading, err) || !reading_run(&reading, flame_consumer(&data), err))
 		return false;

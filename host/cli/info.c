@@ -7,7 +7,7 @@ static const struct option_group output_options = {
 	.title = "Output",
 	.options =
 		(const struct option_spec[]){
-			{ "json", 0, NULL, "Print one JSON object", NULL },
+			{ OPTION_JSON, 0, NULL, "Print one JSON object", NULL },
 			{ 0 },
 		},
 };
@@ -19,7 +19,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	if (!reading_open(&reading, arguments, err) || !reading_run(&reading, (struct consumer){ 0 }, err))
 		return false;
 	AUTO_BUFFER struct buffer text = { 0 };
-	if (option_given(arguments, "json"))
+	if (option_given(arguments, OPTION_JSON))
 		describe_info_json(&text, pipeline_overview(reading.pipeline));
 	else
 		describe_info(&text, pipeline_overview(reading.pipeline));

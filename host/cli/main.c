@@ -50,7 +50,7 @@ static int run(const struct command *command, char **argv)
 	struct error err = { 0 };
 	int status = 0;
 	bool ok = arguments_parse(command, argv, &arguments, &err);
-	if (ok && option_given(&arguments, "help"))
+	if (ok && option_given(&arguments, OPTION_HELP))
 		command_print_help(command);
 	else if (ok)
 		ok = command->run(&arguments, &status, &err);

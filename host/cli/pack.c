@@ -11,8 +11,8 @@ static const struct option_group output_options = {
 	.title = "Output",
 	.options =
 		(const struct option_spec[]){
-			{ "output", 'o', "FILE", "The pack to write; - is stdout", NULL },
-			{ "with-binaries", 0, NULL, "Add the binaries and their debug files", NULL },
+			{ OPTION_OUTPUT, 'o', "FILE", "The pack to write; - is stdout", NULL },
+			{ OPTION_WITH_BINARIES, 0, NULL, "Add the binaries and their debug files", NULL },
 			{ 0 },
 		},
 };
@@ -36,7 +36,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	(void)status;
 	AUTO_READING struct reading reading = { .needs_lines = true };
 	AUTO_RECORDING_FILE struct recording_file *file = NULL;
-	const char *path = option_value(arguments, "output", NULL);
+	const char *path = option_value(arguments, OPTION_OUTPUT, NULL);
 	if (!path)
 		return error_usage(err, "say where to write the pack: -o FILE");
 	bool to_stdout = !strcmp(path, "-");
@@ -49,7 +49,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	const struct overview *overview = pipeline_overview(reading.pipeline);
 	uint64_t size;
 	if (!reading_run(&reading, packer_consumer(&packer), err) ||
-	    !packer_add_modules(&packer, overview, option_given(arguments, "with-binaries"), err) ||
+	    !packer_add_modules(&packer, overview, option_given(arguments, OPTION_WITH_BINARIES), err) ||
 	    !pack_writer_finish(packer.writer, &overview->file, &size, err))
 		return false;
 	print_contents(to_stdout ? stderr : stdout, &packer, overview, path, size);

@@ -10,11 +10,11 @@
 const struct option_group watch_option_group = {
 	"What to watch, with its threads and children",
 	(const struct option_spec[]){
-		{ "pid", 'p', "PID|NAME,...", "These processes", NULL },
-		{ "tid", 't', "TID,...", "These threads", NULL },
-		{ "all-cpus", 'a', NULL, "The whole system", NULL },
-		{ "wait", 0, NULL, "With -p NAME: wait for it to start, and follow its restarts", NULL },
-		{ "duration", 0, "T", "Stop after this long: 500ms, 10s, 2m", NULL },
+		{ OPTION_PID, 'p', "PID|NAME,...", "These processes", NULL },
+		{ OPTION_TID, 't', "TID,...", "These threads", NULL },
+		{ OPTION_ALL_CPUS, 'a', NULL, "The whole system", NULL },
+		{ OPTION_WAIT, 0, NULL, "With -p NAME: wait for it to start, and follow its restarts", NULL },
+		{ OPTION_DURATION, 0, "T", "Stop after this long: 500ms, 10s, 2m", NULL },
 		{ 0 },
 	},
 };
@@ -22,19 +22,21 @@ const struct option_group watch_option_group = {
 const struct option_group sampling_option_group = {
 	"What to record",
 	(const struct option_spec[]){
-		{ "event", 'e', "EVENT,...", "cpu-clock (default), cycles, page-faults, group:tracepoint...",
+		{ OPTION_EVENT, 'e', "EVENT,...",
+	          "cpu-clock (default), cycles, page-faults, group:tracepoint...", NULL },
+		{ OPTION_FREQ, 'F', "HZ", "Samples a second; default 499", NULL },
+		{ OPTION_COUNT, 'c', "N", "One sample in every N events", NULL },
+		{ OPTION_OFF_CPU, 0, NULL, "Also record where threads wait, for how long, and who wakes them",
 	          NULL },
-		{ "freq", 'F', "HZ", "Samples a second; default 499", NULL },
-		{ "count", 'c', "N", "One sample in every N events", NULL },
-		{ "off-cpu", 0, NULL, "Also record where threads wait, for how long, and who wakes them",
+		{ OPTION_STACK, 0, "MODE", "pointers (default: only code and stack addresses), full or none",
 	          NULL },
-		{ "stack", 0, "MODE", "pointers (default: only code and stack addresses), full or none",
+		{ OPTION_STACK_SIZE, 0, "N", "Bytes of stack to look at; default 32768, at most 65528",
 	          NULL },
-		{ "stack-size", 0, "N", "Bytes of stack to look at; default 32768, at most 65528", NULL },
-		{ "call-graph", 0, "dwarf[,N]", "The same as --stack-size N", NULL },
-		{ "stacks", 'g', NULL, "Record stacks for probes too, not only for samples", NULL },
-		{ "user-regs", 0, "[=LIST]", "Record these user registers exactly; =? lists them", NULL },
-		{ "intr-regs", 'I', "[=LIST]", "The same for the registers at the interrupt", NULL },
+		{ OPTION_CALL_GRAPH, 0, "dwarf[,N]", "The same as --stack-size N", NULL },
+		{ OPTION_STACKS, 'g', NULL, "Record stacks for probes too, not only for samples", NULL },
+		{ OPTION_USER_REGS, 0, "[=LIST]", "Record these user registers exactly; =? lists them",
+	          NULL },
+		{ OPTION_INTR_REGS, 'I', "[=LIST]", "The same for the registers at the interrupt", NULL },
 		{ 0 },
 	},
 };
@@ -52,8 +54,8 @@ static bool check_awaited(const struct planned *planned, struct error *err)
 
 static bool read_targets(const struct arguments *arguments, struct planned *out, struct error *err)
 {
-	out->processes = option_list(arguments, "pid");
-	out->threads = option_list(arguments, "tid");
+	out->processes = option_list(arguments, OPTION_PID);
+	out->threads = option_list(arguments, OPTION_TID);
 	uint64_t number;
 	vec_for_each(name, &out->processes)
 		if (!**name)
@@ -62,9 +64,9 @@ static bool read_targets(const struct arguments *arguments, struct planned *out,
 		if (!parse_decimal(*tid, &number))
 			return error_usage(err, "-t takes thread ids, not '%s'", *tid);
 	struct plan *plan = &out->plan;
-	plan->whole_system = option_given(arguments, "all-cpus");
+	plan->whole_system = option_given(arguments, OPTION_ALL_CPUS);
 	plan->command = (const char **)arguments->command;
-	plan->awaits_processes = option_given(arguments, "wait");
+	plan->awaits_processes = option_given(arguments, OPTION_WAIT);
 	if (plan->awaits_processes && !check_awaited(out, err))
 		return false;
 	bool names_tasks = out->processes.count || out->threads.count;
@@ -78,9 +80,9 @@ static bool read_targets(const struct arguments *arguments, struct planned *out,
 	plan->processes = (const char **)out->processes.items;
 	plan->threads = (const char **)out->threads.items;
 
-	if (!option_duration(arguments, "duration", &plan->duration, err))
+	if (!option_duration(arguments, OPTION_DURATION, &plan->duration, err))
 		return false;
-	return plan->duration || !option_given(arguments, "duration") ||
+	return plan->duration || !option_given(arguments, OPTION_DURATION) ||
 	       error_usage(err, "--duration must be more than 0");
 }
 
@@ -105,9 +107,9 @@ static bool read_stack_options(const struct arguments *arguments, struct event_i
 	};
 	int mode = STACK_POINTERS;
 	uint64_t size = DEFAULT_STACK_SIZE;
-	if (!option_choice(arguments, "stack", modes, &mode, err) ||
-	    !read_call_graph(option_value(arguments, "call-graph", NULL), &size, err) ||
-	    !option_number(arguments, "stack-size", MIN_STACK_SIZE, MAX_STACK_SIZE, &size, err))
+	if (!option_choice(arguments, OPTION_STACK, modes, &mode, err) ||
+	    !read_call_graph(option_value(arguments, OPTION_CALL_GRAPH, NULL), &size, err) ||
+	    !option_number(arguments, OPTION_STACK_SIZE, MIN_STACK_SIZE, MAX_STACK_SIZE, &size, err))
 		return false;
 	event->stack_mode = (enum stack_mode)mode;
 	event->stack_size =
@@ -135,12 +137,10 @@ static bool name_event(const char *name, struct event_info *event, struct error 
 		name, buffer_text(&names));
 }
 
-static bool any_given(const struct arguments *arguments, const char *const *names)
+static bool asks_for_stacks(const struct arguments *arguments)
 {
-	for (; *names; names++)
-		if (option_given(arguments, *names))
-			return true;
-	return false;
+	return option_given(arguments, OPTION_STACKS) || option_given(arguments, OPTION_STACK) ||
+	       option_given(arguments, OPTION_STACK_SIZE) || option_given(arguments, OPTION_CALL_GRAPH);
 }
 
 static bool read_events(const struct arguments *arguments, bool has_probes, struct planned *out,
@@ -148,18 +148,17 @@ static bool read_events(const struct arguments *arguments, bool has_probes, stru
 {
 	struct event_info common = { 0 };
 	if (!read_stack_options(arguments, &common, err) ||
-	    !option_number(arguments, "freq", 1, NS_PER_S, &common.frequency_asked, err) ||
-	    !option_number(arguments, "count", 1, INT64_MAX, &common.period, err))
+	    !option_number(arguments, OPTION_FREQ, 1, NS_PER_S, &common.frequency_asked, err) ||
+	    !option_number(arguments, OPTION_COUNT, 1, INT64_MAX, &common.period, err))
 		return false;
 	if (common.frequency_asked && common.period)
 		return error_usage(err, "-F and -c both set how often to sample; give one");
-	out->event_names = option_list(arguments, "event");
+	out->event_names = option_list(arguments, OPTION_EVENT);
 	/* A probe can fire far more often than a timer, so its stacks are taken only on request. */
-	if (any_given(arguments,
-	              (const char *const[]){ "stacks", "stack", "stack-size", "call-graph", NULL }))
+	if (asks_for_stacks(arguments))
 		out->probe_template = (struct event_info){ .stack_mode = common.stack_mode,
 			                                   .stack_size = common.stack_size };
-	bool off_cpu = option_given(arguments, "off-cpu");
+	bool off_cpu = option_given(arguments, OPTION_OFF_CPU);
 	if (!out->event_names.count && (!has_probes || off_cpu || common.frequency_asked || common.period))
 		vec_push(&out->event_names, must_strdup("cpu-clock"));
 
@@ -192,7 +191,7 @@ bool plan_from_arguments(const struct arguments *arguments, bool has_probes, str
 	return read_targets(arguments, out, err) && read_events(arguments, has_probes, out, err);
 }
 
-static bool read_registers(const struct arguments *arguments, const char *option, const struct arch *arch,
+static bool read_registers(const struct arguments *arguments, enum option_id option, const struct arch *arch,
                            uint64_t *mask, struct error *err)
 {
 	AUTO_STRING_LIST string_list names = option_list(arguments, option);
@@ -201,7 +200,7 @@ static bool read_registers(const struct arguments *arguments, const char *option
 		const struct arch_register *reg = register_by_name(arch->registers, *name);
 		if (!reg)
 			return error_usage(err, "%s has no register '%s'; --%s=? lists them", arch->name,
-			                   *name, option);
+			                   *name, option_name(option));
 		*mask |= BIT(reg->perf_index);
 	}
 	return true;
@@ -211,8 +210,8 @@ bool plan_add_registers(const struct arguments *arguments, const struct arch *ar
                         struct error *err)
 {
 	uint64_t user, intr;
-	if (!read_registers(arguments, "user-regs", arch, &user, err) ||
-	    !read_registers(arguments, "intr-regs", arch, &intr, err))
+	if (!read_registers(arguments, OPTION_USER_REGS, arch, &user, err) ||
+	    !read_registers(arguments, OPTION_INTR_REGS, arch, &intr, err))
 		return false;
 	vec_for_each(event, &planned->events) {
 		event->exact_user_regs = user;
@@ -231,8 +230,8 @@ void planned_free(struct planned *planned)
 
 bool asks_for_register_list(const struct arguments *arguments)
 {
-	return !strcmp(option_value(arguments, "user-regs", ""), "?") ||
-	       !strcmp(option_value(arguments, "intr-regs", ""), "?");
+	return !strcmp(option_value(arguments, OPTION_USER_REGS, ""), "?") ||
+	       !strcmp(option_value(arguments, OPTION_INTR_REGS, ""), "?");
 }
 
 void print_register_list(const struct arch *arch)

@@ -12,28 +12,29 @@ static const struct option_group probe_options = {
 	.title = "What to show",
 	.options =
 		(const struct option_spec[]){
-			{ "exec", 'x', "ELF",
+			{ OPTION_EXEC, 'x', "ELF",
 	                  "The program or library: a file here, or a board's path under --sysroot", NULL },
-			{ "definition", 'D', "SPEC",
+			{ OPTION_DEFINITION, 'D', "SPEC",
 	                  "Print the uprobe_events line for each place; repeatable", NULL },
-			{ "funcs", 'F', NULL, "List the functions and SDT markers, or those that match GLOB",
+			{ OPTION_FUNCS, 'F', NULL,
+	                  "List the functions and SDT markers, or those that match GLOB", NULL },
+			{ OPTION_LINE, 'L', "FUNC", "List the source lines of FUNC that can be probed",
 	                  NULL },
-			{ "line", 'L', "FUNC", "List the source lines of FUNC that can be probed", NULL },
-			{ "vars", 'V', "PLACE", "List the variables in reach", NULL },
-			{ "force", 0, NULL, "Override the refusals that are only precautions", NULL },
+			{ OPTION_VARS, 'V', "PLACE", "List the variables in reach", NULL },
+			{ OPTION_FORCE, 0, NULL, "Override the refusals that are only precautions", NULL },
 			{ 0 },
 		},
 };
 
 static bool check_call(const struct arguments *arguments, struct error *err)
 {
-	if (!option_given(arguments, "exec"))
+	if (!option_given(arguments, OPTION_EXEC))
 		return error_usage(err, "name the program or library with -x");
-	if (option_given(arguments, "definition") + option_given(arguments, "funcs") +
-	            option_given(arguments, "line") + option_given(arguments, "vars") !=
+	if (option_given(arguments, OPTION_DEFINITION) + option_given(arguments, OPTION_FUNCS) +
+	            option_given(arguments, OPTION_LINE) + option_given(arguments, OPTION_VARS) !=
 	    1)
 		return error_usage(err, "give one of -D, -F, -L and -V");
-	if (arguments->operands.count && !option_given(arguments, "funcs"))
+	if (arguments->operands.count && !option_given(arguments, OPTION_FUNCS))
 		return error_usage(err, "unexpected '%s'; a spec with blanks needs quotes",
 		                   arguments->operands.items[0]);
 	return true;
@@ -42,8 +43,8 @@ static bool check_call(const struct arguments *arguments, struct error *err)
 /* The sysroot goes first: this machine has files of its own at a board's paths. */
 static bool open_file(const struct arguments *arguments, struct probed_file **out, struct error *err)
 {
-	const char *path = option_value(arguments, "exec", NULL),
-		   *sysroot = option_value(arguments, "sysroot", NULL);
+	const char *path = option_value(arguments, OPTION_EXEC, NULL),
+		   *sysroot = option_value(arguments, OPTION_SYSROOT, NULL);
 	AUTO_STORE struct store *store = NULL;
 	if (!store_open_from_arguments(arguments, &store, err))
 		return false;
@@ -81,16 +82,16 @@ static void print_definitions(const probe_list *probes, struct buffer *out)
 static bool describe(const struct arguments *arguments, struct probed_file *file, struct buffer *out,
                      struct error *err)
 {
-	if (option_given(arguments, "funcs"))
+	if (option_given(arguments, OPTION_FUNCS))
 		return list_functions(file, arguments->operands.count ? arguments->operands.items[0] : "*",
 		                      out, err);
-	bool force = option_given(arguments, "force");
+	bool force = option_given(arguments, OPTION_FORCE);
 	AUTO_PROBE_LIST probe_list probes = { 0 };
 	vec_for_each(option, &arguments->options)
-		if ((option_is(option, "definition") &&
+		if ((option_is(option, OPTION_DEFINITION) &&
 		     !probes_resolve(file, option->value, force, &probes, err)) ||
-		    (option_is(option, "line") && !list_lines(file, option->value, out, err)) ||
-		    (option_is(option, "vars") && !list_variables(file, option->value, force, out, err)))
+		    (option_is(option, OPTION_LINE) && !list_lines(file, option->value, out, err)) ||
+		    (option_is(option, OPTION_VARS) && !list_variables(file, option->value, force, out, err)))
 			return false;
 	print_definitions(&probes, out);
 	return true;

@@ -10,11 +10,12 @@
 const struct option_group probe_option_group = {
 	"Probes",
 	(const struct option_spec[]){
-		{ "exec", 'x', "PATH", "The file on the board that the probes after it are in", NULL },
-		{ "probe", 0, "SPEC", "[NAME=]PLACE [ARG...] [if COND]; repeatable", NULL },
-		{ "latency", 0, "FUNC", "Time each call of this function; repeatable", NULL },
-		{ "force", 0, NULL, "Override a refusal that is only a precaution", NULL },
-		{ "no-bpf", 0, NULL, "Apply conditions on this machine, not in the board's kernel", NULL },
+		{ OPTION_EXEC, 'x', "PATH", "The file on the board that the probes after it are in", NULL },
+		{ OPTION_PROBE, 0, "SPEC", "[NAME=]PLACE [ARG...] [if COND]; repeatable", NULL },
+		{ OPTION_LATENCY, 0, "FUNC", "Time each call of this function; repeatable", NULL },
+		{ OPTION_FORCE, 0, NULL, "Override a refusal that is only a precaution", NULL },
+		{ OPTION_NO_BPF, 0, NULL, "Apply conditions on this machine, not in the board's kernel",
+	          NULL },
 		{ 0 },
 	},
 };
@@ -41,12 +42,12 @@ bool probes_from_arguments(const struct arguments *arguments, struct planned_pro
 		if (i == arguments->options.count)
 			break;
 		const struct given_option *option = &arguments->options.items[i];
-		if (option_is(option, "exec")) {
+		if (option_is(option, OPTION_EXEC)) {
 			path = option->value;
 			path_count++;
-		} else if (option_is(option, "probe") || option_is(option, "latency")) {
-			vec_push(&out->wanted,
-			         (struct wanted_probe){ path, option->value, option_is(option, "latency") });
+		} else if (option_is(option, OPTION_PROBE) || option_is(option, OPTION_LATENCY)) {
+			vec_push(&out->wanted, (struct wanted_probe){ path, option->value,
+			                                              option_is(option, OPTION_LATENCY) });
 		}
 	}
 	if (path && !out->wanted.count)
@@ -116,7 +117,7 @@ static void add_to_plan(const struct probe *probe, struct planned_probes *probes
 bool plan_add_probes(const struct arguments *arguments, struct board *board, struct store *store,
                      struct planned_probes *probes, struct planned *planned, struct error *err)
 {
-	bool force = option_given(arguments, "force");
+	bool force = option_given(arguments, OPTION_FORCE);
 	vec_for_each(wanted, &probes->wanted) {
 		struct probed_file *file = open_file(board, store, &planned->plan, probes, wanted->path, err);
 		if (!file || !(wanted->is_latency ? probes_resolve_latency : probes_resolve)(
@@ -129,7 +130,7 @@ bool plan_add_probes(const struct arguments *arguments, struct board *board, str
 			"that makes %zu probes, and a recording has at most %d events; narrow the pattern",
 			probes->probes.count, MAX_EVENTS);
 	vec_for_each(probe, &probes->probes) {
-		if (option_given(arguments, "no-bpf"))
+		if (option_given(arguments, OPTION_NO_BPF))
 			buffer_free(&probe->filter);
 		add_to_plan(probe, probes, planned);
 	}

@@ -12,8 +12,9 @@
 static const struct option_group pull_option_group = {
 	"Output",
 	(const struct option_spec[]){
-		{ "output", 'o', "FILE", "Default profile.xrec; an existing FILE is kept as FILE.old", NULL },
-		{ "stop", 0, NULL, "End the recording, and delete it on the board once the copy is safe",
+		{ OPTION_OUTPUT, 'o', "FILE", "Default profile.xrec; an existing FILE is kept as FILE.old",
+	          NULL },
+		{ OPTION_STOP, 0, NULL, "End the recording, and delete it on the board once the copy is safe",
 	          NULL },
 		{ 0 },
 	},
@@ -47,8 +48,8 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 {
 	(void)status;
 	AUTO_STORE struct store *store = NULL;
-	struct pull_options options = { .path = option_value(arguments, "output", "profile.xrec"),
-		                        .stops = option_given(arguments, "stop") };
+	struct pull_options options = { .path = option_value(arguments, OPTION_OUTPUT, "profile.xrec"),
+		                        .stops = option_given(arguments, OPTION_STOP) };
 	struct stat existing;
 	if (!*options.path || !strcmp(options.path, "-") ||
 	    (stat(options.path, &existing) == 0 && !S_ISREG(existing.st_mode)))

@@ -10,20 +10,20 @@ const struct option_group reading_option_group = {
 	.title = "Input and filters",
 	.options =
 		(const struct option_spec[]){
-			{ "input", 'i', "FILE",
+			{ OPTION_INPUT, 'i', "FILE",
 	                  "A recording; several merge. Default profile.xrec, and - is stdin", NULL },
-			{ "pid", 0, "PID,...", "Only these processes", NULL },
-			{ "tid", 0, "TID,...", "Only these threads", NULL },
-			{ "comm", 0, "NAME,...", "Only threads with these names", "comms" },
-			{ "event", 0, "NAME", "Only this event", NULL },
-			{ "time", 0, "FROM,TO",
+			{ OPTION_PID, 0, "PID,...", "Only these processes", NULL },
+			{ OPTION_TID, 0, "TID,...", "Only these threads", NULL },
+			{ OPTION_COMM, 0, "NAME,...", "Only threads with these names", "comms" },
+			{ OPTION_EVENT, 0, "NAME", "Only this event", NULL },
+			{ OPTION_TIME, 0, "FROM,TO",
 	                  "Only this span; each end is empty or like 812.5, +2s or 14:30:05", NULL },
-			{ "no-inline", 0, NULL, "Count inlined code as part of the function that holds it",
+			{ OPTION_NO_INLINE, 0, NULL,
+	                  "Count inlined code as part of the function that holds it", NULL },
+			{ OPTION_KALLSYMS, 0, "FILE", "For a perf.data: a copy of the board's /proc/kallsyms",
 	                  NULL },
-			{ "kallsyms", 0, "FILE", "For a perf.data: a copy of the board's /proc/kallsyms",
-	                  NULL },
-			{ "unwinder", 0, "cached|libunwind", "The engine that walks stacks; default cached",
-	                  NULL },
+			{ OPTION_UNWINDER, 0, "cached|libunwind",
+	                  "The engine that walks stacks; default cached", NULL },
 			{ 0 },
 		},
 };
@@ -32,9 +32,11 @@ const struct option_group weight_option_group = {
 	.title = "Weight",
 	.options =
 		(const struct option_spec[]){
-			{ "weight", 0, "WEIGHT", "What is summed: period, samples, off-cpu or wall", NULL },
-			{ "during", 0, "FUNC", "Only while a call that --latency timed is under way", NULL },
-			{ "slower-than", 0, "T", "With --during: only calls that took longer than this",
+			{ OPTION_WEIGHT, 0, "WEIGHT", "What is summed: period, samples, off-cpu or wall",
+	                  NULL },
+			{ OPTION_DURING, 0, "FUNC", "Only while a call that --latency timed is under way",
+	                  NULL },
+			{ OPTION_SLOWER_THAN, 0, "T", "With --during: only calls that took longer than this",
 	                  NULL },
 			{ 0 },
 		},
@@ -43,19 +45,20 @@ const struct option_group weight_option_group = {
 bool option_weight(const struct arguments *arguments, enum weight *weight, struct error *err)
 {
 	int index = (int)*weight;
-	bool ok = option_choice(arguments, "weight", weight_names, &index, err);
+	bool ok = option_choice(arguments, OPTION_WEIGHT, weight_names, &index, err);
 	*weight = (enum weight)index;
 	return ok;
 }
 
-static bool parse_ids(const struct arguments *arguments, const char *name, id_list *ids, struct error *err)
+static bool parse_ids(const struct arguments *arguments, enum option_id option, id_list *ids,
+                      struct error *err)
 {
-	AUTO_STRING_LIST string_list items = option_list(arguments, name);
+	AUTO_STRING_LIST string_list items = option_list(arguments, option);
 	vec_for_each(item, &items) {
 		uint64_t id;
 		if (!parse_decimal(*item, &id) || id > UINT32_MAX)
-			return error_usage(err, "--%s takes numbers, not '%s'; --comm takes names", name,
-			                   *item);
+			return error_usage(err, "--%s takes numbers, not '%s'; --comm takes names",
+			                   option_name(option), *item);
 		vec_push(ids, (uint32_t)id);
 	}
 	return true;
@@ -63,14 +66,14 @@ static bool parse_ids(const struct arguments *arguments, const char *name, id_li
 
 static bool parse_filter(const struct arguments *arguments, struct filter *filter, struct error *err)
 {
-	AUTO_STRING_LIST string_list comms = option_list(arguments, "comm");
+	AUTO_STRING_LIST string_list comms = option_list(arguments, OPTION_COMM);
 	vec_for_each(comm, &comms)
 		vec_push(&filter->comms, must_strdup(*comm));
-	const char *event = option_value(arguments, "event", NULL),
-		   *time = option_value(arguments, "time", NULL);
+	const char *event = option_value(arguments, OPTION_EVENT, NULL),
+		   *time = option_value(arguments, OPTION_TIME, NULL);
 	filter->event = event ? must_strdup(event) : NULL;
-	return parse_ids(arguments, "pid", &filter->pids, err) &&
-	       parse_ids(arguments, "tid", &filter->tids, err) &&
+	return parse_ids(arguments, OPTION_PID, &filter->pids, err) &&
+	       parse_ids(arguments, OPTION_TID, &filter->tids, err) &&
 	       (!time || filter_parse_time(filter, time, err));
 }
 
@@ -78,7 +81,7 @@ static bool choose_engine(const struct arguments *arguments, struct pipeline *pi
 {
 	static const char *const names[] = { "cached", "libunwind", NULL };
 	int index = 0;
-	if (!option_choice(arguments, "unwinder", names, &index, err))
+	if (!option_choice(arguments, OPTION_UNWINDER, names, &index, err))
 		return false;
 	if (index)
 		pipeline_adopt_engine(pipeline, libunwind_engine_new());
@@ -87,11 +90,11 @@ static bool choose_engine(const struct arguments *arguments, struct pipeline *pi
 
 static bool parse_replay(const struct arguments *arguments, struct replay *replay, struct error *err)
 {
-	replay->during.function = option_value(arguments, "during", NULL);
-	if (!replay->during.function && option_given(arguments, "slower-than"))
+	replay->during.function = option_value(arguments, OPTION_DURING, NULL);
+	if (!replay->during.function && option_given(arguments, OPTION_SLOWER_THAN))
 		return error_usage(err, "--slower-than goes with --during FUNC");
 	return option_weight(arguments, &replay->weight, err) &&
-	       option_duration(arguments, "slower-than", &replay->during.slower_than, err);
+	       option_duration(arguments, OPTION_SLOWER_THAN, &replay->during.slower_than, err);
 }
 
 static bool prepare(struct reading *reading, const struct arguments *arguments, struct error *err)
@@ -102,7 +105,7 @@ static bool prepare(struct reading *reading, const struct arguments *arguments, 
 		return false;
 	reading->replay.history.pipeline = reading->pipeline = pipeline_new(reading->store, &reading->filter);
 	pipeline_set_naming(reading->pipeline,
-	                    (struct naming){ .no_inline = option_given(arguments, "no-inline"),
+	                    (struct naming){ .no_inline = option_given(arguments, OPTION_NO_INLINE),
 	                                     .with_lines = reading->needs_lines });
 	return choose_engine(arguments, reading->pipeline, err);
 }
@@ -110,7 +113,7 @@ static bool prepare(struct reading *reading, const struct arguments *arguments, 
 bool reading_open(struct reading *reading, const struct arguments *arguments, struct error *err)
 {
 	vec_for_each(option, &arguments->options)
-		if (option_is(option, "input"))
+		if (option_is(option, OPTION_INPUT))
 			vec_push(&reading->paths, option->value);
 	vec_for_each(operand, &arguments->operands)
 		vec_push(&reading->paths, *operand);

@@ -9,12 +9,13 @@
 static const struct option_group output_option_group = {
 	"Output",
 	(const struct option_spec[]){
-		{ "output", 'o', "FILE", "Default profile.xrec; an existing FILE is kept as FILE.old", NULL },
-		{ "detach", 0, NULL, "Leave the board recording, to its own disk; -o then names a file there",
+		{ OPTION_OUTPUT, 'o', "FILE", "Default profile.xrec; an existing FILE is kept as FILE.old",
 	          NULL },
-		{ "ring", 0, "SIZE", "With --detach: keep only the newest SIZE, such as 4M", NULL },
-		{ "snapshot-on", 0, "NAME", "With --ring: set it aside when this probe or tracepoint fires",
-	          NULL },
+		{ OPTION_DETACH, 0, NULL,
+	          "Leave the board recording, to its own disk; -o then names a file there", NULL },
+		{ OPTION_RING, 0, "SIZE", "With --detach: keep only the newest SIZE, such as 4M", NULL },
+		{ OPTION_SNAPSHOT_ON, 0, "NAME",
+	          "With --ring: set it aside when this probe or tracepoint fires", NULL },
 		{ 0 },
 	},
 };
@@ -42,7 +43,7 @@ static bool run_record(const struct arguments *arguments, int *status, struct er
 	if (!recording_job_open(&job, arguments, "profile.xrec", err) || !recording_job_run(&job, err))
 		return false;
 	if (job.detached_path) {
-		bool is_named = option_given(arguments, "output");
+		bool is_named = option_given(arguments, OPTION_OUTPUT);
 		message_note(
 			"Recording to %s on the board. 'xanalyze pull%s%s' fetches it, and --stop ends it.",
 			job.detached_path, is_named ? " " : "", is_named ? job.detached_path : "");

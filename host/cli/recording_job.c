@@ -10,12 +10,12 @@
 
 static bool read_detached_options(const struct arguments *arguments, struct plan *plan, struct error *err)
 {
-	const char *ring = option_value(arguments, "ring", NULL),
-		   *path = option_value(arguments, "output", "?");
-	plan->snapshot_event = option_value(arguments, "snapshot-on", NULL);
+	const char *ring = option_value(arguments, OPTION_RING, NULL),
+		   *path = option_value(arguments, OPTION_OUTPUT, "?");
+	plan->snapshot_event = option_value(arguments, OPTION_SNAPSHOT_ON, NULL);
 	if (plan->snapshot_event && !ring)
 		return error_usage(err, "--snapshot-on goes with --ring SIZE");
-	if (!option_given(arguments, "detach"))
+	if (!option_given(arguments, OPTION_DETACH))
 		return !ring || error_usage(err, "--ring goes with --detach");
 	if (!*path || !strcmp(path, "-"))
 		return error_usage(err, "with --detach, -o names a file on the board");
@@ -53,8 +53,9 @@ bool recording_job_open(struct recording_job *job, const struct arguments *argum
 {
 	interrupt_catch();
 	job->arguments = arguments;
-	job->path =
-		option_given(arguments, "detach") ? NULL : option_value(arguments, "output", default_path);
+	job->path = option_given(arguments, OPTION_DETACH)
+	                    ? NULL
+	                    : option_value(arguments, OPTION_OUTPUT, default_path);
 	job->capture.plan = &job->planned.plan;
 	job->capture.command_stdout = job->path && !strcmp(job->path, "-") ? STDERR_FILENO : STDOUT_FILENO;
 	return probes_from_arguments(arguments, &job->probes, err) &&
@@ -71,9 +72,9 @@ static bool run_on_board(struct recording_job *job, struct error *err)
 	store_index_now(job->capture.store); /* The agent would not wait for a large tree. */
 	if (!board_open(&job->board_options, &board, err))
 		return false;
-	if (option_given(job->arguments, "detach"))
+	if (option_given(job->arguments, OPTION_DETACH))
 		job->planned.plan.output_path = job->detached_path =
-			detached_path(board, option_value(job->arguments, "output", NULL));
+			detached_path(board, option_value(job->arguments, OPTION_OUTPUT, NULL));
 	if (board_start_agent(board, err) &&
 	    plan_add_probes(job->arguments, board, job->capture.store, &job->probes, &job->planned, err) &&
 	    plan_add_registers(job->arguments, board_deployment(board)->arch, &job->planned, err) &&

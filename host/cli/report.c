@@ -14,17 +14,18 @@
 static const struct option_group report_option_group = {
 	"View",
 	(const struct option_spec[]){
-		{ "sort", 's', "KEY,...",
+		{ OPTION_SORT, 's', "KEY,...",
 	          "Sum by board, comm, pid, tid, dso, sym or srcline; default dso,sym", NULL },
-		{ "tree", 0, NULL, "Show the call tree, from the outermost functions down", NULL },
-		{ "callers", 0, "FUNC", "Show the tree of this function's callers", NULL },
-		{ "waits", 0, NULL, "List single waits, longest first, with who held them up", NULL },
-		{ "min", 0, "T", "With --waits: all of at least this long; default the 20 longest", NULL },
-		{ "processes", 0, NULL, "Show the process tree, with start, wall and CPU time", NULL },
-		{ "min-percent", 0, "PERCENT",
+		{ OPTION_TREE, 0, NULL, "Show the call tree, from the outermost functions down", NULL },
+		{ OPTION_CALLERS, 0, "FUNC", "Show the tree of this function's callers", NULL },
+		{ OPTION_WAITS, 0, NULL, "List single waits, longest first, with who held them up", NULL },
+		{ OPTION_MIN, 0, "T", "With --waits: all of at least this long; default the 20 longest",
+	          NULL },
+		{ OPTION_PROCESSES, 0, NULL, "Show the process tree, with start, wall and CPU time", NULL },
+		{ OPTION_MIN_PERCENT, 0, "PERCENT",
 	          "Leave out smaller totals; default 0.5 for a tree or --during in text, else 0",
 	          "percent-limit" },
-		{ "json", 0, NULL, "Print JSON", NULL },
+		{ OPTION_JSON, 0, NULL, "Print JSON", NULL },
 		{ 0 },
 	},
 };
@@ -47,19 +48,20 @@ static bool add_key(struct report *report, const char *name, struct error *err)
 
 static bool read_view(const struct arguments *arguments, struct report *report, struct error *err)
 {
-	bool is_tree = option_given(arguments, "tree"), is_callers = option_given(arguments, "callers");
+	bool is_tree = option_given(arguments, OPTION_TREE),
+	     is_callers = option_given(arguments, OPTION_CALLERS);
 	if (is_tree && is_callers)
 		return error_usage(err, "--tree and --callers are two views; give one");
 	report->view = is_tree ? VIEW_TREE : is_callers ? VIEW_CALLERS : VIEW_TABLE;
-	AUTO_STRING_LIST string_list names = option_list(arguments, "sort");
+	AUTO_STRING_LIST string_list names = option_list(arguments, OPTION_SORT);
 	vec_for_each(name, &names)
 		if (!add_key(report, *name, err))
 			return false;
 	if (report->view == VIEW_TABLE && !report->keys.count)
 		report->keys = BY_FUNCTION;
-	if (report->view != VIEW_TABLE && !option_given(arguments, "json"))
+	if (report->view != VIEW_TABLE && !option_given(arguments, OPTION_JSON))
 		report->min_percent = TREE_MIN_PERCENT;
-	return option_percent(arguments, "min-percent", &report->min_percent, err) &&
+	return option_percent(arguments, OPTION_MIN_PERCENT, &report->min_percent, err) &&
 	       option_weight(arguments, &report->selection.weight, err);
 }
 
@@ -89,29 +91,29 @@ static void print(const struct report *report, struct calls *calls, bool as_json
 
 static bool shapes_a_profile(const struct arguments *arguments)
 {
-	return option_given(arguments, "sort") || option_given(arguments, "tree") ||
-	       option_given(arguments, "callers") || option_given(arguments, "weight");
+	return option_given(arguments, OPTION_SORT) || option_given(arguments, OPTION_TREE) ||
+	       option_given(arguments, OPTION_CALLERS) || option_given(arguments, OPTION_WEIGHT);
 }
 
 static bool explain_latency(const struct arguments *arguments, struct error *err)
 {
 	AUTO_READING struct reading reading = { .needs_history = true };
 	AUTO_BUFFER struct buffer text = { 0 };
-	struct wait_choice waits = { .limit =
-		                             option_given(arguments, "min") ? SIZE_MAX : DEFAULT_WAIT_COUNT };
+	struct wait_choice waits = { .limit = option_given(arguments, OPTION_MIN) ? SIZE_MAX
+		                                                                  : DEFAULT_WAIT_COUNT };
 	double min_percent = TREE_MIN_PERCENT;
 	if (shapes_a_profile(arguments))
 		return error_usage(
 			err,
 			"--waits lists single waits, so --sort, --tree, --callers and --weight do not go with it");
-	if (!option_duration(arguments, "min", &waits.min, err) ||
-	    !option_percent(arguments, "min-percent", &min_percent, err) ||
+	if (!option_duration(arguments, OPTION_MIN, &waits.min, err) ||
+	    !option_percent(arguments, OPTION_MIN_PERCENT, &min_percent, err) ||
 	    !reading_open(&reading, arguments, err) || !reading_run(&reading, (struct consumer){ 0 }, err))
 		return false;
 	struct history *history = &reading.replay.history;
-	bool as_json = option_given(arguments, "json"), ok = true;
+	bool as_json = option_given(arguments, OPTION_JSON), ok = true;
 	waits.during = reading.replay.during;
-	if (option_given(arguments, "waits"))
+	if (option_given(arguments, OPTION_WAITS))
 		ok = (as_json ? describe_waits_json : describe_waits)(&text, history, waits, err);
 	else if (as_json)
 		describe_slow_calls_json(&text, history, waits.during);
@@ -126,14 +128,15 @@ static bool report_processes(const struct arguments *arguments, struct error *er
 	AUTO_READING struct reading reading = { .needs_history = true };
 	AUTO_PROCESSES struct processes processes = { .history = &reading.replay.history };
 	AUTO_BUFFER struct buffer text = { 0 };
-	if (shapes_a_profile(arguments) || option_given(arguments, "waits") ||
-	    option_given(arguments, "during") || option_given(arguments, "min-percent"))
+	if (shapes_a_profile(arguments) || option_given(arguments, OPTION_WAITS) ||
+	    option_given(arguments, OPTION_DURING) || option_given(arguments, OPTION_MIN_PERCENT))
 		return error_usage(err,
 		                   "--processes is a view of its own, and takes only filters and --json");
 	if (!reading_open(&reading, arguments, err) ||
 	    !reading_run(&reading, processes_consumer(&processes), err))
 		return false;
-	(option_given(arguments, "json") ? describe_processes_json : describe_processes)(&text, &processes);
+	(option_given(arguments, OPTION_JSON) ? describe_processes_json : describe_processes)(&text,
+	                                                                                      &processes);
 	fputs(buffer_text(&text), stdout);
 	return true;
 }
@@ -156,23 +159,23 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 	if (reading.paths.count > 1)
 		keep_boards_apart(&report.keys);
 	if (report.view == VIEW_CALLERS &&
-	    !profile_find_functions(&report.selection, option_value(arguments, "callers", ""),
+	    !profile_find_functions(&report.selection, option_value(arguments, OPTION_CALLERS, ""),
 	                            &report.functions, err))
 		return false;
 	report_build(&report);
-	print(&report, &calls, option_given(arguments, "json"));
+	print(&report, &calls, option_given(arguments, OPTION_JSON));
 	return true;
 }
 
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
-	bool lists_waits = option_given(arguments, "waits");
-	if (option_given(arguments, "min") && !lists_waits)
+	bool lists_waits = option_given(arguments, OPTION_WAITS);
+	if (option_given(arguments, OPTION_MIN) && !lists_waits)
 		return error_usage(err, "--min goes with --waits");
-	if (option_given(arguments, "processes"))
+	if (option_given(arguments, OPTION_PROCESSES))
 		return report_processes(arguments, err);
-	if (lists_waits || (option_given(arguments, "during") && !shapes_a_profile(arguments)))
+	if (lists_waits || (option_given(arguments, OPTION_DURING) && !shapes_a_profile(arguments)))
 		return explain_latency(arguments, err);
 	return report_profile(arguments, err);
 }

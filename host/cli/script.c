@@ -5,10 +5,11 @@ static const struct option_group output_options = {
 	.title = "Output",
 	.options =
 		(const struct option_spec[]){
-			{ "fields", 'F', "LIST",
+			{ OPTION_FIELDS, 'F', "LIST",
 	                  "Of comm,pid,tid,cpu,time,period,event,trace,ip,sym,symoff,dso,srcline,iregs,uregs; +f and -f edit the default",
 	                  NULL },
-			{ "show-task-events", 0, NULL, "Also print forks, execs, renames and exits", NULL },
+			{ OPTION_SHOW_TASK_EVENTS, 0, NULL, "Also print forks, execs, renames and exits",
+	                  NULL },
 			{ 0 },
 		},
 };
@@ -17,9 +18,9 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 {
 	(void)status;
 	AUTO_READING struct reading reading = { 0 };
-	AUTO_STRING_LIST string_list fields = option_list(arguments, "fields");
+	AUTO_STRING_LIST string_list fields = option_list(arguments, OPTION_FIELDS);
 	struct script script = { .out = stdout,
-		                 .show_task_events = option_given(arguments, "show-task-events") };
+		                 .show_task_events = option_given(arguments, OPTION_SHOW_TASK_EVENTS) };
 	if (!script_parse_fields(fields.items, fields.count, &script.fields, err))
 		return false;
 	reading.needs_lines = script.fields & FIELD_SRCLINE;

@@ -4,8 +4,8 @@ const struct option_group store_option_group = {
 	.title = "Finding the board's files",
 	.options =
 		(const struct option_spec[]){
-			{ "sysroot", 0, "DIR", "A copy of the board's root file system", "symfs" },
-			{ "debug-dir", 0, "DIR",
+			{ OPTION_SYSROOT, 0, "DIR", "A copy of the board's root file system", "symfs" },
+			{ OPTION_DEBUG_DIR, 0, "DIR",
 	                  "Search DIR for binaries and debug files, by identity; repeatable", NULL },
 			{ 0 },
 		},
@@ -15,11 +15,11 @@ bool store_open_from_arguments(const struct arguments *arguments, struct store *
 {
 	VEC(const char *) folders = { 0 };
 	vec_for_each(option, &arguments->options)
-		if (option_is(option, "debug-dir"))
+		if (option_is(option, OPTION_DEBUG_DIR))
 			vec_push(&folders, option->value);
 	const struct store_options options = {
-		.sysroot = option_value(arguments, "sysroot", NULL),
-		.kallsyms = option_value(arguments, "kallsyms", NULL),
+		.sysroot = option_value(arguments, OPTION_SYSROOT, NULL),
+		.kallsyms = option_value(arguments, OPTION_KALLSYMS, NULL),
 		.debug_dirs = folders.items,
 		.debug_dir_count = folders.count,
 	};

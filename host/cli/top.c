@@ -13,10 +13,10 @@
 static const struct option_group top_option_group = {
 	"View",
 	(const struct option_spec[]){
-		{ "window", 0, "T", "Show the samples of this long; default 10s, at least 1s", NULL },
-		{ "weight", 0, "WEIGHT",
+		{ OPTION_WINDOW, 0, "T", "Show the samples of this long; default 10s, at least 1s", NULL },
+		{ OPTION_WEIGHT, 0, "WEIGHT",
 	          "What is summed: period or samples; with --off-cpu also off-cpu or wall", NULL },
-		{ "output", 'o', "FILE", "Also save the recording", NULL },
+		{ OPTION_OUTPUT, 'o', "FILE", "Also save the recording", NULL },
 		{ 0 },
 	},
 };
@@ -24,13 +24,13 @@ static const struct option_group top_option_group = {
 static bool check_call(const struct arguments *arguments, struct top *top, struct recording_job *job,
                        struct error *err)
 {
-	if (!strcmp(option_value(arguments, "output", ""), "-"))
+	if (!strcmp(option_value(arguments, OPTION_OUTPUT, ""), "-"))
 		return error_usage(err, "the view goes to stdout, so -o needs a file");
 	if (!option_weight(arguments, &top->replay.weight, err) ||
-	    !option_duration(arguments, "window", &top->window.length, err) ||
+	    !option_duration(arguments, OPTION_WINDOW, &top->window.length, err) ||
 	    !board_options_from_arguments(arguments, &job->board_options, err))
 		return false;
-	if (weight_needs_switches(top->replay.weight) && !option_given(arguments, "off-cpu"))
+	if (weight_needs_switches(top->replay.weight) && !option_given(arguments, OPTION_OFF_CPU))
 		return error_usage(err, "--weight %s goes with --off-cpu", weight_name(top->replay.weight));
 	job->planned.watches_all_by_default = job->board_options.destination != NULL;
 	return top->window.length >= NS_PER_S || error_usage(err, "--window must be at least 1s");

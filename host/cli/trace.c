@@ -12,10 +12,12 @@
 static const struct option_group trace_option_group = {
 	"Output",
 	(const struct option_spec[]){
-		{ "stacks", 'g', NULL, "Print each hit's stack", NULL },
-		{ "stack-size", 0, "N", "Bytes of stack to look at; default 32768, at most 65528", NULL },
-		{ "slower-than", 0, "T", "With --latency, print each call that took longer than this", NULL },
-		{ "output", 'o', "FILE", "Also save the recording", NULL },
+		{ OPTION_STACKS, 'g', NULL, "Print each hit's stack", NULL },
+		{ OPTION_STACK_SIZE, 0, "N", "Bytes of stack to look at; default 32768, at most 65528",
+	          NULL },
+		{ OPTION_SLOWER_THAN, 0, "T", "With --latency, print each call that took longer than this",
+	          NULL },
+		{ OPTION_OUTPUT, 'o', "FILE", "Also save the recording", NULL },
 		{ 0 },
 	},
 };
@@ -72,14 +74,14 @@ static bool print_if_slow(void *context, const struct call *call, struct error *
 
 static bool check_call(const struct arguments *arguments, struct live_trace *trace, struct error *err)
 {
-	if (!arguments->operands.count && !option_given(arguments, "probe") &&
-	    !option_given(arguments, "latency"))
+	if (!arguments->operands.count && !option_given(arguments, OPTION_PROBE) &&
+	    !option_given(arguments, OPTION_LATENCY))
 		return error_usage(err, "nothing to trace; give -x PATH and a SPEC, or --latency FUNC");
-	if (option_given(arguments, "slower-than") && !option_given(arguments, "latency"))
+	if (option_given(arguments, OPTION_SLOWER_THAN) && !option_given(arguments, OPTION_LATENCY))
 		return error_usage(err, "--slower-than goes with --latency FUNC");
-	if (!strcmp(option_value(arguments, "output", ""), "-"))
+	if (!strcmp(option_value(arguments, OPTION_OUTPUT, ""), "-"))
 		return error_usage(err, "the hits go to stdout, so -o needs a file");
-	return option_duration(arguments, "slower-than", &trace->slower_than, err);
+	return option_duration(arguments, OPTION_SLOWER_THAN, &trace->slower_than, err);
 }
 
 static bool run_live(struct recording_job *job, struct pipeline *pipeline, struct live_trace *trace,

@@ -11,9 +11,9 @@
 static const struct option_group group = {
 	"Options",
 	(const struct option_spec[]){
-		{ "all", 'a', NULL, "", NULL },
-		{ "freq", 'F', "HZ", "", "rate" },
-		{ "regs", 'I', "[=LIST]", "", NULL },
+		{ OPTION_ALL_CPUS, 'a', NULL, "", NULL },
+		{ OPTION_FREQ, 'F', "HZ", "", "rate" },
+		{ OPTION_INTR_REGS, 'I', "[=LIST]", "", NULL },
 		{ 0 },
 	},
 };
@@ -28,12 +28,13 @@ static void show(struct buffer *out, const struct arguments *arguments)
 {
 	struct error err;
 	uint64_t frequency = 7;
-	if (!option_number(arguments, "freq", 1, 100, &frequency, &err)) {
+	if (!option_number(arguments, OPTION_FREQ, 1, 100, &frequency, &err)) {
 		buffer_printf(out, "%s", err.text);
 		return;
 	}
-	buffer_printf(out, "%u%s", (unsigned)frequency, option_given(arguments, "all") ? " all" : "");
-	AUTO_STRING_LIST string_list registers = option_list(arguments, "regs");
+	buffer_printf(out, "%u%s", (unsigned)frequency,
+	              option_given(arguments, OPTION_ALL_CPUS) ? " all" : "");
+	AUTO_STRING_LIST string_list registers = option_list(arguments, OPTION_INTR_REGS);
 	vec_for_each(name, &registers)
 		buffer_printf(out, " %%%s", *name);
 	vec_for_each(operand, &arguments->operands)
@@ -50,12 +51,12 @@ static void test_command_lines(void **state)
 		{ "-aF99", "99 all" },
 		{ "-F 1 --freq 2 --rate=3", "3" },
 		{ "-I file", "7 <file>" },
-		{ "-I=ip,sp --regs=ax, -", "7 %ip %sp %ax % <->" },
+		{ "-I=ip,sp --intr-regs=ax, -", "7 %ip %sp %ax % <->" },
 		{ "-a -- ls -F '' --", "7 all [ls] [-F] [] [--]" },
 		{ "-F 101", "--freq takes a whole number from 1 to 100, not '101'" },
 		{ "-F -a", "--freq takes a whole number from 1 to 100, not '-a'" },
 		{ "-F", "--freq needs a value: HZ" },
-		{ "--all=yes", "--all takes no value" },
+		{ "--all-cpus=yes", "--all-cpus takes no value" },
 		{ "--fre=1", "unknown option --fre" },
 		{ "-ax", "unknown option -x" },
 		{ "one two", "unexpected argument 'two'; put -- before a command to run" },
