@@ -1,22 +1,61 @@
 #include "common/plan.h"
 
+#include <assert.h>
 #include <linux/perf_event.h>
 
-struct event_info scheduling_event(size_t which, uint32_t index, const struct event_info *sampled)
+struct event_request scheduling_event(size_t which, const struct event_request *sampled)
 {
-	static const char *const names[SCHEDULING_EVENT_COUNT] = { "switches", "waits",
-		                                                   "sched:sched_waking" };
-	enum event_kind kind = (enum event_kind)(EVENT_SWITCH + which);
-	return (struct event_info){
-		.index = index,
-		.kind = kind,
-		.name = names[which],
-		.perf_type = kind == EVENT_WAKING ? PERF_TYPE_TRACEPOINT : PERF_TYPE_SOFTWARE,
-		.perf_config = kind == EVENT_SWITCH ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_CONTEXT_SWITCHES,
-		.period = 1,
-		.stack_mode = kind == EVENT_SWITCH ? STACK_NONE : sampled->stack_mode,
-		.stack_size = kind == EVENT_SWITCH ? 0 : sampled->stack_size,
+	static const struct {
+		enum event_kind kind;
+		const char *name;
+		uint32_t perf_type, perf_config;
+	} rows[SCHEDULING_EVENT_COUNT] = {
+		{ EVENT_SWITCH, "switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY },
+		{ EVENT_WAIT, "waits", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES },
+		{ EVENT_WAKING, "sched:sched_waking", PERF_TYPE_TRACEPOINT, 0 },
 	};
+	assert(which < SCHEDULING_EVENT_COUNT);
+	struct event_request event = { .kind = rows[which].kind,
+		                       .name = rows[which].name,
+		                       .perf_type = rows[which].perf_type,
+		                       .perf_config = rows[which].perf_config,
+		                       .period = 1 };
+	if (event.kind != EVENT_SWITCH) {
+		event.stack_mode = sampled->stack_mode;
+		event.stack_size = sampled->stack_size;
+	}
+	return event;
+}
+
+static void write_event(struct buffer *out, const struct event_request *event)
+{
+	const uint64_t numbers[] = {
+		event->kind,       event->perf_type,  event->perf_config,     event->frequency, event->period,
+		event->stack_mode, event->stack_size, event->exact_user_regs, event->intr_regs,
+	};
+	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+		buffer_varint(out, numbers[i]);
+	buffer_string(out, event->name);
+	buffer_blob(out, event->host_note, event->host_note_size);
+}
+
+static struct event_request read_event(struct cursor *cur)
+{
+	struct event_request event;
+	event.kind = (enum event_kind)cursor_varint_max(cur, EVENT_KIND_COUNT - 1);
+	event.perf_type = cursor_varint32(cur);
+	event.perf_config = cursor_varint(cur);
+	event.frequency = cursor_varint(cur);
+	event.period = cursor_varint(cur);
+	event.stack_mode = (enum stack_mode)cursor_varint_max(cur, STACK_FULL);
+	event.stack_size = (uint32_t)cursor_varint_max(cur, MAX_STACK_SIZE);
+	event.exact_user_regs = cursor_varint(cur);
+	event.intr_regs = cursor_varint(cur);
+	event.name = cursor_string(cur);
+	struct cursor note = cursor_blob(cur);
+	event.host_note = note.data;
+	event.host_note_size = note.size;
+	return event;
 }
 
 static const char *read_string_or_null(struct cursor *cur)
@@ -84,7 +123,7 @@ void plan_write(struct buffer *out, const struct plan *plan)
 	buffer_varint(out, plan->event_count);
 	const struct probe_request *probe = plan->probes;
 	for (size_t i = 0; i < plan->event_count; i++) {
-		event_info_write(out, &plan->events[i]);
+		write_event(out, &plan->events[i]);
 		if (plan->events[i].kind == EVENT_PROBE)
 			write_probe(out, probe++);
 	}
@@ -110,9 +149,7 @@ bool plan_read(struct cursor *cur, struct plan *plan)
 		return false;
 	plan->event_count = count;
 	for (size_t i = 0; i < count; i++) {
-		plan->events[i] = event_info_read(cur);
-		if (plan->events[i].index != i || plan->events[i].kind >= EVENT_KIND_COUNT)
-			return false;
+		plan->events[i] = read_event(cur);
 		if (plan->events[i].kind == EVENT_PROBE)
 			plan->probes[plan->probe_count++] = read_probe(cur, (uint32_t)i);
 	}

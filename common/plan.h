@@ -9,9 +9,24 @@
 #define MIN_STACK_SIZE 8
 #define MIN_RING_SIZE (512 * KIB)
 
+/* An event to record. Its place in the plan becomes its index in the recording. */
+struct event_request {
+	enum event_kind kind;
+	const char *name;
+	uint32_t perf_type;
+	uint64_t perf_config; /* The agent looks up a tracepoint's. */
+	uint64_t frequency;   /* In Hz; 0 when `period` is set. */
+	uint64_t period;
+	enum stack_mode stack_mode;
+	uint32_t stack_size;
+	uint64_t exact_user_regs, intr_regs;
+	const uint8_t *host_note;
+	size_t host_note_size;
+};
+
 #define SCHEDULING_EVENT_COUNT 3
 /* One of the events that --off-cpu adds, with stacks like those of `sampled`. */
-struct event_info scheduling_event(size_t which, uint32_t index, const struct event_info *sampled);
+struct event_request scheduling_event(size_t which, const struct event_request *sampled);
 
 /* A binary to fetch, and a mapping through which it can still be reached if its path no longer leads to it.
  */
@@ -36,7 +51,7 @@ struct probe_request {
 };
 
 struct plan {
-	struct event_info *events; /* Numbered from 0, in order. */
+	struct event_request *events;
 	size_t event_count;
 	struct probe_request *probes; /* One for each event that is a probe. */
 	size_t probe_count;

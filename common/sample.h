@@ -3,6 +3,7 @@
 
 #include "common/buffer.h"
 #include "common/cursor.h"
+#include "common/event_kind.h"
 
 #define MAX_REGISTERS 64
 #define MAX_STACK_SIZE 65528
@@ -18,17 +19,6 @@ enum stack_mode {
 	STACK_CHAIN, /* Only from perf: the kernel followed frame pointers. */
 };
 
-enum event_kind {
-	EVENT_SAMPLED, /* A timer or counter. */
-	EVENT_TRACEPOINT,
-	EVENT_PROBE,
-	EVENT_SWITCH, /* It has switch records, and no samples. */
-	EVENT_WAIT,   /* A thread's stack as it leaves a CPU. */
-	EVENT_WAKING, /* The waker's stack. Its fields are the woken thread in 4 bytes, and the context in 1.
-	               */
-	EVENT_KIND_COUNT,
-};
-
 #define WAKING_FIELDS_SIZE 5
 
 enum waking_context {
@@ -37,12 +27,7 @@ enum waking_context {
 	WAKING_BY_SOFTIRQ,
 };
 
-static inline bool event_kind_is_scheduling(enum event_kind kind)
-{
-	return kind >= EVENT_SWITCH;
-}
-
-/* What was recorded for one event. */
+/* What was recorded for one event, as a recording stores it. */
 struct event_info {
 	uint32_t index; /* Below MAX_EVENTS. */
 	enum event_kind kind;
@@ -58,8 +43,6 @@ struct event_info {
 	const uint8_t *host_note; /* What the host wants back when it reads; opaque to the agent. */
 	size_t host_note_size;
 	bool is_filtered; /* The kernel has applied a probe's condition. */
-	bool is_absent;   /* Only in the agent: the board cannot record it, and it is not announced. */
-	bool has_fired;   /* Only in the agent: the kernel has given a sample of it. */
 };
 
 void event_info_write(struct buffer *out, const struct event_info *event);

@@ -13,7 +13,7 @@
 
 struct request {
 	struct plan plan;
-	struct event_info events[1 + SCHEDULING_EVENT_COUNT];
+	struct event_request events[1 + SCHEDULING_EVENT_COUNT];
 	const char *processes[MAX_TARGETS + 1], *threads[MAX_TARGETS + 1];
 	uint64_t stack_size;
 	bool off_cpu, detaches;
@@ -40,17 +40,21 @@ static bool add_targets(const char **list, char *names)
 
 static bool *switch_named(struct request *request, const char *option)
 {
-	return !strcmp(option, "-a")          ? &request->plan.whole_system
-	       : !strcmp(option, "--wait")    ? &request->plan.awaits_processes
-	       : !strcmp(option, "--off-cpu") ? &request->off_cpu
-	       : !strcmp(option, "--detach")  ? &request->detaches
-	                                      : NULL;
+	if (!strcmp(option, "-a"))
+		return &request->plan.whole_system;
+	if (!strcmp(option, "--wait"))
+		return &request->plan.awaits_processes;
+	if (!strcmp(option, "--off-cpu"))
+		return &request->off_cpu;
+	if (!strcmp(option, "--detach"))
+		return &request->detaches;
+	return NULL;
 }
 
 static bool take_option(struct request *request, const char *option, char *value, struct error *err)
 {
 	struct plan *plan = &request->plan;
-	uint64_t *frequency = &request->events[0].frequency_asked;
+	uint64_t *frequency = &request->events[0].frequency;
 	bool ok;
 	if (!strcmp(option, "-p") || !strcmp(option, "-t"))
 		ok = add_targets(option[1] == 'p' ? request->processes : request->threads, value);
@@ -85,7 +89,9 @@ static bool take_arguments(struct request *request, char **argv, struct error *e
 		}
 		char *value = option;
 		strsep(&value, "=");
-		if (!take_option(request, option, value ?: *argv ? *argv++ : nothing, err))
+		if (!value)
+			value = *argv ? *argv++ : nothing;
+		if (!take_option(request, option, value, err))
 			return false;
 	}
 	return true;
@@ -94,14 +100,14 @@ static bool take_arguments(struct request *request, char **argv, struct error *e
 static bool make_plan(struct request *request, char **argv, struct error *err)
 {
 	struct plan *plan = &request->plan;
-	struct event_info *clock = &request->events[0];
+	struct event_request *clock = &request->events[0];
 	*plan = (struct plan){ request->events, 1, .processes = request->processes,
 		               .threads = request->threads };
-	*clock = (struct event_info){ .name = "cpu-clock",
-		                      .perf_type = PERF_TYPE_SOFTWARE,
-		                      .perf_config = PERF_COUNT_SW_CPU_CLOCK,
-		                      .frequency_asked = DEFAULT_FREQUENCY,
-		                      .stack_mode = STACK_POINTERS };
+	*clock = (struct event_request){ .name = "cpu-clock",
+		                         .perf_type = PERF_TYPE_SOFTWARE,
+		                         .perf_config = PERF_COUNT_SW_CPU_CLOCK,
+		                         .frequency = DEFAULT_FREQUENCY,
+		                         .stack_mode = STACK_POINTERS };
 	request->stack_size = DEFAULT_STACK_SIZE;
 	if (!take_arguments(request, argv, err))
 		return false;
@@ -114,7 +120,7 @@ static bool make_plan(struct request *request, char **argv, struct error *err)
 		return error_usage(err, "say which file to write: -o FILE");
 	clock->stack_size = (uint32_t)(request->stack_size + 7) & ~7U;
 	for (size_t i = 0; request->off_cpu && i < SCHEDULING_EVENT_COUNT; i++, plan->event_count++)
-		request->events[plan->event_count] = scheduling_event(i, (uint32_t)plan->event_count, clock);
+		request->events[plan->event_count] = scheduling_event(i, clock);
 	return true;
 }
 

@@ -18,6 +18,7 @@ AGENT_LINK_FLAGS := -static -no-pie -Wl,--gc-sections,--build-id,-z,noseparate-c
 	-Wl,-T,toolchain/agent.ld
 # See target/base/small_libc.h. With one thread, fork needs none of the locking that it adds to _Fork.
 AGENT_LINK_FLAGS += -Wl,-u,_Fork,--defsym=fork=_Fork
+AGENT_LINK_FLAGS += -Wl,--defsym=__assert_fail=small_assert_fail
 AGENT_LINK_FLAGS += $(foreach name,vsnprintf strstr,-Wl,--defsym=$(name)=small_$(name)) $(AGENT_ALLOCATOR)
 
 $(LZ4_DIR)/lz4.c: | check-build-packages

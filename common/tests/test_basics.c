@@ -71,7 +71,7 @@ static void durations_are_read_or_refused(void **state)
 static void a_plan_arrives_whole_or_not_at_all(void **state)
 {
 	(void)state;
-	struct event_info event = { .name = "cycles", .frequency_asked = 99, .stack_mode = STACK_FULL };
+	struct event_request event = { .name = "cycles", .frequency = 99, .stack_mode = STACK_FULL };
 	const char *command[] = { "sh", "", "a 'b' $c", NULL };
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	plan_write(&bytes,
@@ -84,7 +84,7 @@ static void a_plan_arrives_whole_or_not_at_all(void **state)
 			assert_string_equal(plan.command[2], command[2]);
 			assert_null(plan.command[3]);
 			assert_true(list_is_empty(plan.processes));
-			assert_int_equal(plan.events[0].frequency_asked, 99);
+			assert_int_equal(plan.events[0].frequency, 99);
 		}
 		plan_free(&plan);
 	}

@@ -100,7 +100,8 @@ static bool read_call_graph(const char *text, uint64_t *size, struct error *err)
 	return true;
 }
 
-static bool read_stack_options(const struct arguments *arguments, struct event_info *event, struct error *err)
+static bool read_stack_options(const struct arguments *arguments, struct event_request *event,
+                               struct error *err)
 {
 	static const char *const modes[] = {
 		[STACK_NONE] = "none", [STACK_POINTERS] = "pointers", [STACK_FULL] = "full", NULL
@@ -117,7 +118,7 @@ static bool read_stack_options(const struct arguments *arguments, struct event_i
 	return true;
 }
 
-static bool name_event(const char *name, struct event_info *event, struct error *err)
+static bool name_event(const char *name, struct event_request *event, struct error *err)
 {
 	event->name = name;
 	if (event_from_name(name, &event->perf_type, &event->perf_config))
@@ -146,38 +147,37 @@ static bool asks_for_stacks(const struct arguments *arguments)
 static bool read_events(const struct arguments *arguments, bool has_probes, struct planned *out,
                         struct error *err)
 {
-	struct event_info common = { 0 };
+	struct event_request common = { 0 };
 	if (!read_stack_options(arguments, &common, err) ||
-	    !option_number(arguments, OPTION_FREQ, 1, NS_PER_S, &common.frequency_asked, err) ||
+	    !option_number(arguments, OPTION_FREQ, 1, NS_PER_S, &common.frequency, err) ||
 	    !option_number(arguments, OPTION_COUNT, 1, INT64_MAX, &common.period, err))
 		return false;
-	if (common.frequency_asked && common.period)
+	if (common.frequency && common.period)
 		return error_usage(err, "-F and -c both set how often to sample; give one");
 	out->event_names = option_list(arguments, OPTION_EVENT);
 	/* A probe can fire far more often than a timer, so its stacks are taken only on request. */
 	if (asks_for_stacks(arguments))
-		out->probe_template = (struct event_info){ .stack_mode = common.stack_mode,
-			                                   .stack_size = common.stack_size };
+		out->probe_template = (struct event_request){ .stack_mode = common.stack_mode,
+			                                      .stack_size = common.stack_size };
 	bool off_cpu = option_given(arguments, OPTION_OFF_CPU);
-	if (!out->event_names.count && (!has_probes || off_cpu || common.frequency_asked || common.period))
+	if (!out->event_names.count && (!has_probes || off_cpu || common.frequency || common.period))
 		vec_push(&out->event_names, must_strdup("cpu-clock"));
 
 	vec_for_each(name, &out->event_names) {
-		struct event_info event = common;
-		event.index = (uint32_t)out->events.count;
+		struct event_request event = common;
 		if (!name_event(*name, &event, err))
 			return false;
 		/* -F is for what is sampled: a tracepoint gives every hit unless -c says otherwise. */
 		if (event.kind == EVENT_TRACEPOINT) {
-			event.frequency_asked = 0;
+			event.frequency = 0;
 			event.period = MAX_OF(event.period, 1);
-		} else if (!event.period && !event.frequency_asked) {
-			event.frequency_asked = DEFAULT_FREQUENCY;
+		} else if (!event.period && !event.frequency) {
+			event.frequency = DEFAULT_FREQUENCY;
 		}
 		vec_push(&out->events, event);
 	}
 	for (size_t i = 0; off_cpu && i < SCHEDULING_EVENT_COUNT; i++)
-		vec_push(&out->events, scheduling_event(i, (uint32_t)out->events.count, &common));
+		vec_push(&out->events, scheduling_event(i, &common));
 	if (out->events.count > MAX_EVENTS)
 		return error_usage(err, "a recording has at most %d events", MAX_EVENTS);
 	out->plan.events = out->events.items;

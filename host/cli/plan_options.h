@@ -10,8 +10,8 @@ extern const struct option_group watch_option_group, sampling_option_group;
 /* A plan, and the memory behind it. */
 struct planned {
 	struct plan plan;
-	VEC(struct event_info) events;
-	struct event_info probe_template; /* How probes' hits are to be recorded. */
+	VEC(struct event_request) events;
+	struct event_request probe_template; /* How probes' hits are to be recorded. */
 	bool watches_all_by_default;
 	string_list event_names, processes, threads;
 };

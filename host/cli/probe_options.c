@@ -86,8 +86,7 @@ static void add_to_plan(const struct probe *probe, struct planned_probes *probes
 	meaning_write(&note, &probe->meaning);
 	vec_push(&probes->notes, note);
 
-	struct event_info event = planned->probe_template;
-	event.index = (uint32_t)planned->events.count;
+	struct event_request event = planned->probe_template;
 	event.kind = EVENT_PROBE;
 	event.perf_type = PERF_TYPE_TRACEPOINT;
 	event.period = 1;
@@ -100,7 +99,7 @@ static void add_to_plan(const struct probe *probe, struct planned_probes *probes
 	vec_push(&planned->events, event);
 
 	struct probe_request request = {
-		.event = event.index,
+		.event = (uint32_t)planned->events.count - 1,
 		.file_offset = probe->file_offset,
 		.semaphore_offset = probe->semaphore_offset,
 		.is_return = probe->is_return,

@@ -36,7 +36,7 @@ static bool check_snapshot_event(const struct recording_job *job, struct error *
 				err, "--snapshot-on needs the board's kernel to apply the condition of %s",
 				wanted);
 	vec_for_each(event, &job->planned.events) {
-		if (!wanted || (event->kind != EVENT_PROBE && event->kind != EVENT_TRACEPOINT))
+		if (!wanted || !event_traits(event->kind)->is_hit)
 			continue;
 		is_known |= !strcmp(event->name, wanted);
 		buffer_printf(&names, "%s%s", names.size ? ", " : "; there is ", event->name);

@@ -179,11 +179,12 @@ int main(int argc, char **argv)
 	start(argv + 3);
 
 	static struct task_table tasks;
-	struct event_info event = {
+	struct event_request event = {
 		.name = "step", .period = 1, .stack_mode = STACK_POINTERS, .stack_size = STACK_COPY_SIZE
 	};
 	struct plan plan = { .events = &event, .event_count = 1 };
-	struct output *output = output_new(&plan, &tasks, false);
+	struct event_state state = event_state_for(&event, 0);
+	struct output *output = output_new(&plan, &state, &tasks, false);
 	struct thread *thread = tasks_get(&tasks, (uint32_t)child, (uint32_t)child);
 	uint64_t time = monotonic_ns();
 	check(output && thread &&

@@ -1,6 +1,9 @@
 #include "target/base/small_libc.h"
 
+#include <stdio.h>
 #include <string.h>
+
+#include "common/io.h"
 
 struct printer {
 	char *text;
@@ -114,6 +117,15 @@ KEPT char *small_strstr(const char *haystack, const char *needle)
 		if (!*haystack)
 			return NULL;
 	return (char *)haystack;
+}
+
+KEPT void small_assert_fail(const char *condition, const char *file, int line, const char *function)
+{
+	(void)function;
+	char text[256];
+	snprintf(text, sizeof(text), "xagent: bug at %s:%d: %s is false\n", file, line, condition);
+	write_all(STDERR_FILENO, text, strlen(text));
+	__builtin_trap();
 }
 
 void copy_text(char *to, size_t size, const char *from)

@@ -1,9 +1,11 @@
 #include "target/perf/event_attr.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/version.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "arch/agent.h"
@@ -81,12 +83,12 @@ struct perf_event_attr event_attr_for_tasks(void)
 
 bool event_attr_fall_back(struct perf_event_attr *attr, enum event_kind kind, int refusal)
 {
+	bool is_forbidden = refusal == EACCES || refusal == EPERM;
 	if (refusal == EINVAL && attr->read_format & PERF_FORMAT_LOST) /* Before Linux 6.0. */
 		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
 	else if (refusal == EINVAL && attr->build_id) /* Before Linux 5.12. */
 		attr->build_id = 0;
-	else if ((refusal == EACCES || refusal == EPERM) && !attr->exclude_kernel &&
-	         !event_kind_is_scheduling(kind))
+	else if (is_forbidden && !attr->exclude_kernel && !event_kind_is_scheduling(kind))
 		/* Later kernels refuse the kernel's frames too, even where there could be none. */
 		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 	else
@@ -136,9 +138,29 @@ bool event_explain_refusal(const char *name, int tid, int refusal, struct error 
 	}
 }
 
-void event_do_without(struct event_info *event, const char *reason)
+/* The kinds that a recording can do without. */
+static const struct {
+	const char *what_waits_lack, *highest_paranoia;
+} optional_kinds[EVENT_KIND_COUNT] = {
+	[EVENT_WAIT] = { "stacks or kinds", "most 1" },
+	[EVENT_WAKING] = { "wakers", "-1" },
+};
+
+void event_do_without(struct event_state *event, const char *reason)
 {
+	assert(optional_kinds[event->info.kind].what_waits_lack);
 	event->is_absent = true;
-	notice("waits will have no %s: %s", event->kind == EVENT_WAKING ? "wakers" : "stacks or kinds",
-	       reason);
+	notice("waits will have no %s: %s", optional_kinds[event->info.kind].what_waits_lack, reason);
+}
+
+bool event_survives_refusal(struct event_state *event, int refusal)
+{
+	const char *highest_paranoia = optional_kinds[event->info.kind].highest_paranoia;
+	if (!highest_paranoia || refusal == EMFILE)
+		return false;
+	char remedy[64];
+	snprintf(remedy, sizeof(remedy), "that needs root, or kernel.perf_event_paranoid at %s",
+	         highest_paranoia);
+	event_do_without(event, refusal == EACCES || refusal == EPERM ? remedy : strerror(refusal));
+	return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/error.h"
-#include "common/sample.h"
+#include "target/base/event_state.h"
 #include "target/perf/ring.h"
 
 /* Lowers a rate that is above the kernel's limit, with a notice. */
@@ -16,4 +16,6 @@ bool event_attr_fall_back(struct perf_event_attr *attr, enum event_kind kind, in
 bool event_explain_refusal(const char *name, int tid, int refusal, struct error *err);
 
 /* Goes on without one of the events that --off-cpu can do without, and tells the user what that costs. */
-void event_do_without(struct event_info *event, const char *reason);
+void event_do_without(struct event_state *event, const char *reason);
+/* Does that after a refusal with this errno, if it is such an event. */
+bool event_survives_refusal(struct event_state *event, int refusal);

@@ -11,16 +11,17 @@
 #include "target/perf/bpf_filter.h"
 #include "target/perf/event_attr.h"
 
-/* A working counter has overflowed long before this many periods; at a frequency, the first period is 1. */
-#define SILENT_PERIODS 100
-#define SILENT_COUNT 1000000
-#define STUCK_TIME (50 * NS_PER_MS)
 #define KERNEL_ENOTSUPP 524 /* Not meant to reach user space, and so in no header. */
 
-static struct open_event *sources_of(const struct events *events, size_t *count)
+struct event_handle *events_handles(const struct events *events, size_t *count)
 {
-	*count = events->sources.size / sizeof(struct open_event);
-	return (struct open_event *)events->sources.data;
+	*count = events->handles.size / sizeof(struct event_handle);
+	return (struct event_handle *)events->handles.data;
+}
+
+static bool is_from_perf(const struct event_state *state)
+{
+	return event_traits(state->info.kind)->source == SOURCE_PERF;
 }
 
 static void close_rings(struct events *events)
@@ -57,7 +58,7 @@ static bool open_rings(struct events *events, struct error *err)
 	events->cpu_count = list_cpus("present", cpus);
 	bool has_switches = false;
 	for (size_t i = 0; i < events->count; i++)
-		has_switches |= events->infos[i].kind == EVENT_SWITCH;
+		has_switches |= events->states[i].info.kind == EVENT_SWITCH;
 	events->ring_count = events->cpu_count * (has_switches ? 3 : 2);
 	events->rings = events->cpu_count ? calloc(events->ring_count, sizeof(struct ring)) : NULL;
 	if (!events->rings)
@@ -75,7 +76,8 @@ static bool open_rings(struct events *events, struct error *err)
 		int refusal = errno;
 		close_rings(events);
 		if (refusal != ENOMEM)
-			return event_explain_refusal(events->infos[0].name, 0, refusal, err);
+			return event_explain_refusal(events->states[events->first].info.name, 0, refusal,
+			                             err);
 	}
 	return error_set(err, "the board allows too little locked memory for the sample rings; raise "
 	                      "kernel.perf_event_mlock_kb or ulimit -l");
@@ -131,18 +133,22 @@ void events_raise_file_limit(void)
 		prlimit(0, RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }, NULL);
 }
 
-bool events_open(struct events *events, struct plan *plan, struct error *err)
+bool events_open(struct events *events, const struct plan *plan, struct event_state *states,
+                 struct error *err)
 {
-	*events = (struct events){ .infos = plan->events, .count = plan->event_count };
+	*events = (struct events){ .states = states, .count = plan->event_count };
+	while (!is_from_perf(&states[events->first]))
+		events->first++;
 	events->attrs = calloc(events->count + 1, sizeof(*events->attrs));
 	if (!events->attrs)
 		return error_set(err, "out of memory");
 	for (size_t i = 0; i < events->count; i++)
-		events->attrs[i] = event_attr_for(&plan->events[i]);
+		if (is_from_perf(&states[i]))
+			events->attrs[i] = event_attr_for(&states[i].info);
 	events->attrs[events->count] = event_attr_for_tasks();
 	bool ok = open_rings(events, err);
 	for (size_t i = 0; ok && i < plan->probe_count; i++)
-		ok = keep_probe(events, &plan->probes[i], &plan->events[plan->probes[i].event],
+		ok = keep_probe(events, &plan->probes[i], &states[plan->probes[i].event].info,
 		                plan->snapshot_event, err);
 	return ok;
 }
@@ -150,9 +156,9 @@ bool events_open(struct events *events, struct plan *plan, struct error *err)
 void events_close(struct events *events)
 {
 	size_t count;
-	struct open_event *sources = sources_of(events, &count);
+	struct event_handle *handles = events_handles(events, &count);
 	for (size_t i = 0; i < count; i++) {
-		close(sources[i].fd);
+		close(handles[i].fd);
 		notice_still_working();
 	}
 	/* The kernel waits for a grace period at each. */
@@ -161,44 +167,40 @@ void events_close(struct events *events)
 		notice_still_working();
 	}
 	buffer_free(&events->probe_keepers);
-	buffer_free(&events->sources);
-	buffer_free(&events->whole_cpu_sources);
+	buffer_free(&events->handles);
+	buffer_free(&events->for_each_cpu);
 	close_rings(events);
 	free(events->rings);
 	free(events->attrs);
 	*events = (struct events){ 0 };
 }
 
-/* Whether the refusal was of an event that the recording can do without. */
-static bool do_without(struct event_info *event, int refusal)
+static enum ring_kind ring_kind_for(const struct events *events, size_t event)
 {
-	if ((event->kind != EVENT_WAIT && event->kind != EVENT_WAKING) || refusal == EMFILE)
-		return false;
-	bool is_forbidden = refusal == EACCES || refusal == EPERM;
-	event_do_without(event, !is_forbidden ? strerror(refusal)
-	                        : event->kind == EVENT_WAIT
-	                                ? "that needs root, or kernel.perf_event_paranoid at most 1"
-	                                : "that needs root, or kernel.perf_event_paranoid at -1");
-	return true;
+	if (event == events->count)
+		return RING_OF_TASKS;
+	return events->states[event].info.kind == EVENT_SWITCH ? RING_OF_SWITCHES : RING_OF_SAMPLES;
 }
 
-/* `source` has its event, and says whether it is for outsiders. */
-static bool open_source(struct events *events, struct open_event source, int tid, size_t cpu_index,
+/* The first event stands for the one that reports on tasks, which the user does not know of. */
+static struct event_state *state_of(const struct events *events, size_t event)
+{
+	return &events->states[event < events->count ? event : events->first];
+}
+
+/* `handle` has its event, and says whether it is for outsiders. */
+static bool open_on_cpu(struct events *events, struct event_handle handle, int tid, size_t cpu_index,
                         struct error *err)
 {
-	size_t event = source.event;
-	struct event_info *info = &events->infos[event < events->count ? event : 0];
-	enum ring_kind kind = event == events->count       ? RING_OF_TASKS
-	                      : info->kind == EVENT_SWITCH ? RING_OF_SWITCHES
-	                                                   : RING_OF_SAMPLES;
-	size_t ring = kind * events->cpu_count + cpu_index;
-	const char *name = info->name;
-	if (info->is_absent)
+	struct event_state *state = state_of(events, handle.event);
+	size_t ring = ring_kind_for(events, handle.event) * events->cpu_count + cpu_index;
+	const char *name = state->info.name;
+	if (state->is_absent)
 		return true;
-	struct perf_event_attr *attr = events_attr_of(events, &source);
+	struct perf_event_attr *attr = events_attr_of(events, &handle);
 	int cpu = events->rings[ring].cpu;
 	AUTO_CLOSE int fd = perf_open_on_any_pmu(attr, tid, cpu);
-	while (fd < 0 && event_attr_fall_back(attr, info->kind, errno))
+	while (fd < 0 && event_attr_fall_back(attr, state->info.kind, errno))
 		fd = perf_open_on_any_pmu(attr, tid, cpu);
 	if (fd < 0 && errno == ENODEV && tid < 0) /* It is offline. */
 		return true;
@@ -210,39 +212,39 @@ static bool open_source(struct events *events, struct open_event source, int tid
 	if (fd < 0 && errno == ESRCH)
 		return error_not_found(err, "thread %d has ended", tid);
 	if (fd < 0)
-		return do_without(info, errno) || event_explain_refusal(name, tid, errno, err);
+		return event_survives_refusal(state, errno) || event_explain_refusal(name, tid, errno, err);
 
-	source.fd = fd;
-	source.is_for_whole_cpu = tid < 0;
-	source.attachment = events->attachment_count;
-	source.ring = (uint16_t)ring;
+	handle.fd = fd;
+	handle.is_for_whole_cpu = tid < 0;
+	handle.attachment = events->attachment_count;
+	handle.ring = (uint16_t)ring;
 	if (!ring_connect(&events->rings[ring], fd) ||
-	    !perf_control(fd, (unsigned)PERF_EVENT_IOC_ID, (uintptr_t)&source.id))
+	    !perf_control(fd, (unsigned)PERF_EVENT_IOC_ID, (uintptr_t)&handle.id))
 		return error_errno(err, "cannot connect event %s to its ring", name);
-	buffer_bytes(&events->sources, &source, sizeof(source));
-	if (events->sources.failed)
+	buffer_bytes(&events->handles, &handle, sizeof(handle));
+	if (events->handles.failed)
 		return error_set(err, "out of memory");
 	fd_take(&fd);
 	return true;
 }
 
-static bool open_on_each_cpu(struct events *events, struct open_event source, int tid, struct error *err)
+static bool open_on_each_cpu(struct events *events, struct event_handle handle, int tid, struct error *err)
 {
-	size_t size_before = events->sources.size;
+	size_t size_before = events->handles.size;
 	events->cpus_without_counter = 0;
 	for (size_t cpu = 0; cpu < events->cpu_count; cpu++)
-		if (!open_source(events, source, tid, cpu, err))
+		if (!open_on_cpu(events, handle, tid, cpu, err))
 			return false;
-	const struct event_info *info = &events->infos[source.event < events->count ? source.event : 0];
-	if (events->sources.size == size_before && !info->is_absent)
-		return event_explain_refusal(info->name, tid, ENOENT, err);
+	const struct event_state *state = state_of(events, handle.event);
+	if (events->handles.size == size_before && !state->is_absent)
+		return event_explain_refusal(state->info.name, tid, ENOENT, err);
 	if (events->cpus_without_counter && events->attachment_count == 1)
 		notice("%s is not sampled on %zu of %zu CPUs, such as CPU %d, for lack of that counter; "
 		       "-e cpu-clock covers them all",
-		       info->name, events->cpus_without_counter, events->cpu_count,
+		       state->info.name, events->cpus_without_counter, events->cpu_count,
 		       events->last_without_counter);
 	if (tid < 0)
-		buffer_bytes(&events->whole_cpu_sources, &source, sizeof(source));
+		buffer_bytes(&events->for_each_cpu, &handle, sizeof(handle));
 	return true;
 }
 
@@ -250,9 +252,11 @@ bool events_attach(struct events *events, int tid, unsigned flags, struct error 
 {
 	events->attachment_count++;
 	for (size_t event = flags & ATTACH_TASKS_ONLY ? events->count : 0; event <= events->count; event++) {
+		if (!is_from_perf(state_of(events, event)))
+			continue;
 		events->attrs[event].inherit = tid >= 0;
 		events->attrs[event].enable_on_exec = (flags & ATTACH_ON_EXEC) != 0;
-		if (!open_on_each_cpu(events, (struct open_event){ .event = (uint16_t)event }, tid, err))
+		if (!open_on_each_cpu(events, (struct event_handle){ .event = (uint16_t)event }, tid, err))
 			return false;
 	}
 	return true;
@@ -261,16 +265,17 @@ bool events_attach(struct events *events, int tid, unsigned flags, struct error 
 bool events_attach_outside_wakers(struct events *events, struct error *err)
 {
 	for (size_t event = 0; event < events->count; event++) {
-		if (events->infos[event].kind != EVENT_WAKING)
+		if (events->states[event].info.kind != EVENT_WAKING)
 			continue;
-		struct event_info bare = events->infos[event];
+		struct event_info bare = events->states[event].info;
 		bare.stack_mode = STACK_POINTERS; /* The kernel's frames tell a timer from a device. */
 		bare.stack_size = 0;
 		events->outside_attr = event_attr_for(&bare);
 		events->outside_attr.disabled = 0;
 		if (!open_on_each_cpu(
-			    events, (struct open_event){ .event = (uint16_t)event, .is_for_outsiders = true },
-			    -1, err))
+			    events,
+			    (struct event_handle){ .event = (uint16_t)event, .is_for_outsiders = true }, -1,
+			    err))
 			return false;
 	}
 	return true;
@@ -279,10 +284,10 @@ bool events_attach_outside_wakers(struct events *events, struct error *err)
 static void control(const struct events *events, bool of_tasks, unsigned request)
 {
 	size_t count;
-	const struct open_event *sources = sources_of(events, &count);
+	const struct event_handle *handles = events_handles(events, &count);
 	for (size_t i = 0; i < count; i++) {
-		if ((sources[i].event == events->count) == of_tasks)
-			perf_control(sources[i].fd, request, 0);
+		if ((handles[i].event == events->count) == of_tasks)
+			perf_control(handles[i].fd, request, 0);
 		notice_still_working();
 	}
 }
@@ -313,84 +318,46 @@ void events_disable(const struct events *events)
 	control(events, true, PERF_EVENT_IOC_DISABLE);
 }
 
-const struct open_event *events_source(const struct events *events, uint64_t id)
+const struct event_handle *events_find_handle(const struct events *events, uint64_t id)
 {
 	size_t count;
-	const struct open_event *source = sources_of(events, &count);
+	const struct event_handle *handle = events_handles(events, &count);
 	if (!count)
 		return NULL;
 	for (; count > 1; count -= count / 2)
-		source += source[count / 2].id <= id ? count / 2 : 0;
-	return source->id == id ? source : NULL;
+		handle += handle[count / 2].id <= id ? count / 2 : 0;
+	return handle->id == id ? handle : NULL;
 }
 
 bool events_all_ended(struct events *events)
 {
 	size_t count;
-	const struct open_event *sources = sources_of(events, &count);
+	const struct event_handle *handles = events_handles(events, &count);
 	/* The kernel's word holds even when exit records were lost. */
-	for (; events->ended_sources < count; events->ended_sources++) {
-		const struct open_event *source = &sources[events->ended_sources];
-		struct pollfd state = { .fd = source->fd };
-		if (source->event == 0 && (poll(&state, 1, 0) <= 0 || !(state.revents & POLLHUP)))
+	for (; events->ended_count < count; events->ended_count++) {
+		const struct event_handle *handle = &handles[events->ended_count];
+		struct pollfd state = { .fd = handle->fd };
+		if (handle->event == events->first && (poll(&state, 1, 0) <= 0 || !(state.revents & POLLHUP)))
 			return false;
 	}
 	return true;
 }
 
-struct event_counts {
-	uint64_t count, time_enabled, lost;
-};
-
-static struct event_counts read_source(const struct open_event *source)
+struct event_counts event_handle_read(const struct event_handle *handle)
 {
-	struct event_counts reading = { 0 };
-	return read(source->fd, &reading, sizeof(reading)) > 0 ? reading : (struct event_counts){ 0 };
+	struct event_counts counts = { 0 };
+	return read(handle->fd, &counts, sizeof(counts)) > 0 ? counts : (struct event_counts){ 0 };
 }
 
 uint64_t events_lost_from(const struct events *events, size_t ring)
 {
 	size_t count;
-	const struct open_event *sources = sources_of(events, &count);
+	const struct event_handle *handles = events_handles(events, &count);
 	uint64_t total = events->rings[ring].lost_by_closed;
 	for (size_t i = 0; i < count; i++)
-		if (sources[i].ring == ring)
-			total += read_source(&sources[i]).lost;
+		if (handles[i].ring == ring)
+			total += event_handle_read(&handles[i]).lost;
 	return total;
-}
-
-static bool check_counter(const struct events *events, const struct event_info *event, struct error *err)
-{
-	size_t count;
-	const struct open_event *sources = sources_of(events, &count);
-	uint64_t total = 0, longest = 0;
-	for (const struct open_event *source = sources; source < sources + count; source++) {
-		if (source->event != event->index)
-			continue;
-		struct event_counts reading = read_source(source);
-		if (reading.lost || events->rings[source->ring].lost)
-			return true;
-		total += reading.count;
-		longest = MAX_OF(longest, reading.time_enabled);
-	}
-	/* A thread's clock runs only while the thread does, and no code runs without cycles or instructions.
-	 */
-	bool is_stuck = !total && longest > STUCK_TIME && event->perf_type == PERF_TYPE_HARDWARE &&
-	                event->perf_config <= PERF_COUNT_HW_INSTRUCTIONS;
-	if (!is_stuck && (event->frequency ? total < SILENT_COUNT : total / SILENT_PERIODS < event->period))
-		return true;
-	return error_set(err,
-	                 "the board's %s counter opens but never %s, so it gave no samples; try -e cpu-clock",
-	                 event->name, is_stuck ? "counts" : "interrupts");
-}
-
-bool events_check_counters(const struct events *events, struct error *err)
-{
-	for (const struct event_info *event = events->infos; event < events->infos + events->count; event++)
-		if (is_hardware_type(event->perf_type) && !event->has_fired &&
-		    !check_counter(events, event, err))
-			return false;
-	return true;
 }
 
 /* The kernel ends a whole CPU's events for good as it goes offline. Their clocks show it, however brief it
@@ -398,42 +365,42 @@ bool events_check_counters(const struct events *events, struct error *err)
 static bool close_if_stopped(struct events *events, size_t cpu_index)
 {
 	size_t count, kept = 0;
-	struct open_event *sources = sources_of(events, &count);
+	struct event_handle *handles = events_handles(events, &count);
 	for (size_t i = 0; i < count; i++) {
-		struct open_event *source = &sources[i];
-		if (!source->is_for_whole_cpu || source->ring % events->cpu_count != cpu_index) {
-			sources[kept++] = *source;
+		struct event_handle *handle = &handles[i];
+		if (!handle->is_for_whole_cpu || handle->ring % events->cpu_count != cpu_index) {
+			handles[kept++] = *handle;
 			continue;
 		}
-		struct event_counts reading = read_source(source);
-		if (kept == i && reading.time_enabled != source->time_enabled) {
-			source->time_enabled = reading.time_enabled;
+		struct event_counts counts = event_handle_read(handle);
+		if (kept == i && counts.time_enabled != handle->time_enabled) {
+			handle->time_enabled = counts.time_enabled;
 			return false;
 		}
-		events->rings[source->ring].lost_by_closed += reading.lost;
-		close(source->fd);
-		events->ended_sources = 0;
+		events->rings[handle->ring].lost_by_closed += counts.lost;
+		close(handle->fd);
+		events->ended_count = 0;
 	}
-	events->sources.size = kept * sizeof(*sources);
+	events->handles.size = kept * sizeof(*handles);
 	return true;
 }
 
 bool events_follow_cpus(struct events *events)
 {
-	const struct open_event *wanted = (const struct open_event *)events->whole_cpu_sources.data;
-	size_t count = events->whole_cpu_sources.size / sizeof(*wanted);
+	const struct event_handle *wanted = (const struct event_handle *)events->for_each_cpu.data;
+	size_t count = events->for_each_cpu.size / sizeof(*wanted);
 	bool has_news = false;
 	for (size_t cpu = 0; count && cpu < events->cpu_count; cpu++) {
 		if (!close_if_stopped(events, cpu))
 			continue;
-		size_t size_before = events->sources.size;
+		size_t size_before = events->handles.size;
 		struct error err;
 		bool ok = true;
 		for (size_t i = 0; i < count; i++) {
 			events_attr_of(events, &wanted[i])->disabled = 0;
-			ok &= open_source(events, wanted[i], -1, cpu, &err);
+			ok &= open_on_cpu(events, wanted[i], -1, cpu, &err);
 		}
-		if (events->sources.size == size_before)
+		if (events->handles.size == size_before)
 			continue;
 		has_news = true;
 		notice("CPU %d has come online; %s", events->rings[cpu].cpu,
@@ -445,8 +412,8 @@ bool events_follow_cpus(struct events *events)
 bool events_see_kernel(const struct events *events)
 {
 	for (size_t i = 0; i < events->count; i++)
-		if (events->infos[i].kind != EVENT_PROBE && !events->infos[i].is_absent &&
-		    !events->attrs[i].exclude_kernel)
+		if (is_from_perf(&events->states[i]) && events->states[i].info.kind != EVENT_PROBE &&
+		    !events->states[i].is_absent && !events->attrs[i].exclude_kernel)
 			return true;
 	return false;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/error.h"
-#include "common/plan.h"
 #include "target/base/cpus.h"
+#include "target/base/event_state.h"
 #include "target/perf/ring.h"
 
 #define SAMPLE_RING_SIZE (2 * MIB)
@@ -17,7 +17,7 @@ enum ring_kind {
 };
 
 /* One event, open on one CPU for one thread and its descendants, or for the whole system. */
-struct open_event {
+struct event_handle {
 	uint64_t id;
 	uint64_t time_enabled; /* At the last look. */
 	int fd;
@@ -28,11 +28,19 @@ struct open_event {
 	bool is_for_outsiders; /* See events_attach_outside_wakers. */
 };
 
+struct event_counts {
+	uint64_t count, time_enabled, lost;
+};
+
+/* All zero if the kernel does not answer. */
+struct event_counts event_handle_read(const struct event_handle *handle);
+
 struct events {
-	struct event_info *infos;
+	struct event_state *states; /* The plan's, including any of another source, which get no handles. */
 	struct perf_event_attr *attrs; /* One for each event, and then the one for tasks. */
 	struct perf_event_attr outside_attr;
 	size_t count;
+	size_t first; /* Of those that perf records. */
 
 	struct ring *rings;           /* By kind, and then by CPU. */
 	size_t cpu_count, ring_count; /* Offline CPUs have rings too. */
@@ -40,17 +48,18 @@ struct events {
 	size_t cpus_without_counter; /* For the event that is being opened. */
 	int last_without_counter;
 
-	struct buffer probe_keepers;     /* Descriptors. */
-	struct buffer sources;           /* By id. */
-	struct buffer whole_cpu_sources; /* What to open on a CPU that comes online. */
-	size_t ended_sources;
+	struct buffer probe_keepers; /* Descriptors. */
+	struct buffer handles;       /* By id. */
+	struct buffer for_each_cpu;  /* What to open on a CPU that comes online. */
+	size_t ended_count;
 	uint32_t attachment_count;
 };
 
 /* Every thread takes descriptors on every CPU. */
 void events_raise_file_limit(void);
 /* Opens the rings. Call events_close even after a failure. */
-bool events_open(struct events *events, struct plan *plan, struct error *err);
+bool events_open(struct events *events, const struct plan *plan, struct event_state *states,
+                 struct error *err);
 void events_close(struct events *events);
 
 enum attach_flags {
@@ -67,22 +76,21 @@ bool events_attach(struct events *events, int tid, unsigned flags, struct error 
  */
 bool events_attach_outside_wakers(struct events *events, struct error *err);
 
-static inline struct perf_event_attr *events_attr_of(struct events *events, const struct open_event *source)
+static inline struct perf_event_attr *events_attr_of(struct events *events, const struct event_handle *handle)
 {
-	return source->is_for_outsiders ? &events->outside_attr : &events->attrs[source->event];
+	return handle->is_for_outsiders ? &events->outside_attr : &events->attrs[handle->event];
 }
 
 void events_enable_tasks(const struct events *events);
 void events_enable_samples(const struct events *events);
 void events_disable(const struct events *events);
 
-const struct open_event *events_source(const struct events *events, uint64_t id);
+struct event_handle *events_handles(const struct events *events, size_t *count);
+const struct event_handle *events_find_handle(const struct events *events, uint64_t id);
 /* Whether every sampled thread has ended, and all its descendants too. */
 bool events_all_ended(struct events *events);
 /* What the kernel has dropped from a ring, reported or not; 0 before Linux 6.0. */
 uint64_t events_lost_from(const struct events *events, size_t ring);
-/* Fails if a hardware counter should have given a sample by now, and none has been taken from the rings. */
-bool events_check_counters(const struct events *events, struct error *err);
 /*
  * Gives each CPU that has come online its whole-CPU events, and returns whether there was one. The events
  * must be enabled, and the rings drained since the last call.

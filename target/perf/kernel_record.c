@@ -14,13 +14,13 @@ struct thread_and_time {
 };
 
 struct sample_start {
-	uint64_t source_id, ip;
+	uint64_t event_id, ip;
 	struct thread_and_time when;
 };
 
 struct trailer {
 	struct thread_and_time when;
-	uint64_t source_id;
+	uint64_t event_id;
 };
 
 struct mapping_start {
@@ -69,7 +69,7 @@ bool kernel_record_read(struct cursor bytes, struct kernel_record *record)
 		struct sample_start start;
 		if (!take_copy(&bytes, &start, sizeof(start)))
 			return false;
-		trailer = (struct trailer){ start.when, start.source_id };
+		trailer = (struct trailer){ start.when, start.event_id };
 		record->ip = start.ip;
 		record->body = cursor_slice(&bytes, cursor_left(&bytes));
 	} else {
@@ -79,7 +79,7 @@ bool kernel_record_read(struct cursor bytes, struct kernel_record *record)
 	}
 	record->type = header.type;
 	record->misc = header.misc;
-	record->source_id = trailer.source_id;
+	record->event_id = trailer.event_id;
 	record->pid = trailer.when.pid;
 	record->tid = trailer.when.tid;
 	record->time = trailer.when.time;

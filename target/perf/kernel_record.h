@@ -9,7 +9,7 @@
 struct kernel_record {
 	uint32_t type;
 	uint16_t misc;
-	uint64_t source_id, time;
+	uint64_t event_id, time;
 	uint32_t pid, tid; /* Of the thread that was running. */
 	uint64_t ip;       /* For a sample. */
 	struct cursor body;

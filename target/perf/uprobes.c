@@ -122,7 +122,7 @@ static bool install(int list_fd, const struct probe_request *probe, struct event
 	return ok;
 }
 
-bool uprobes_install(struct plan *plan, struct error *err)
+bool uprobes_install(const struct plan *plan, struct event_state *events, struct error *err)
 {
 	if (!plan->probe_count)
 		return true;
@@ -139,7 +139,7 @@ bool uprobes_install(struct plan *plan, struct error *err)
 	uprobes_remove();
 	for (size_t i = 0; i < plan->probe_count; i++) {
 		notice_still_working();
-		if (!install(fd, &plan->probes[i], &plan->events[plan->probes[i].event], err))
+		if (!install(fd, &plan->probes[i], &events[plan->probes[i].event].info, err))
 			return false;
 	}
 	return true;

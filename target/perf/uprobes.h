@@ -3,12 +3,12 @@
 #pragma once
 
 #include "common/error.h"
-#include "common/plan.h"
+#include "target/base/event_state.h"
 
 /*
  * First removes what dead agents left. Gives each probe's event its id and format. After a failure, some may
  * be installed.
  */
-bool uprobes_install(struct plan *plan, struct error *err);
+bool uprobes_install(const struct plan *plan, struct event_state *events, struct error *err);
 /* Their events must be closed first. */
 void uprobes_remove(void);

@@ -271,8 +271,8 @@ void tasks_refresh(struct task_table *tasks)
 {
 	tasks_each(tasks, forget_mappings, NULL);
 	tasks_each(tasks, refresh_thread, NULL);
-	if (tasks->doubted_until == UINT64_MAX)
-		tasks->doubted_until = monotonic_ns();
+	if (tasks->mappings_unsure_until == UINT64_MAX)
+		tasks->mappings_unsure_until = monotonic_ns();
 }
 
 static void remove_any(struct task_table *tasks, struct thread *thread, void *context)

@@ -43,10 +43,10 @@ struct task_table {
 	size_t exit_count;
 	struct mapped_files files;
 	uint64_t next_recovery;
-	uint64_t doubted_until; /* Changes may have been missed before this time. UINT64_MAX until
+	uint64_t mappings_unsure_until; /* Changes may have been missed before this time. UINT64_MAX until
 	                           tasks_refresh. */
-	bool has_refused;       /* A thread did not fit, so one that is new to us may have a past. */
-	bool ignores_strangers; /* Processes that descend from no watched one. */
+	bool has_refused;               /* A thread did not fit, so one that is new to us may have a past. */
+	bool ignores_strangers;         /* Processes that descend from no watched one. */
 };
 
 static inline bool thread_is_watched(const struct thread *thread)

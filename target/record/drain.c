@@ -9,11 +9,11 @@
 /* A mapping with the longest path, and the notice of a loss that the kernel may put before it. */
 #define LARGEST_TASK_RECORD (PATH_MAX + 256)
 
-static bool is_duplicate(struct thread *thread, const struct open_event *source)
+static bool is_duplicate(struct thread *thread, const struct event_handle *handle)
 {
 	if (!thread->attachment)
-		thread->attachment = source->attachment;
-	return thread->attachment != source->attachment;
+		thread->attachment = handle->attachment;
+	return thread->attachment != handle->attachment;
 }
 
 /* In exec and exit the kernel still reports user registers, but the memory that they refer to has gone. */
@@ -27,12 +27,12 @@ static void drop_stale_user_side(struct thread *thread, const struct event_info 
 		sample->word_size = 0;
 }
 
-static bool read_sample(struct drain *drain, struct kernel_record *record, const struct open_event *source)
+static bool read_sample(struct drain *drain, struct kernel_record *record, const struct event_handle *handle)
 {
 	struct sample *sample = &drain->sample;
-	sample->event = source->event;
-	sample->cpu = (uint32_t)drain->events->rings[source->ring].cpu;
-	if (kernel_record_sample(record, events_attr_of(drain->events, source), sample, drain->kernel_frames))
+	sample->event = handle->event;
+	sample->cpu = (uint32_t)drain->events->rings[handle->ring].cpu;
+	if (kernel_record_sample(record, events_attr_of(drain->events, handle), sample, drain->kernel_frames))
 		return true;
 	output_loss(drain->output, LOSS_SAMPLE_RING, 1, record->time, record->time);
 	return false;
@@ -41,16 +41,17 @@ static bool read_sample(struct drain *drain, struct kernel_record *record, const
 /* The idle task's switches are the other side of everyone else's. */
 static bool has_schedule(const struct drain *drain, const struct thread *thread, uint64_t time)
 {
-	return thread->tid && !thread->has_exited && !thread->process->is_ignored && time <= drain->end_time;
+	return thread->tid && !thread->has_exited && !thread->process->is_ignored &&
+	       time <= drain->times->end;
 }
 
-static void apply_sample(struct drain *drain, struct kernel_record *record, const struct open_event *source,
+static void apply_sample(struct drain *drain, struct kernel_record *record, const struct event_handle *handle,
                          struct thread *thread)
 {
-	const struct event_info *event = &drain->events->infos[source->event];
+	const struct event_info *event = &drain->events->states[handle->event].info;
 	bool is_wanted = event->kind == EVENT_WAIT ? has_schedule(drain, thread, record->time)
 	                                           : !thread->process->is_ignored;
-	if (!is_wanted || !read_sample(drain, record, source))
+	if (!is_wanted || !read_sample(drain, record, handle))
 		return;
 	drop_stale_user_side(thread, event, &drain->sample);
 	output_sample(drain->output, thread, &drain->sample);
@@ -61,7 +62,7 @@ static void start_watching(struct drain *drain, struct thread *thread, uint64_t 
 	if (thread->process->is_ignored) /* It may have passed for announced, as the child of a waker. */
 		thread->announced_in = 0;
 	thread->process->is_ignored = false;
-	drain->watching_since = drain->watching_since ?: time;
+	drain->times->watching_since = drain->times->watching_since ?: time;
 }
 
 /* The kernel names a process after the last part of its program's path, cut to fit. */
@@ -156,15 +157,17 @@ static void drop_record(struct drain *drain, const struct kernel_record *record)
 	if (record->type == PERF_RECORD_MMAP2 ||
 	    (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC))
 		tasks_miss_change(drain->tasks, record->pid);
-	enum loss_cause cause = record->type == PERF_RECORD_SAMPLE ? LOSS_MEMORY
-	                        : is_switch(record)                ? LOSS_SWITCH_OUTPUT
-	                                                           : LOSS_TASK_OUTPUT;
-	if (drain->watching_since)
+	enum loss_cause cause = LOSS_TASK_OUTPUT;
+	if (record->type == PERF_RECORD_SAMPLE)
+		cause = LOSS_MEMORY;
+	else if (is_switch(record))
+		cause = LOSS_SWITCH_OUTPUT;
+	if (drain->times->watching_since)
 		output_loss(drain->output, cause, 1, record->time, record->time);
 }
 
 static void apply_thread_record(struct drain *drain, struct kernel_record *record,
-                                const struct open_event *source)
+                                const struct event_handle *handle)
 {
 	struct thread *thread = tasks_get(drain->tasks, record->pid, record->tid);
 	if (!thread)
@@ -175,10 +178,10 @@ static void apply_thread_record(struct drain *drain, struct kernel_record *recor
 	 */
 	bool is_sample = record->type == PERF_RECORD_SAMPLE,
 	     keeps_id = is_sample && record->tid != record->pid;
-	if (!thread || ((keeps_id || !thread->has_exited) && is_duplicate(thread, source)))
+	if (!thread || ((keeps_id || !thread->has_exited) && is_duplicate(thread, handle)))
 		return;
 	if (is_sample)
-		apply_sample(drain, record, source, thread);
+		apply_sample(drain, record, handle, thread);
 	else if (record->type == PERF_RECORD_MMAP2)
 		apply_mapping(drain, record, thread);
 	else if (record->type == PERF_RECORD_COMM)
@@ -189,7 +192,7 @@ static void apply_thread_record(struct drain *drain, struct kernel_record *recor
 		apply_exit(drain, record, thread);
 	else if (is_switch(record) && has_schedule(drain, thread, record->time))
 		scheduling_switch(drain->output, thread, record->misc,
-		                  (uint32_t)drain->events->rings[source->ring].cpu, record->time);
+		                  (uint32_t)drain->events->rings[handle->ring].cpu, record->time);
 }
 
 static void apply_loss(struct drain *drain, size_t ring_index, uint64_t count, uint64_t time)
@@ -200,11 +203,11 @@ static void apply_loss(struct drain *drain, size_t ring_index, uint64_t count, u
 		                                  [RING_OF_SWITCHES] = LOSS_SWITCH_RING };
 	enum ring_kind kind = events_ring_kind(drain->events, ring_index);
 	ring->lost += count;
-	if (!drain->watching_since && kind != RING_OF_TASKS) /* None of them was wanted. */
+	if (!drain->times->watching_since && kind != RING_OF_TASKS) /* None of them was wanted. */
 		return;
-	output_loss(drain->output, causes[kind], count, MAX_OF(ring->last_time, drain->start_time), time);
+	output_loss(drain->output, causes[kind], count, MAX_OF(ring->last_time, drain->times->start), time);
 	if (kind == RING_OF_TASKS)
-		drain->tasks->doubted_until = UINT64_MAX;
+		drain->tasks->mappings_unsure_until = UINT64_MAX;
 }
 
 static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
@@ -217,25 +220,25 @@ static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 		apply_loss(drain, ring_index, cursor_uint(&record.body, 8), record.time);
 		return;
 	}
-	const struct open_event *source = events_source(drain->events, record.source_id);
-	if (!source)
+	const struct event_handle *handle = events_find_handle(drain->events, record.event_id);
+	if (!handle)
 		return;
 	if (record.type == PERF_RECORD_SAMPLE)
-		drain->events->infos[source->event].has_fired = true;
+		drain->events->states[handle->event].has_fired = true;
 	bool is_throttle = record.type == PERF_RECORD_THROTTLE || record.type == PERF_RECORD_UNTHROTTLE;
-	if (is_throttle && !drain->watching_since) /* It would begin the recording. */
+	if (is_throttle && !drain->times->watching_since) /* It would begin the recording. */
 		return;
 	if (is_throttle)
-		output_throttle(drain->output, record.time, source->event,
+		output_throttle(drain->output, record.time, handle->event,
 		                (uint32_t)drain->events->rings[ring_index].cpu,
 		                record.type == PERF_RECORD_THROTTLE);
 	else if (record.type != PERF_RECORD_SAMPLE ||
-	         drain->events->infos[source->event].kind != EVENT_WAKING)
-		apply_thread_record(drain, &record, source);
-	else if (record.time >= drain->start_time && record.time <= drain->end_time &&
-	         read_sample(drain, &record, source))
+	         drain->events->states[handle->event].info.kind != EVENT_WAKING)
+		apply_thread_record(drain, &record, handle);
+	else if (record.time >= drain->times->start && record.time <= drain->times->end &&
+	         read_sample(drain, &record, handle))
 		scheduling_waking(&drain->scheduling, drain->output, drain->tasks, &drain->sample,
-		                  source->is_for_outsiders);
+		                  handle->is_for_outsiders);
 }
 
 /*
@@ -265,7 +268,7 @@ static void drain_until(struct drain *drain, uint64_t limit)
 		if (events_ring_kind(drain->events, first) != RING_OF_TASKS)
 			ring_pop(&rings[first]);
 		else if (ring_pop_watching(&rings[first], LARGEST_TASK_RECORD))
-			drain->tasks->doubted_until = UINT64_MAX;
+			drain->tasks->mappings_unsure_until = UINT64_MAX;
 	}
 }
 
@@ -275,13 +278,12 @@ static void note_present(struct task_table *tasks, struct thread *thread, void *
 	struct drain *drain = context;
 	if (!thread->is_in_exec) /* Otherwise it is our command, which starts with its exec. */
 		scheduling_note_present(drain->output, thread,
-		                        drain->end_time < UINT64_MAX ? drain->end_time : drain->start_time);
+		                        drain->times->end < UINT64_MAX ? drain->times->end
+		                                                       : drain->times->start);
 }
 
 void drain_begin(struct drain *drain)
 {
-	drain->end_time = UINT64_MAX;
-	drain->watching_since = drain->awaited ? 0 : drain->start_time;
 	tasks_each(drain->tasks, watch_if_awaited, drain);
 	if (drain->scheduling.is_recorded)
 		tasks_each(drain->tasks, note_present, drain);
@@ -290,7 +292,7 @@ void drain_begin(struct drain *drain)
 void drain_rings(struct drain *drain)
 {
 	drain_until(drain, monotonic_ns());
-	if (drain->needs_refresh || drain->tasks->doubted_until == UINT64_MAX) {
+	if (drain->needs_refresh || drain->tasks->mappings_unsure_until == UINT64_MAX) {
 		drain->needs_refresh = false;
 		tasks_refresh(drain->tasks);
 		tasks_each(drain->tasks, watch_if_awaited, drain);

@@ -3,6 +3,7 @@
 
 #include "target/perf/events.h"
 #include "target/record/scheduling.h"
+#include "target/record/source.h"
 
 struct drain {
 	struct events *events;
@@ -10,8 +11,7 @@ struct drain {
 	struct output *output;
 	struct scheduling scheduling;
 	const char *const *awaited; /* The names of processes to watch when they start; or NULL. */
-	uint64_t start_time, end_time;
-	uint64_t watching_since; /* 0 while no awaited process has started. */
+	struct recording_times *times;
 	bool needs_refresh;
 
 	struct sample sample;

@@ -19,6 +19,7 @@ struct pending_loss {
 
 struct output {
 	const struct plan *plan;
+	const struct event_state *events;
 	struct task_table *tasks;
 	struct output_sink sink;
 	struct writer *writer;
@@ -37,12 +38,14 @@ struct output {
 	struct stack_word words[MAX_STACK_SIZE / 4];
 };
 
-struct output *output_new(const struct plan *plan, struct task_table *tasks, bool with_kernel_symbols)
+struct output *output_new(const struct plan *plan, const struct event_state *events, struct task_table *tasks,
+                          bool with_kernel_symbols)
 {
 	struct output *output = calloc(1, sizeof(*output));
 	if (!output)
 		return NULL;
 	output->plan = plan;
+	output->events = events;
 	output->tasks = tasks;
 	output->auth_mask = agent_auth_mask();
 	vdso_read(&output->vdso, (uint32_t)getpid());
@@ -71,8 +74,8 @@ void output_free(struct output *output)
 
 static void announce_event(struct output *output, uint32_t index)
 {
-	if (!output->plan->events[index].is_absent && !output->is_event_announced[index])
-		writer_event(output->writer, &output->plan->events[index]);
+	if (!output->events[index].is_absent && !output->is_event_announced[index])
+		writer_event(output->writer, &output->events[index].info);
 	output->is_event_announced[index] = true;
 }
 
@@ -102,11 +105,11 @@ static void enter_segment(struct output *output, uint64_t time)
 			announce_event(output, i);
 }
 
-/* Microseconds are as fine as a timer's samples need; anything else may be used to measure a duration. */
+/* Microseconds are as fine as a timer's samples need. */
 static uint64_t time_unit_for(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->event_count; i++)
-		if (plan->events[i].kind != EVENT_SAMPLED)
+		if (event_traits(plan->events[i].kind)->needs_exact_times)
 			return 1;
 	return NS_PER_US;
 }
@@ -257,7 +260,7 @@ void output_sample(struct output *output, struct thread *thread, struct sample *
 		output_loss(output, LOSS_OUTPUT, 1, sample->time, sample->time);
 		return;
 	}
-	if (sample->word_size && sample->time < output->tasks->doubted_until) {
+	if (sample->word_size && sample->time < output->tasks->mappings_unsure_until) {
 		output_loss(output, LOSS_MAPPINGS, 1, sample->time, sample->time);
 		return;
 	}
@@ -274,7 +277,7 @@ void output_sample(struct output *output, struct thread *thread, struct sample *
 	announce_thread(output, thread);
 	announce_kernel_symbols(output, sample);
 	if (sample->word_size) {
-		const struct event_info *event = &output->plan->events[sample->event];
+		const struct event_info *event = &output->events[sample->event].info;
 		struct reduction reduction = {
 			.mode = event->stack_mode == STACK_NONE && event->stack_size ? STACK_POINTERS
 			                                                             : event->stack_mode,

@@ -3,6 +3,7 @@
 
 #include "common/plan.h"
 #include "common/writer.h"
+#include "target/base/event_state.h"
 #include "target/process/tasks.h"
 
 #define SEGMENT_DURATION (5 * NS_PER_S)
@@ -18,9 +19,12 @@ struct output_sink {
 	void (*take_snapshot)(void *context, uint64_t time);
 };
 
-/* Reads the kernel's symbols if asked to, which takes a while. Writes nothing yet. NULL when out of memory.
+/*
+ * `events` has one for each of the plan's. Reads the kernel's symbols if asked to, which takes a while.
+ * Writes nothing yet. NULL when out of memory.
  */
-struct output *output_new(const struct plan *plan, struct task_table *tasks, bool with_kernel_symbols);
+struct output *output_new(const struct plan *plan, const struct event_state *events, struct task_table *tasks,
+                          bool with_kernel_symbols);
 void output_free(struct output *output);
 bool output_start(struct output *output, struct output_sink sink, size_t cpu_count, uint64_t time);
 

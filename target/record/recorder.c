@@ -1,136 +1,150 @@
 #include "target/record/recorder.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 
 #include "common/io.h"
 #include "target/base/notice.h"
-#include "target/perf/tracefs.h"
-#include "target/perf/uprobes.h"
-#include "target/record/attach.h"
-#include "target/record/drain.h"
+#include "target/record/source.h"
 
 #define FLUSH_INTERVAL (400 * NS_PER_MS)
 #define PROBE_FLUSH_INTERVAL (90 * NS_PER_MS) /* Someone may be watching for the hits. */
-#define CHECK_INTERVAL (400 * NS_PER_MS)
 /* We need little CPU, but a ring fills in a tenth of a second, so we need it promptly. */
 #define AGENT_NICENESS (-10)
 
-struct recorder {
-	struct plan *plan;
-	struct launched_command *command;
-	bool watches_command;
-	uint64_t last_flush, last_check;
-	bool doubts_counter;
-	struct events events;
-	struct task_table tasks;
-	struct drain drain;
+static const struct source_type *const source_types[] = {
+	[SOURCE_PERF] = &perf_source_type,
 };
+static_assert(ARRAY_LEN(source_types) == SOURCE_COUNT, "each source needs a row");
+
+struct running_source {
+	const struct source_type *type;
+	void *state;
+};
+
+struct recorder {
+	struct live_recording recording;
+	struct launched_command *command;
+	struct running_source sources[SOURCE_COUNT];
+	size_t source_count;
+	uint64_t last_flush;
+};
+
+#define for_each_source(source, recorder)                                                                    \
+	for (const struct running_source *source = (recorder)->sources;                                      \
+	     source < (recorder)->sources + (recorder)->source_count; source++)
+
+static bool out_of_memory(struct error *err)
+{
+	return error_set(err, "the board is out of memory");
+}
 
 static void recorder_free(struct recorder *recorder)
 {
-	events_close(&recorder->events);
-	uprobes_remove();
-	output_free(recorder->drain.output);
-	tasks_clear(&recorder->tasks);
-	for (size_t i = 0; i < recorder->plan->event_count; i++) {
-		free((void *)recorder->plan->events[i].format);
-		recorder->plan->events[i].format = NULL;
+	struct live_recording *recording = &recorder->recording;
+	for_each_source(source, recorder) {
+		source->type->close(source->state);
+		free(source->state);
 	}
+	output_free(recording->output);
+	tasks_clear(&recording->tasks);
+	for (size_t i = 0; recording->events && i < recording->plan->event_count; i++)
+		free((void *)recording->events[i].info.format);
+	free(recording->events);
 	free(recorder);
 }
 
-static bool describe_trace_events(struct plan *plan, struct error *err)
-{
-	for (size_t i = 0; i < plan->event_count; i++)
-		plan->events[i].format = NULL;
-	for (size_t i = 0; i < plan->event_count; i++) {
-		struct event_info *event = &plan->events[i];
-		char *format = NULL;
-		if (event->kind == EVENT_TRACEPOINT &&
-		    !tracefs_describe(event->name, &event->perf_config, &format, err))
-			return false;
-		event->format = format;
-	}
-	return uprobes_install(plan, err);
-}
-
 /* After the command's fork, so that it inherits none of this. */
-static void raise_own_limits(void)
+static void raise_own_priority(void)
 {
-	events_raise_file_limit();
 	setpriority(PRIO_PROCESS, 0, AGENT_NICENESS);
 	/* If the board runs out of memory, the kernel should kill us, and not what we watch. */
 	AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
 	write_all(score, "1000", 4);
 }
 
-static bool attach(struct recorder *recorder, struct error *err)
+static bool open_sources(struct recorder *recorder, struct error *err)
 {
-	if (!recorder->watches_command)
-		return attach_to_running(recorder->plan, &recorder->events, &recorder->tasks, err);
-	uint32_t pid = recorder->plan->gated_pid ?: (uint32_t)recorder->command->pid;
-	struct thread *thread = tasks_get(&recorder->tasks, pid, pid);
-	if (thread) /* Its first samples come from within its exec, and nothing of ours is theirs. */
-		tasks_exec(&recorder->tasks, thread);
-	return events_attach(&recorder->events, (int)pid, ATTACH_ON_EXEC, err);
+	struct live_recording *recording = &recorder->recording;
+	const struct plan *plan = recording->plan;
+	recording->events = calloc(plan->event_count, sizeof(*recording->events));
+	if (!recording->events)
+		return out_of_memory(err);
+	bool is_needed[SOURCE_COUNT] = { 0 };
+	for (uint32_t i = 0; i < plan->event_count; i++) {
+		recording->events[i] = event_state_for(&plan->events[i], i);
+		is_needed[event_traits(plan->events[i].kind)->source] = true;
+	}
+	for (size_t id = 0; id < SOURCE_COUNT; id++) {
+		if (!is_needed[id])
+			continue;
+		struct running_source source = { source_types[id], calloc(1, source_types[id]->state_size) };
+		if (!source.state)
+			return out_of_memory(err);
+		recorder->sources[recorder->source_count++] = source;
+		if (!source.type->open(source.state, recording, err))
+			return false;
+	}
+	return true;
+}
+
+static void announce_start(struct recorder *recorder)
+{
+	const struct plan *plan = recorder->recording.plan;
+	struct recording_times *times = &recorder->recording.times;
+	if (!plan->awaits_processes)
+		times->watching_since = times->start;
+	for_each_source(source, recorder)
+		source->type->announce(source->state);
+	if (!plan->awaits_processes)
+		return;
+	if (times->watching_since)
+		notice("recording what already runs of %s, and waiting for it to start again",
+		       plan->processes[0]);
+	else
+		notice("waiting for %s to start", plan->processes[0]);
 }
 
 static bool start(struct recorder *recorder, struct output_sink sink, struct error *err)
 {
-	struct plan *plan = recorder->plan;
-	struct drain *drain = &recorder->drain;
+	struct live_recording *recording = &recorder->recording;
+	const struct plan *plan = recording->plan;
 	bool has_command = !list_is_empty(plan->command);
-	scheduling_prepare(&drain->scheduling, plan);
-	if (!describe_trace_events(plan, err) ||
-	    (has_command && !command_prepare(recorder->command, plan->command, err)))
+	if (has_command && !command_prepare(recorder->command, plan->command, err))
 		return false;
-	raise_own_limits();
-	if (!events_open(&recorder->events, plan, err) || !attach(recorder, err))
+	if (!plan->whole_system && list_is_empty(plan->processes) && list_is_empty(plan->threads))
+		recording->watched_command = plan->gated_pid ?: (uint32_t)recorder->command->pid;
+	raise_own_priority();
+	if (!open_sources(recorder, err))
 		return false;
-	if (recorder->events.attrs[0].exclude_kernel)
-		notice("time in the kernel is left out: that needs root, or kernel.perf_event_paranoid at most 1");
-	drain->output = output_new(plan, &recorder->tasks, events_see_kernel(&recorder->events));
-	if (!drain->output)
-		return error_set(err, "the board is out of memory");
+	recording->output =
+		output_new(plan, recording->events, &recording->tasks, recording->has_kernel_frames);
+	if (!recording->output)
+		return out_of_memory(err);
 
-	drain->scheduling.has_outside_event = !plan->whole_system && !plan->awaits_processes;
-	if (drain->scheduling.has_outside_event && !events_attach_outside_wakers(&recorder->events, err))
-		return false;
-
-	recorder->last_check = recorder->last_flush = drain->start_time = monotonic_ns();
-	if (!recorder->watches_command)
-		events_enable_samples(&recorder->events);
-	/* No thread's first switch may be missing. */
-	if (drain->scheduling.is_recorded)
-		drain->start_time = monotonic_ns();
+	recording->times = (struct recording_times){ .start = monotonic_ns(), .end = UINT64_MAX };
+	recorder->last_flush = recording->times.start;
+	for_each_source(source, recorder)
+		if (!source->type->start(source->state, err))
+			return false;
 	if (has_command && !gate_open(&recorder->command->gate, plan->command[0], err))
 		return false;
-	if (!output_start(drain->output, sink, recorder->events.online_count, drain->start_time))
-		return error_set(err, "the board is out of memory");
-	drain_begin(drain);
-	if (drain->awaited)
-		notice(drain->watching_since
-		               ? "recording what already runs of %s, and waiting for it to start again"
-		               : "waiting for %s to start",
-		       drain->awaited[0]);
+	if (!output_start(recording->output, sink, recording->online_cpu_count, recording->times.start))
+		return out_of_memory(err);
+	announce_start(recorder);
 	return true;
 }
 
-bool recorder_start(struct plan *plan, struct launched_command *command, struct output_sink sink,
+bool recorder_start(const struct plan *plan, struct launched_command *command, struct output_sink sink,
                     struct recorder **out, struct error *err)
 {
+	assert(plan->event_count > 0);
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
 	if (!recorder)
-		return error_set(err, "the board is out of memory");
-	recorder->plan = plan;
+		return out_of_memory(err);
+	recorder->recording.plan = plan;
 	recorder->command = command;
-	recorder->watches_command = (plan->gated_pid || !list_is_empty(plan->command)) &&
-	                            !plan->whole_system && list_is_empty(plan->processes) &&
-	                            list_is_empty(plan->threads);
-	recorder->drain.events = &recorder->events;
-	recorder->drain.tasks = &recorder->tasks;
-	recorder->drain.awaited = plan->awaits_processes ? plan->processes : NULL;
 	if (!start(recorder, sink, err)) {
 		recorder_free(recorder);
 		return false;
@@ -141,80 +155,78 @@ bool recorder_start(struct plan *plan, struct launched_command *command, struct 
 
 bool recorder_finish(struct recorder *recorder, struct error *err)
 {
-	struct drain *drain = &recorder->drain;
-	drain->end_time = monotonic_ns();
-	events_disable(&recorder->events);
-	if (!drain->scheduling.is_recorded) /* Otherwise no thread's last switch may be missing. */
-		drain->end_time = monotonic_ns();
-	drain_finish(drain);
-	if (!drain->watching_since)
-		notice("%s did not start", drain->awaited[0]);
-	output_end(drain->output, drain->end_time);
-	bool ok = events_check_counters(&recorder->events, err);
+	struct live_recording *recording = &recorder->recording;
+	bool ok = true;
+	recording->times.end = monotonic_ns();
+	for_each_source(source, recorder)
+		ok &= source->type->stop(source->state, err);
+	if (!recording->times.watching_since)
+		notice("%s did not start", recording->plan->processes[0]);
+	output_end(recording->output, recording->times.end);
 	recorder_free(recorder);
 	return ok;
 }
 
 size_t recorder_poll_fds(const struct recorder *recorder, struct pollfd *fds, size_t max)
 {
-	size_t count = MIN_OF(max, recorder->events.ring_count);
-	for (size_t i = 0; i < count; i++)
-		fds[i] = (struct pollfd){ .fd = recorder->events.rings[i].fd, .events = POLLIN };
+	size_t count = 0;
+	for_each_source(source, recorder)
+		count += source->type->poll_fds(source->state, fds + count, max - count);
 	return count;
 }
 
-static uint64_t time_watched(const struct recorder *recorder)
+/* In ns, of --duration; UINT64_MAX without one. */
+static uint64_t time_left(const struct recorder *recorder)
 {
-	uint64_t since = recorder->drain.watching_since;
-	return since ? monotonic_ns() - since : 0;
+	uint64_t duration = recorder->recording.plan->duration,
+		 since = recorder->recording.times.watching_since;
+	if (!duration)
+		return UINT64_MAX;
+	uint64_t elapsed = since ? monotonic_ns() - since : 0;
+	return duration - MIN_OF(duration, elapsed);
 }
 
 int recorder_timeout_ms(const struct recorder *recorder)
 {
-	uint64_t elapsed = time_watched(recorder), duration = recorder->plan->duration;
-	uint64_t left = duration > elapsed ? (duration - elapsed) / NS_PER_MS + 1 : 0;
-	return duration && left < RECORDER_WORK_INTERVAL_MS ? (int)left : RECORDER_WORK_INTERVAL_MS;
+	uint64_t left = time_left(recorder);
+	return left ? (int)MIN_OF(left / NS_PER_MS + 1, RECORDER_WORK_INTERVAL_MS) : 0;
 }
 
 static bool watched_have_ended(struct recorder *recorder)
 {
-	if (recorder->watches_command)
-		return !command_is_running(recorder->command) && events_all_ended(&recorder->events);
-	if (!list_is_empty(recorder->plan->command))
-		return !command_is_running(recorder->command);
-	return events_all_ended(&recorder->events);
+	if (command_is_running(recorder->command))
+		return false;
+	bool command_sets_length =
+		!list_is_empty(recorder->recording.plan->command) && !recorder->recording.watched_command;
+	if (command_sets_length)
+		return true;
+	for_each_source(source, recorder)
+		if (!source->type->has_ended(source->state))
+			return false;
+	return true;
 }
 
-/* Returns whether it is worth going on. A command is never cut short for a counter's sake. */
-static bool check_hardware(struct recorder *recorder, uint64_t now)
+static bool flush_if_due(struct recorder *recorder)
 {
-	if (now - recorder->last_check < CHECK_INTERVAL)
+	uint64_t now = monotonic_ns();
+	uint64_t interval = recorder->recording.plan->probe_count ? PROBE_FLUSH_INTERVAL : FLUSH_INTERVAL;
+	if (now - recorder->last_flush < interval)
 		return true;
-	recorder->last_check = now;
-	recorder->drain.needs_refresh |= events_follow_cpus(&recorder->events);
-	if (recorder->plan->gated_pid || !list_is_empty(recorder->plan->command))
-		return true;
-	/* The first time, its samples may be waiting in a ring. */
-	struct error err;
-	bool doubted = recorder->doubts_counter;
-	recorder->doubts_counter = !events_check_counters(&recorder->events, &err);
-	return !doubted || !recorder->doubts_counter;
+	recorder->last_flush = now;
+	return output_flush(recorder->recording.output);
 }
 
 bool recorder_work(struct recorder *recorder)
 {
-	/* Asking clears the rings' readiness, so ask before draining them. */
+	/* Asking clears the descriptors' readiness, so ask before taking the samples. */
 	if (watched_have_ended(recorder))
 		return false;
-	drain_rings(&recorder->drain);
-	uint64_t now = monotonic_ns(), duration = recorder->plan->duration;
-	if (now - recorder->last_flush >=
-	    (recorder->plan->probe_count ? PROBE_FLUSH_INTERVAL : FLUSH_INTERVAL)) {
-		recorder->last_flush = now;
-		if (!output_flush(recorder->drain.output)) {
-			notice("the recording ends early: the board is out of memory");
-			return false;
-		}
+	bool is_of_use = true;
+	for_each_source(source, recorder)
+		is_of_use &= source->type->work(source->state);
+	if (!flush_if_due(recorder)) {
+		notice("the recording ends early: the board is out of memory");
+		return false;
 	}
-	return check_hardware(recorder, now) && (!duration || time_watched(recorder) < duration);
+	return is_of_use && time_left(recorder) > 0;
 }

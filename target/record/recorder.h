@@ -17,7 +17,7 @@ struct recorder;
  * Borrows the plan, and `command`, which it starts if the plan has one. On failure nothing has been written,
  * and the command has not run.
  */
-bool recorder_start(struct plan *plan, struct launched_command *command, struct output_sink sink,
+bool recorder_start(const struct plan *plan, struct launched_command *command, struct output_sink sink,
                     struct recorder **out, struct error *err);
 /* Writes the rest of the recording, and frees the recorder. Fails if a counter turned out not to work. */
 bool recorder_finish(struct recorder *recorder, struct error *err);

@@ -27,12 +27,12 @@ static bool find_woken_field(struct scheduling *scheduling, struct event_info *e
 	return true;
 }
 
-void scheduling_prepare(struct scheduling *scheduling, struct plan *plan)
+void scheduling_prepare(struct scheduling *scheduling, struct event_state *events, size_t count)
 {
-	for (struct event_info *event = plan->events; event < plan->events + plan->event_count; event++) {
+	for (struct event_state *event = events; event < events + count; event++) {
 		struct error err;
-		scheduling->is_recorded |= event->kind == EVENT_SWITCH;
-		if (event->kind == EVENT_WAKING && !find_woken_field(scheduling, event, &err))
+		scheduling->is_recorded |= event->info.kind == EVENT_SWITCH;
+		if (event->info.kind == EVENT_WAKING && !find_woken_field(scheduling, &event->info, &err))
 			event_do_without(event, err.text);
 	}
 }
@@ -53,9 +53,9 @@ void scheduling_note_present(struct output *output, struct thread *thread, uint6
 void scheduling_switch(struct output *output, struct thread *thread, uint16_t misc, uint32_t cpu,
                        uint64_t time)
 {
-	enum switch_kind kind = !(misc & PERF_RECORD_MISC_SWITCH_OUT)        ? SWITCH_IN
-	                        : misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SWITCH_PREEMPTED
-	                                                                     : SWITCH_BLOCKED;
+	enum switch_kind kind = SWITCH_IN;
+	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
+		kind = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SWITCH_PREEMPTED : SWITCH_BLOCKED;
 	thread->last_waking = 0;
 	output_switch(output, thread, kind, cpu, time);
 }
@@ -86,6 +86,15 @@ static struct thread *settle_waker(struct scheduling *scheduling, struct thread 
 	return known ?: meet_outsider(&scheduling->last_outsider, sample->pid, sample->tid);
 }
 
+static enum waking_context context_of(uint64_t trace_flags)
+{
+	if (trace_flags & (TRACE_FLAG_HARD_INTERRUPT | TRACE_FLAG_NMI))
+		return WAKING_BY_INTERRUPT;
+	if (trace_flags & TRACE_FLAG_SOFT_INTERRUPT)
+		return WAKING_BY_SOFTIRQ;
+	return WAKING_BY_THREAD;
+}
+
 void scheduling_waking(struct scheduling *scheduling, struct output *output, struct task_table *tasks,
                        struct sample *sample, bool is_of_outside_event)
 {
@@ -96,12 +105,10 @@ void scheduling_waking(struct scheduling *scheduling, struct output *output, str
 	struct thread *woken = tasks_find(tasks, (uint32_t)cursor_uint(&fields, 4));
 	if (fields.failed || !is_watched_now(woken))
 		return;
-	enum waking_context context = flags & (TRACE_FLAG_HARD_INTERRUPT | TRACE_FLAG_NMI)
-	                                      ? WAKING_BY_INTERRUPT
-	                              : flags & TRACE_FLAG_SOFT_INTERRUPT ? WAKING_BY_SOFTIRQ
-	                                                                  : WAKING_BY_THREAD;
+	enum waking_context context = context_of(flags);
 	struct thread *waker = tasks_find(tasks, sample->tid);
-	waker = waker && waker->process->pid == sample->pid ? waker : NULL;
+	if (waker && waker->process->pid != sample->pid)
+		waker = NULL;
 	bool is_from_outside = context != WAKING_BY_THREAD || !is_watched_now(waker);
 	if (scheduling->has_outside_event && is_from_outside != is_of_outside_event)
 		return;

@@ -19,7 +19,7 @@ struct scheduling {
 };
 
 /* Finds the tracepoint of wake-ups, or marks that event as absent. */
-void scheduling_prepare(struct scheduling *scheduling, struct plan *plan);
+void scheduling_prepare(struct scheduling *scheduling, struct event_state *events, size_t count);
 
 /* Tells the state of a thread as its events start or stop. */
 void scheduling_note_present(struct output *output, struct thread *thread, uint64_t time);

@@ -31,9 +31,10 @@ static int outcome(int fd)
 }
 
 /* Opens it as a recording would, but never enables it. */
-static int try_event(struct event_info *event, int tid, bool excludes_kernel)
+static int try_event(const struct event_request *event, int tid, bool excludes_kernel)
 {
-	struct perf_event_attr attr = event_attr_for(event);
+	struct event_state state = event_state_for(event, 0);
+	struct perf_event_attr attr = event_attr_for(&state.info);
 	if (excludes_kernel)
 		event_attr_fall_back(&attr, event->kind, EACCES);
 	int fd, cpu = tid < 0 ? sched_getcpu() : -1;
@@ -78,7 +79,7 @@ static bool add_pmu_interrupts(void *total, char *line)
 	return true;
 }
 
-static void examine_counters(int64_t *facts, struct event_info event)
+static void examine_counters(int64_t *facts, struct event_request event)
 {
 	event.perf_type = PERF_TYPE_HARDWARE;
 	event.perf_config = PERF_COUNT_HW_CPU_CYCLES;
@@ -110,13 +111,13 @@ static bool examine_tracefs(int64_t *facts)
 	return true;
 }
 
-static void examine_scheduling(int64_t *facts, const struct event_info *sampled, bool has_tracefs)
+static void examine_scheduling(int64_t *facts, const struct event_request *sampled, bool has_tracefs)
 {
 	for (size_t i = 0; i < SCHEDULING_EVENT_COUNT; i++) {
-		struct event_info event = scheduling_event(i, 0, sampled);
+		struct event_request event = scheduling_event(i, sampled);
 		struct error err;
 		AUTO_FREE char *format = NULL;
-		int64_t *fact = &facts[TRIED_SWITCHES + event.kind - EVENT_SWITCH];
+		int64_t *fact = &facts[TRIED_SWITCHES + i];
 		if (event.kind != EVENT_WAKING ||
 		    (has_tracefs && tracefs_describe(event.name, &event.perf_config, &format, &err)))
 			*fact = try_event(&event, 0, false);
@@ -127,11 +128,11 @@ static void examine_scheduling(int64_t *facts, const struct event_info *sampled,
 
 static void examine_events(int64_t *facts, bool may_try_whole_system)
 {
-	struct event_info event = { .name = "",
-		                    .perf_type = PERF_TYPE_SOFTWARE,
-		                    .frequency_asked = 1,
-		                    .stack_mode = STACK_POINTERS,
-		                    .stack_size = DEFAULT_STACK_SIZE };
+	struct event_request event = { .name = "",
+		                       .perf_type = PERF_TYPE_SOFTWARE,
+		                       .frequency = 1,
+		                       .stack_mode = STACK_POINTERS,
+		                       .stack_size = DEFAULT_STACK_SIZE };
 	facts[TRIED_SAMPLING] = try_event(&event, 0, true);
 	facts[TRIED_KERNEL_SAMPLING] = try_event(&event, 0, false);
 	if (may_try_whole_system)
@@ -139,7 +140,9 @@ static void examine_events(int64_t *facts, bool may_try_whole_system)
 
 	struct events events;
 	struct error err;
-	bool has_rings = events_open(&events, &(struct plan){ .events = &event, .event_count = 1 }, &err);
+	struct event_state state = event_state_for(&event, 0);
+	bool has_rings =
+		events_open(&events, &(struct plan){ .events = &event, .event_count = 1 }, &state, &err);
 	facts[FACT_RING_SIZE] =
 		has_rings ? (int64_t)events.rings[RING_OF_SAMPLES * events.cpu_count].size : 0;
 	facts[FACT_RING_SIZE_WANTED] = SAMPLE_RING_SIZE;

@@ -103,18 +103,23 @@ static bool record_detached(struct session *session, struct error *err)
 	_exit(detached_run(&detached));
 }
 
-static void start_recording(struct session *session, struct cursor request)
+static bool follow_plan(struct session *session, struct cursor request, struct error *err)
 {
-	struct error err;
 	session->plan_bytes = malloc(request.size + 1);
 	if (session->plan_bytes && request.size)
 		request.data = memcpy(session->plan_bytes, request.data, request.size);
+	if (!session->plan_bytes || !plan_read(&request, &session->plan))
+		return error_set(err, "the agent cannot read its plan");
+	if (session->plan.output_path)
+		return record_detached(session, err);
 	struct output_sink sink = { { send_block, session }, .backlog = backlog };
-	bool started = !session->plan_bytes || !plan_read(&request, &session->plan)
-	                       ? error_set(&err, "the agent cannot read its plan")
-	               : session->plan.output_path ? record_detached(session, &err)
-	                                           : recorder_start(&session->plan, &session->command, sink,
-	                                                            &session->recorder, &err);
+	return recorder_start(&session->plan, &session->command, sink, &session->recorder, err);
+}
+
+static void start_recording(struct session *session, struct cursor request)
+{
+	struct error err;
+	bool started = follow_plan(session, request, &err);
 	if (started)
 		frame_write(&session->out, FRAME_STARTED, NULL, 0);
 	else
@@ -133,7 +138,7 @@ static void stop_recording(struct session *session, int command_signal)
 	session->stage = AWAITING_COMMAND;
 }
 
-static void obey(struct session *session, struct link_frame *frame)
+static void handle_request(struct session *session, struct link_frame *frame)
 {
 	if (frame->type == FRAME_RECORD && session->stage == AWAITING_PLAN)
 		start_recording(session, frame->payload);
@@ -148,7 +153,7 @@ static void obey(struct session *session, struct link_frame *frame)
 	else if (frame->type == FRAME_READ_FILE)
 		file_server_read(&session->served_file, &frame->payload, &session->out);
 	else
-		spool_server_obey(&session->served_spool, frame, &session->out);
+		spool_server_handle(&session->served_spool, frame, &session->out);
 }
 
 static void listen_to_host(struct session *session)
@@ -159,7 +164,7 @@ static void listen_to_host(struct session *session)
 	struct link_frame frame;
 	enum frame_check check;
 	while ((check = frame_read(&cur, &frame)) == FRAME_IS_WHOLE)
-		obey(session, &frame);
+		handle_request(session, &frame);
 	session->host_is_gone |= check == FRAME_IS_BAD;
 	buffer_consume(&session->in, cur.pos);
 }
@@ -276,9 +281,9 @@ void session_serve(uint64_t own_checksum)
 	if (signals_stop_request())
 		say_farewell(&session, "the agent was stopped by a signal on the board");
 	else if (session.host_is_silent)
-		say_farewell(&session,
-		             "the agent stopped because xanalyze fell silent: it was suspended, its "
-		             "output was not being read, or the link stalled");
+		say_farewell(
+			&session,
+			"the agent stopped because xanalyze fell silent: it was suspended, or the link stalled");
 	notice_set_sink(NULL, NULL);
 	fd_close(&session.served_file);
 	spool_listing_close(&session.served_spool);

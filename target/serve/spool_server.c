@@ -97,7 +97,7 @@ static int part_named(const struct spool_listing *listing, struct cursor *reques
 	return index < listing->count ? listing->parts[index].fd : -1;
 }
 
-void spool_server_obey(struct spool_listing *listing, struct link_frame *frame, struct buffer *out)
+void spool_server_handle(struct spool_listing *listing, struct link_frame *frame, struct buffer *out)
 {
 	struct cursor *request = &frame->payload;
 	AUTO_BUFFER struct buffer reply = { 0 };

@@ -4,4 +4,4 @@
 #include "target/spool/spool_files.h"
 
 /* Answers the frames about that, and ignores others. `listing` starts zeroed. */
-void spool_server_obey(struct spool_listing *listing, struct link_frame *frame, struct buffer *out);
+void spool_server_handle(struct spool_listing *listing, struct link_frame *frame, struct buffer *out);

@@ -1,0 +1,160 @@
+/* Samples from the kernel's perf rings: timers, counters, tracepoints, probes and switches. */
+#include "common/io.h"
+#include "target/base/notice.h"
+#include "target/perf/counters.h"
+#include "target/perf/tracefs.h"
+#include "target/perf/uprobes.h"
+#include "target/record/attach.h"
+#include "target/record/drain.h"
+#include "target/record/source.h"
+
+#define HARDWARE_CHECK_INTERVAL (400 * NS_PER_MS)
+
+struct perf_source {
+	struct live_recording *recording;
+	struct events events;
+	uint64_t last_hardware_check;
+	bool counter_failed_last_check;
+	struct drain drain;
+};
+
+static bool describe_tracepoints(struct live_recording *recording, struct error *err)
+{
+	for (size_t i = 0; i < recording->plan->event_count; i++) {
+		struct event_info *event = &recording->events[i].info;
+		if (event->kind != EVENT_TRACEPOINT)
+			continue;
+		char *format = NULL;
+		if (!tracefs_describe(event->name, &event->perf_config, &format, err))
+			return false;
+		event->format = format;
+	}
+	return true;
+}
+
+static bool attach(struct perf_source *source, struct error *err)
+{
+	struct live_recording *recording = source->recording;
+	uint32_t pid = recording->watched_command;
+	if (!pid)
+		return attach_to_running(recording->plan, &source->events, &recording->tasks, err);
+	struct thread *thread = tasks_get(&recording->tasks, pid, pid);
+	if (thread) /* Its first samples come from within its exec, and nothing of ours is theirs. */
+		tasks_exec(&recording->tasks, thread);
+	return events_attach(&source->events, (int)pid, ATTACH_ON_EXEC, err);
+}
+
+static bool perf_source_open(void *state, struct live_recording *recording, struct error *err)
+{
+	struct perf_source *source = state;
+	const struct plan *plan = recording->plan;
+	struct drain *drain = &source->drain;
+	source->recording = recording;
+	drain->events = &source->events;
+	drain->tasks = &recording->tasks;
+	drain->times = &recording->times;
+	drain->awaited = plan->awaits_processes ? plan->processes : NULL;
+
+	events_raise_file_limit();
+	scheduling_prepare(&drain->scheduling, recording->events, plan->event_count);
+	if (!describe_tracepoints(recording, err) || !uprobes_install(plan, recording->events, err) ||
+	    !events_open(&source->events, plan, recording->events, err) || !attach(source, err))
+		return false;
+	if (source->events.attrs[source->events.first].exclude_kernel)
+		notice("time in the kernel is left out: that needs root, or kernel.perf_event_paranoid at most 1");
+	recording->has_kernel_frames |= events_see_kernel(&source->events);
+	recording->online_cpu_count = source->events.online_count;
+	return true;
+}
+
+static bool perf_source_start(void *state, struct error *err)
+{
+	struct perf_source *source = state;
+	struct live_recording *recording = source->recording;
+	struct scheduling *scheduling = &source->drain.scheduling;
+	source->drain.output = recording->output;
+	scheduling->has_outside_event = !recording->plan->whole_system && !recording->plan->awaits_processes;
+	if (scheduling->has_outside_event && !events_attach_outside_wakers(&source->events, err))
+		return false;
+	source->last_hardware_check = monotonic_ns();
+	if (!recording->watched_command)
+		events_enable_samples(&source->events);
+	if (scheduling->is_recorded) /* No thread's first switch may be missing. */
+		recording->times.start = monotonic_ns();
+	return true;
+}
+
+static void perf_source_announce(void *state)
+{
+	struct perf_source *source = state;
+	drain_begin(&source->drain);
+}
+
+static size_t perf_source_poll_fds(const void *state, struct pollfd *fds, size_t max)
+{
+	const struct perf_source *source = state;
+	size_t count = MIN_OF(max, source->events.ring_count);
+	for (size_t i = 0; i < count; i++)
+		fds[i] = (struct pollfd){ .fd = source->events.rings[i].fd, .events = POLLIN };
+	return count;
+}
+
+static bool perf_source_has_ended(void *state)
+{
+	struct perf_source *source = state;
+	return events_all_ended(&source->events);
+}
+
+/* Returns whether it is worth going on. A command is never cut short for a counter's sake. */
+static bool check_hardware(struct perf_source *source)
+{
+	const struct plan *plan = source->recording->plan;
+	source->drain.needs_refresh |= events_follow_cpus(&source->events);
+	if (plan->gated_pid || !list_is_empty(plan->command))
+		return true;
+	/* The first time, its samples may be waiting in a ring. */
+	struct error err;
+	bool failed_before = source->counter_failed_last_check;
+	source->counter_failed_last_check = !counters_check(&source->events, &err);
+	return !failed_before || !source->counter_failed_last_check;
+}
+
+static bool perf_source_work(void *state)
+{
+	struct perf_source *source = state;
+	drain_rings(&source->drain);
+	uint64_t now = monotonic_ns();
+	if (now - source->last_hardware_check < HARDWARE_CHECK_INTERVAL)
+		return true;
+	source->last_hardware_check = now;
+	return check_hardware(source);
+}
+
+static bool perf_source_stop(void *state, struct error *err)
+{
+	struct perf_source *source = state;
+	events_disable(&source->events);
+	if (!source->drain.scheduling.is_recorded) /* Otherwise no thread's last switch may be missing. */
+		source->recording->times.end = monotonic_ns();
+	drain_finish(&source->drain);
+	return counters_check(&source->events, err);
+}
+
+static void perf_source_close(void *state)
+{
+	struct perf_source *source = state;
+	events_close(&source->events);
+	uprobes_remove();
+}
+
+const struct source_type perf_source_type = {
+	.state_size = sizeof(struct perf_source),
+	.open = perf_source_open,
+	.start = perf_source_start,
+	.announce = perf_source_announce,
+	.poll_fds = perf_source_poll_fds,
+	.has_ended = perf_source_has_ended,
+	.work = perf_source_work,
+	.stop = perf_source_stop,
+	.close = perf_source_close,
+};

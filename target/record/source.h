@@ -1,0 +1,59 @@
+/*
+ * A source takes samples in one way, and gives them to the output. The recorder runs each source that one of
+ * the plan's events needs. A new one is an id in common/event_kind.h, and a row in the table of recorder.c.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "common/error.h"
+#include "target/record/output.h"
+
+/* CLOCK_MONOTONIC, in ns. */
+struct recording_times {
+	uint64_t start;
+	uint64_t end;            /* UINT64_MAX until the sources are stopped. */
+	uint64_t watching_since; /* 0 while no awaited process has started. */
+};
+
+/* What the recorder shares with its sources. */
+struct live_recording {
+	const struct plan *plan;
+	struct event_state *events; /* One for each of the plan's. */
+	struct task_table tasks;
+	/* The command, if only it is watched; else 0. It waits just before its exec until the sources have
+	 * started. */
+	uint32_t watched_command;
+	struct output *output; /* NULL until the sources are open. */
+	struct recording_times times;
+
+	/* For a source to set as it opens. */
+	bool has_kernel_frames;
+	size_t online_cpu_count;
+};
+
+/* The recorder calls these in this order. `state` is `state_size` bytes, which start zeroed. */
+struct source_type {
+	size_t state_size;
+	/* Does all that is slow or can be refused, and takes no samples yet. */
+	bool (*open)(void *state, struct live_recording *recording, struct error *err);
+	/* Starts sampling. It may move the recording's start to a later time. */
+	bool (*start)(void *state, struct error *err);
+	/* The output has started: tells it of what is there already. */
+	void (*announce)(void *state);
+
+	/* Fills in at most `max` descriptors that become readable when there is work, and returns how many.
+	 */
+	size_t (*poll_fds)(const void *state, struct pollfd *fds, size_t max);
+	/* Whether all that it watches has ended, descendants too. */
+	bool (*has_ended)(void *state);
+	/* Passes on what it has. Returns false if going on would be of no use. */
+	bool (*work)(void *state);
+
+	/* Stops sampling, and passes on the rest. It may move the end to a later time. Fails if it never
+	 * worked. */
+	bool (*stop)(void *state, struct error *err);
+	void (*close)(void *state); /* Also after any of the above has failed. */
+};
+
+extern const struct source_type perf_source_type;
