@@ -11,7 +11,11 @@ static size_t printable_length(const uint8_t *text)
 		return text[0] >= ' ' && text[0] != 0x7f;
 	if (text[0] < 0xc2 || text[0] > 0xf4)
 		return 0;
-	size_t length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
+	size_t length = 2;
+	if (text[0] >= 0xf0)
+		length = 4;
+	else if (text[0] >= 0xe0)
+		length = 3;
 	uint32_t code = text[0] & (0x7fU >> length);
 	for (size_t i = 1; i < length; i++) {
 		if ((text[i] & 0xc0) != 0x80)
@@ -21,7 +25,9 @@ static size_t printable_length(const uint8_t *text)
 	/* Below these a character is overlong or, in two bytes, a C1 control. */
 	static const uint32_t lowest[] = { 0, 0, 0xa0, 0x800, 0x10000 };
 	bool surrogate = code >= 0xd800 && code <= 0xdfff;
-	return code >= lowest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+	if (code < lowest[length] || code > 0x10ffff || surrogate)
+		return 0;
+	return length;
 }
 
 /* `exception` is kept although it is not printable, or escaped although it is. */
@@ -61,8 +67,10 @@ void escape_output(struct buffer *out, const void *bytes, size_t size)
 			continue;
 		AUTO_FREE char *run = must_strndup(i > start ? next + start : "", i - start);
 		escape_text(out, run);
-		if (i < size)
-			buffer_printf(out, "%s", next[i] ? (char[]){ next[i], 0 } : "\\x00");
+		if (i < size && next[i])
+			buffer_printf(out, "%c", next[i]);
+		else if (i < size)
+			buffer_printf(out, "\\x00");
 		start = i + 1;
 	}
 }
@@ -70,27 +78,4 @@ void escape_output(struct buffer *out, const void *bytes, size_t size)
 void escape_folded(struct buffer *out, const char *text)
 {
 	escape(out, text, ';');
-}
-
-void escape_json(struct buffer *out, const char *text)
-{
-	AUTO_BUFFER struct buffer printable = { 0 };
-	escape_text(&printable, text);
-	buffer_printf(out, "\"");
-	for (const char *next = buffer_text(&printable); *next; next++) {
-		if (*next == '<')
-			buffer_printf(out, "\\u003c");
-		else
-			buffer_printf(out, "%s%c", *next == '"' || *next == '\\' ? "\\" : "", *next);
-	}
-	buffer_printf(out, "\"");
-}
-
-void json_after(struct buffer *out, const char *before, const char *text)
-{
-	buffer_printf(out, "%s", before);
-	if (text)
-		escape_json(out, text);
-	else
-		buffer_printf(out, "null");
 }

@@ -11,7 +11,3 @@ void escape_lines(struct buffer *out, const char *text);
 void escape_output(struct buffer *out, const void *bytes, size_t size);
 /* As escape_text, and so does the semicolon, which parts the frames of a folded line. */
 void escape_folded(struct buffer *out, const char *text);
-/* What escape_text gives, as a quoted JSON string that is also safe inside an HTML script. */
-void escape_json(struct buffer *out, const char *text);
-/* Appends `before` as it is, and then a JSON string, or null for NULL. */
-void json_after(struct buffer *out, const char *before, const char *text);

@@ -1,6 +1,8 @@
 #include "host/export/chrome.h"
 
-#include "host/export/json.h"
+#include <assert.h>
+
+#include "host/base/json.h"
 #include "host/export/ticks.h"
 #include "host/export/timeline_spans.h"
 
@@ -11,41 +13,44 @@ enum {
 	FIRST_STACK_NODE
 };
 
-/* The caller adds any other members, and the closing brace. */
+/* The caller adds any other members, and ends the object. */
 static void begin_event(struct json *json, const struct timeline_thread *thread, const char *phase,
                         const char *category, const char *name, uint64_t time)
 {
-	json_item(json, "\n{");
-	json_string(json, "\"ph\":", phase);
-	json_string(json, ",\"cat\":", category);
-	json_string(json, ",\"name\":", name);
-	json_number(json, ",\"pid\":", thread->process->id);
-	json_number(json, ",\"tid\":", thread->id);
-	json_microseconds(json, ",\"ts\":", time);
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "ph", phase);
+	json_string(json, "cat", category);
+	json_string(json, "name", name);
+	json_uint(json, "pid", thread->process->id);
+	json_uint(json, "tid", thread->id);
+	json_microseconds(json, "ts", time);
 }
 
 /* Of all arguments, the Firefox Profiler shows only one named "detail". */
 static void end_with_detail(struct json *json, const char *detail)
 {
-	json_raw(json, ",\"args\":{");
+	json_begin_object(json, "args", JSON_INLINE);
 	if (*detail)
-		json_string(json, "\"detail\":", detail);
-	json_raw(json, "}}");
+		json_string(json, "detail", detail);
+	json_end_object(json);
+	json_end_object(json);
 }
 
 static void write_name(struct json *json, const struct timeline_thread *thread, const char *kind,
                        const char *name)
 {
 	begin_event(json, thread, "M", "__metadata", kind, 0);
-	json_string(json, ",\"args\":{\"name\":", name);
-	json_raw(json, "}}");
+	json_begin_object(json, "args", JSON_INLINE);
+	json_string(json, "name", name);
+	json_end_object(json);
+	json_end_object(json);
 }
 
 static void write_slice(struct json *json, const struct timeline_thread *thread, const char *category,
                         const char *name, uint64_t start, uint64_t duration, const char *detail)
 {
 	begin_event(json, thread, "X", category, name, start);
-	json_microseconds(json, ",\"dur\":", duration);
+	json_microseconds(json, "dur", duration);
 	end_with_detail(json, detail);
 }
 
@@ -53,7 +58,7 @@ static void write_instant(struct json *json, const struct timeline_thread *threa
                           const char *name, uint64_t time, const char *detail)
 {
 	begin_event(json, thread, "i", category, name, time);
-	json_raw(json, ",\"s\":\"t\"");
+	json_string(json, "s", "t");
 	end_with_detail(json, detail);
 }
 
@@ -82,7 +87,7 @@ static void write_arrow(struct json *json, const struct timeline_thread *waker,
 	const struct timeline_thread ends[] = { track_of_spans(waker), track_of_spans(woken) };
 	for (size_t i = 0; i < ARRAY_LEN(ends); i++) {
 		begin_event(json, &ends[i], i ? "f" : "s", "waking", "wakes", time);
-		json_number(json, ",\"id\":", id);
+		json_uint(json, "id", id);
 		end_with_detail(json, "");
 	}
 }
@@ -118,17 +123,23 @@ static uint64_t node_of(uint32_t stack, uint64_t first)
 
 static void write_node(struct json *json, uint64_t id, uint64_t parent, const char *name, const char *file)
 {
-	json_item(json, "{");
-	json_number(json, "\"id\":", id);
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_uint(json, "id", id);
 	if (parent)
-		json_number(json, ",\"parent\":", parent);
-	json_string(json, ",\"callFrame\":{\"functionName\":", name);
-	json_string(json, ",\"url\":", file);
-	json_raw(json, ",\"scriptId\":0,\"lineNumber\":-1,\"columnNumber\":-1}}");
+		json_uint(json, "parent", parent);
+	json_begin_object(json, "callFrame", JSON_INLINE);
+	json_string(json, "functionName", name);
+	json_string(json, "url", file);
+	json_uint(json, "scriptId", 0);
+	json_int(json, "lineNumber", -1);
+	json_int(json, "columnNumber", -1);
+	json_end_object(json);
+	json_end_object(json);
 }
 
 static void write_nodes(struct json *json, const struct timeline_thread *thread, uint64_t first)
 {
+	json_begin_array(json, "nodes", JSON_INLINE);
 	write_node(json, ROOT_NODE, 0, "(root)", "");
 	write_node(json, IDLE_NODE, ROOT_NODE, "(idle)", "");
 	for (uint32_t i = 0; i < thread->stacks.count; i++) {
@@ -136,6 +147,7 @@ static void write_nodes(struct json *json, const struct timeline_thread *thread,
 		write_node(json, node_of(i, first), node_of(stack.caller, first), stack.function->name,
 		           stack.function->file);
 	}
+	json_end_array(json);
 }
 
 static void add_idle_tick(tick_list *ticks, uint64_t time)
@@ -169,36 +181,56 @@ static tick_list with_idle_ticks(const tick_list *ticks, const struct timeline_t
 	return all;
 }
 
+/* The caller adds the members of its data. */
 static void begin_profile_event(struct json *json, const struct timeline_thread *thread, const char *name,
                                 uint64_t time)
 {
 	AUTO_FREE char *id = must_asprintf("0x%llx", (unsigned long long)thread->id);
 	begin_event(json, thread, "P", "disabled-by-default-v8.cpu_profiler", name, time);
-	json_string(json, ",\"id\":", id);
+	json_string(json, "id", id);
+	json_begin_object(json, "args", JSON_INLINE);
+	json_begin_object(json, "data", JSON_INLINE);
+}
+
+static void end_profile_event(struct json *json)
+{
+	json_end_object(json);
+	json_end_object(json);
+	json_end_object(json);
 }
 
 /* V8 counts in whole microseconds, and some readers take nothing else. */
+static void write_time_deltas(struct json *json, const tick_list *ticks)
+{
+	uint64_t previous = 0;
+	json_begin_array(json, "timeDeltas", JSON_INLINE);
+	vec_for_each(tick, ticks) {
+		json_uint(json, NULL, tick->time / NS_PER_US - previous);
+		previous = tick->time / NS_PER_US;
+	}
+	json_end_array(json);
+}
+
 static void write_profile(struct json *json, const struct timeline_thread *thread, const tick_list *ticks,
                           uint64_t *next_node)
 {
+	assert(ticks->count > 0);
 	uint64_t first = *next_node;
 	*next_node += thread->stacks.count;
 	begin_profile_event(json, thread, "Profile", 0);
-	json_raw(json, ",\"args\":{\"data\":{\"startTime\":0}}}");
+	json_uint(json, "startTime", 0);
+	end_profile_event(json);
+
 	begin_profile_event(json, thread, "ProfileChunk", ticks->items[ticks->count - 1].time);
-	json_raw(json, ",\"args\":{\"data\":{\"cpuProfile\":{\"nodes\":[");
+	json_begin_object(json, "cpuProfile", JSON_INLINE);
 	write_nodes(json, thread, first);
-	json_raw(json, "],\"samples\":[");
+	json_begin_array(json, "samples", JSON_INLINE);
 	vec_for_each(tick, ticks)
-		json_number(json, tick == ticks->items ? "" : ",",
-		            tick->stack == NO_STACK ? IDLE_NODE : node_of(tick->stack, first));
-	json_raw(json, "]},\"timeDeltas\":[");
-	uint64_t previous = 0;
-	vec_for_each(tick, ticks) {
-		json_number(json, tick == ticks->items ? "" : ",", tick->time / NS_PER_US - previous);
-		previous = tick->time / NS_PER_US;
-	}
-	json_raw(json, "]}}}");
+		json_uint(json, NULL, tick->stack == NO_STACK ? IDLE_NODE : node_of(tick->stack, first));
+	json_end_array(json);
+	json_end_object(json);
+	write_time_deltas(json, ticks);
+	end_profile_event(json);
 }
 
 static void write_samples(struct json *json, const struct timeline_thread *thread,
@@ -216,12 +248,14 @@ static void write_samples(struct json *json, const struct timeline_thread *threa
 
 void export_chrome(FILE *out, const struct timeline *timeline)
 {
-	AUTO_JSON struct json json = { .file = out };
+	AUTO_BUFFER struct buffer pending = { 0 };
+	struct json json = json_streamed(&pending, out);
 	AUTO_NUMBERING struct numbering processes = { 0 };
 	const struct tick_scale scale = tick_scale_of(timeline);
 	AUTO_FREE char *title = tick_title(timeline, &scale);
 	uint64_t arrow_count = 0, next_node = FIRST_STACK_NODE;
-	json_raw(&json, "{\"traceEvents\":[");
+	json_begin_object(&json, NULL, JSON_INLINE);
+	json_begin_array(&json, "traceEvents", JSON_LINES);
 	vec_for_each(item, &timeline->threads) {
 		const struct timeline_thread *thread = *item;
 		size_t named = processes.count;
@@ -232,6 +266,11 @@ void export_chrome(FILE *out, const struct timeline *timeline)
 		write_samples(&json, thread, &scale, &next_node);
 		write_spans(&json, timeline, thread, &arrow_count);
 	}
-	json_string(&json, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"title\":", title);
-	json_raw(&json, "}}\n");
+	json_end_array(&json);
+	json_string(&json, "displayTimeUnit", "ns");
+	json_begin_object(&json, "otherData", JSON_INLINE);
+	json_string(&json, "title", title);
+	json_end_object(&json);
+	json_end_object(&json);
+	json_finish(&json);
 }

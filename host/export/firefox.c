@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "host/export/json.h"
+#include "host/base/json.h"
 #include "host/export/stand_in.h"
 #include "host/export/ticks.h"
 #include "host/export/timeline_spans.h"
@@ -59,91 +59,199 @@ struct firefox_marker {
 	uint32_t stack;
 };
 
+struct marker_field {
+	const char *key, *label;
+	bool is_searchable;
+};
+
+/* How the viewer shows a type of marker. Each list ends with a zeroed item. */
+static const struct marker_schema {
+	const char *name, *chart_label, *table_label;
+	const char *display[4];
+	struct marker_field fields[4];
+} marker_schemas[] = {
+	{
+		.name = "Hit",
+		.chart_label = "{marker.data.fields}",
+		.table_label = "{marker.data.fields}",
+		.display = { "marker-chart", "marker-table", "timeline-overview" },
+		.fields = { { "fields", "Fields", true } },
+	},
+	{
+		.name = "Span",
+		.chart_label = "{marker.data.place}",
+		.table_label = "{marker.data.place} {marker.data.waker}",
+		.display = { "marker-chart", "marker-table" },
+		.fields = { { "state", "State", false },
+	                    { "place", "Place", true },
+	                    { "waker", "Waker", true } },
+	},
+};
+
+static void write_marker_schema(struct json *json, const struct marker_schema *schema)
+{
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "name", schema->name);
+	json_string(json, "chartLabel", schema->chart_label);
+	json_string(json, "tableLabel", schema->table_label);
+	json_string(json, "tooltipLabel", "{marker.name}");
+	json_strings(json, "display", schema->display);
+	json_begin_array(json, "data", JSON_INLINE);
+	for (const struct marker_field *field = schema->fields; field->key; field++) {
+		json_begin_object(json, NULL, JSON_INLINE);
+		json_string(json, "key", field->key);
+		json_string(json, "label", field->label);
+		json_string(json, "format", "string");
+		if (field->is_searchable)
+			json_bool(json, "searchable", true);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static void write_category(struct json *json, enum category category)
+{
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "name", categories[category].name);
+	json_string(json, "color", categories[category].color);
+	json_begin_array(json, "subcategories", JSON_INLINE);
+	json_string(json, NULL, "Other");
+	if (category == CATEGORY_USER)
+		json_string(json, NULL, "Inlined");
+	json_end_array(json);
+	json_end_object(json);
+}
+
+/* The members of "meta" that every profile of ours has alike. */
+static void write_constants(struct json *json)
+{
+	json_null(json, "shutdownTime");
+	json_uint(json, "processType", 0);
+	json_uint(json, "stackwalk", 1);
+	json_uint(json, "debug", 0);
+	json_uint(json, "gcpoison", 0);
+	json_uint(json, "asyncstack", 0);
+	json_bool(json, "presymbolicated", true);
+	json_begin_object(json, "sampleUnits", JSON_INLINE);
+	json_string(json, "time", "ms");
+	json_string(json, "eventDelay", "ms");
+	json_string(json, "threadCPUDelta", "ns");
+	json_end_object(json);
+	json_begin_array(json, "markerSchema", JSON_INLINE);
+	for (size_t i = 0; i < ARRAY_LEN(marker_schemas); i++)
+		write_marker_schema(json, &marker_schemas[i]);
+	json_end_array(json);
+	json_begin_array(json, "categories", JSON_INLINE);
+	for (enum category category = 0; category < CATEGORY_COUNT; category++)
+		write_category(json, category);
+	json_end_array(json);
+}
+
 static void write_meta(struct json *json, const struct timeline *timeline, const struct tick_scale *scale)
 {
 	const struct overview *overview = timeline->overview;
 	AUTO_FREE char *title = tick_title(timeline, scale);
-	json_string(json, "\"meta\":{\"version\":24,\"product\":", title);
-	json_milliseconds(json, ",\"interval\":", scale->interval);
-	json_milliseconds(json, ",\"startTime\":", overview->start_realtime);
+	json_begin_object(json, "meta", JSON_INLINE);
+	json_uint(json, "version", 24);
+	json_string(json, "product", title);
+	json_milliseconds(json, "interval", scale->interval);
+	json_milliseconds(json, "startTime", overview->start_realtime);
 	/* Otherwise the viewer would hide the markers before the first sample and after the last. */
-	json_milliseconds(json, ",\"profilingStartTime\":0,\"profilingEndTime\":",
-	                  overview->duration + scale->interval);
+	json_milliseconds(json, "profilingStartTime", 0);
+	json_milliseconds(json, "profilingEndTime", overview->duration + scale->interval);
 	if (!overview->inputs.count && overview->machine.arch_name) {
 		AUTO_FREE char *system = must_asprintf("Linux %s", overview->machine.kernel_release);
-		json_string(json, ",\"oscpu\":", system);
-		json_string(json, ",\"abi\":", overview->machine.arch_name);
-		json_number(json, ",\"logicalCPUs\":", overview->machine.cpu_count);
+		json_string(json, "oscpu", system);
+		json_string(json, "abi", overview->machine.arch_name);
+		json_uint(json, "logicalCPUs", overview->machine.cpu_count);
 	}
-	json_raw(json, ",\"shutdownTime\":null,\"processType\":0,\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,"
-	               "\"asyncstack\":0,\"presymbolicated\":true,"
-	               "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"},"
-	               "\"markerSchema\":[{\"name\":\"Hit\",\"chartLabel\":\"{marker.data.fields}\","
-	               "\"tableLabel\":\"{marker.data.fields}\",\"tooltipLabel\":\"{marker.name}\","
-	               "\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
-	               "\"data\":[{\"key\":\"fields\",\"label\":\"Fields\",\"format\":\"string\","
-	               "\"searchable\":true}]},"
-	               "{\"name\":\"Span\",\"chartLabel\":\"{marker.data.place}\","
-	               "\"tableLabel\":\"{marker.data.place} {marker.data.waker}\","
-	               "\"tooltipLabel\":\"{marker.name}\",\"display\":[\"marker-chart\",\"marker-table\"],"
-	               "\"data\":[{\"key\":\"state\",\"label\":\"State\",\"format\":\"string\"},"
-	               "{\"key\":\"place\",\"label\":\"Place\",\"format\":\"string\",\"searchable\":true},"
-	               "{\"key\":\"waker\",\"label\":\"Waker\",\"format\":\"string\",\"searchable\":true}]}],"
-	               "\"categories\":[");
-	for (size_t i = 0; i < CATEGORY_COUNT; i++) {
-		json_item(json, "{");
-		json_string(json, "\"name\":", categories[i].name);
-		json_string(json, ",\"color\":", categories[i].color);
-		json_raw(json, i == CATEGORY_USER ? ",\"subcategories\":[\"Other\",\"Inlined\"]}"
-		                                  : ",\"subcategories\":[\"Other\"]}");
-	}
-	json_raw(json, "]}");
+	write_constants(json);
+	json_end_object(json);
+}
+
+/* `columns` ends with NULL. The caller adds an array for each row. */
+static void begin_table(struct json *json, const char *key, const char *const *columns)
+{
+	json_begin_object(json, key, JSON_INLINE);
+	json_begin_object(json, "schema", JSON_INLINE);
+	for (size_t i = 0; columns[i]; i++)
+		json_uint(json, columns[i], i);
+	json_end_object(json);
+	json_begin_array(json, "data", JSON_INLINE);
+}
+
+static void end_table(struct json *json)
+{
+	json_end_array(json);
+	json_end_object(json);
 }
 
 /* Without CPU time, the viewer would draw a thread as busy all the way from one sample to the next. */
+static void write_cpu_time(struct thread_writer *writer, const struct tick *tick, uint64_t since)
+{
+	if (writer->thread->spans.count)
+		json_uint(writer->json, NULL,
+		          running_time(writer->thread, (struct interval){ since, tick->time }));
+	else
+		json_uint_or_null(writer->json, NULL, tick->cpu_time != 0, tick->cpu_time);
+}
+
 static void write_samples(struct thread_writer *writer, const struct tick_scale *scale)
 {
 	struct json *json = writer->json;
 	tick_list ticks = ticks_of(writer->thread, scale);
-	json_raw(json, ",\n\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"eventDelay\":2,"
-	               "\"threadCPUDelta\":3},\"data\":[");
+	begin_table(json, "samples",
+	            (const char *[]){ "stack", "time", "eventDelay", "threadCPUDelta", NULL });
 	vec_for_each(tick, &ticks) {
-		json_item(json, "[");
-		json_number(json, "", tick->stack);
-		json_milliseconds(json, ",", tick->time);
-		uint64_t since =
-			tick > ticks.items ? tick[-1].time : tick->time - MIN_OF(tick->time, scale->interval);
-		if (writer->thread->spans.count)
-			json_number(json, ",0,",
-			            running_time(writer->thread, (struct interval){ since, tick->time }));
-		else if (tick->cpu_time)
-			json_number(json, ",0,", tick->cpu_time);
-		else
-			json_raw(json, ",0,null");
-		json_raw(json, "]");
+		uint64_t since = tick->time - MIN_OF(tick->time, scale->interval);
+		if (tick > ticks.items)
+			since = tick[-1].time;
+		json_begin_array(json, NULL, JSON_INLINE);
+		json_uint(json, NULL, tick->stack);
+		json_milliseconds(json, NULL, tick->time);
+		json_uint(json, NULL, 0);
+		write_cpu_time(writer, tick, since);
+		json_end_array(json);
 	}
-	json_raw(json, "]}");
+	end_table(json);
 	vec_free(&ticks);
 }
 
-/* The caller adds the members of its data, and the closing "}]". */
+static void write_marker_stack(struct thread_writer *writer, const struct firefox_marker *marker)
+{
+	struct json *json = writer->json;
+	json_begin_object(json, "stack", JSON_INLINE);
+	json_uint(json, "tid", writer->thread->id);
+	begin_table(json, "samples", (const char *[]){ "stack", "time", NULL });
+	json_begin_array(json, NULL, JSON_INLINE);
+	json_uint(json, NULL, marker->stack);
+	json_milliseconds(json, NULL, marker->start);
+	json_end_array(json);
+	end_table(json);
+	json_end_object(json);
+}
+
+/* The caller adds the members of its data. */
 static void begin_marker(struct thread_writer *writer, const struct firefox_marker *marker)
 {
 	struct json *json = writer->json;
-	json_item(json, "[");
-	json_number(json, "", number_of(&writer->strings, marker->name, STRING_TEXT));
-	json_milliseconds(json, ",", marker->start);
-	json_milliseconds(json, ",", marker->start + marker->duration);
-	json_number(json, ",", marker->is_interval);
-	json_number(json, ",", marker->category);
-	json_string(json, ",{\"type\":", marker->category >= CATEGORY_FIRST_STATE ? "Span" : "Hit");
-	if (marker->stack != NO_STACK) {
-		json_number(json, ",\"stack\":{\"tid\":", writer->thread->id);
-		json_number(json, ",\"samples\":{\"schema\":{\"stack\":0,\"time\":1},\"data\":[[",
-		            marker->stack);
-		json_milliseconds(json, ",", marker->start);
-		json_raw(json, "]]}}");
-	}
+	json_begin_array(json, NULL, JSON_INLINE);
+	json_uint(json, NULL, number_of(&writer->strings, marker->name, STRING_TEXT));
+	json_milliseconds(json, NULL, marker->start);
+	json_milliseconds(json, NULL, marker->start + marker->duration);
+	json_uint(json, NULL, marker->is_interval);
+	json_uint(json, NULL, marker->category);
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "type", marker->category >= CATEGORY_FIRST_STATE ? "Span" : "Hit");
+	if (marker->stack != NO_STACK)
+		write_marker_stack(writer, marker);
+}
+
+static void end_marker(struct thread_writer *writer)
+{
+	json_end_object(writer->json);
+	json_end_array(writer->json);
 }
 
 static void write_spans(struct thread_writer *writer)
@@ -155,79 +263,96 @@ static void write_spans(struct thread_writer *writer)
 		                                               (enum category)(CATEGORY_FIRST_STATE + state),
 		                                               span->start, span->end - span->start, true,
 		                                               span->stack });
-		json_string(writer->json, ",\"state\":", span_state_name(state));
+		json_string(writer->json, "state", span_state_name(state));
 		buffer_clear(&text);
 		describe_span_place(&text, span);
-		json_string(writer->json, ",\"place\":", buffer_text(&text));
+		json_string(writer->json, "place", buffer_text(&text));
 		buffer_clear(&text);
 		describe_span_waker(&text, span);
-		json_string(writer->json, ",\"waker\":", buffer_text(&text));
-		json_raw(writer->json, "}]");
+		json_string(writer->json, "waker", buffer_text(&text));
+		end_marker(writer);
 	}
 }
 
 static void write_markers(struct thread_writer *writer)
 {
-	json_raw(writer->json, ",\n\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,"
-	                       "\"phase\":3,\"category\":4,\"data\":5},\"data\":[");
+	begin_table(writer->json, "markers",
+	            (const char *[]){ "name", "startTime", "endTime", "phase", "category", "data", NULL });
 	vec_for_each(mark, &writer->thread->marks) {
 		bool is_probe = mark->event->info.kind == EVENT_PROBE;
 		begin_marker(writer, &(struct firefox_marker){
 					     mark->name, is_probe ? CATEGORY_PROBE : CATEGORY_TRACEPOINT,
 					     mark->time, mark->duration, mark->is_call, mark->stack });
-		json_string(writer->json, ",\"fields\":", mark->fields);
-		json_raw(writer->json, "}]");
+		json_string(writer->json, "fields", mark->fields);
+		end_marker(writer);
 	}
 	write_spans(writer);
-	json_raw(writer->json, "]}");
+	end_table(writer->json);
 }
 
 static void write_stacks(struct thread_writer *writer)
 {
 	struct json *json = writer->json;
-	json_raw(json, ",\n\"stackTable\":{\"schema\":{\"prefix\":0,\"frame\":1},\"data\":[");
+	begin_table(json, "stackTable", (const char *[]){ "prefix", "frame", NULL });
 	for (uint32_t i = 0; i < writer->thread->stacks.count; i++) {
 		struct timeline_stack stack = timeline_stack(writer->thread, i);
-		json_item(json, stack.caller == NO_STACK ? "[null" : "[");
-		if (stack.caller != NO_STACK)
-			json_number(json, "", stack.caller);
-		json_number(json, ",", number_of(&writer->frames, stack.function, stack.is_inlined));
-		json_raw(json, "]");
+		json_begin_array(json, NULL, JSON_INLINE);
+		json_uint_or_null(json, NULL, stack.caller != NO_STACK, stack.caller);
+		json_uint(json, NULL, number_of(&writer->frames, stack.function, stack.is_inlined));
+		json_end_array(json);
 	}
-	json_raw(json, "]}");
+	end_table(json);
+}
+
+static enum category category_of(const struct function *function)
+{
+	if (is_stand_in(function))
+		return CATEGORY_CUT;
+	if (function->is_kernel)
+		return CATEGORY_KERNEL;
+	if (!strcmp(function->file, STAND_IN_FILE))
+		return CATEGORY_SCHEDULE;
+	return CATEGORY_USER;
 }
 
 static void write_frames(struct thread_writer *writer)
 {
+	static const char *const columns[] = {
+		"location", "relevantForJS", "innerWindowID", "implementation", "optimizations",
+		"line",     "column",        "category",      "subcategory",    NULL
+	};
 	struct json *json = writer->json;
-	json_raw(json,
-	         ",\n\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,"
-	         "\"implementation\":3,\"optimizations\":4,\"line\":5,\"column\":6,\"category\":7,"
-	         "\"subcategory\":8},\"data\":[");
+	begin_table(json, "frameTable", columns);
 	vec_for_each(frame, &writer->frames) {
 		const struct function *function = frame->thing;
-		enum category category = function->is_kernel                      ? CATEGORY_KERNEL
-		                         : !strcmp(function->file, STAND_IN_FILE) ? CATEGORY_SCHEDULE
-		                                                                  : CATEGORY_USER;
-		json_item(json, "[");
-		json_number(json, "", number_of(&writer->strings, function, STRING_FUNCTION));
-		json_number(json, ",false,0,null,null,null,null,",
-		            is_stand_in(function) ? CATEGORY_CUT : category);
-		json_number(json, ",", category == CATEGORY_USER && frame->detail);
-		json_raw(json, "]");
+		enum category category = category_of(function);
+		bool is_inlined = frame->detail;
+		json_begin_array(json, NULL, JSON_INLINE);
+		json_uint(json, NULL, number_of(&writer->strings, function, STRING_FUNCTION));
+		json_bool(json, NULL, false);
+		json_uint(json, NULL, 0);
+		for (int i = 0; i < 4; i++) /* From "implementation" to "column". */
+			json_null(json, NULL);
+		json_uint(json, NULL, category);
+		json_uint(json, NULL, is_inlined && category == CATEGORY_USER);
+		json_end_array(json);
 	}
-	json_raw(json, "]}");
+	end_table(json);
 }
 
 /* The viewer splits "FUNCTION (in FILE)", as long as FILE has no closing parenthesis. */
-static const char *describe(struct buffer *text, const struct function *function)
+static const char *frame_text(struct buffer *text, const struct function *function)
 {
 	if (is_stand_in(function))
 		return function->name;
 	buffer_clear(text);
 	buffer_printf(text, "%s (in ", function->name);
-	for (const char *next = function->file; *next; next++)
-		buffer_bytes(text, *next == ')' ? "\\x29" : next, *next == ')' ? 4 : 1);
+	for (const char *next = function->file; *next; next++) {
+		if (*next == ')')
+			buffer_printf(text, "\\x29");
+		else
+			buffer_bytes(text, next, 1);
+	}
 	buffer_bytes(text, ")", 1);
 	return buffer_text(text);
 }
@@ -235,42 +360,63 @@ static const char *describe(struct buffer *text, const struct function *function
 static void write_strings(struct thread_writer *writer)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	json_raw(writer->json, ",\n\"stringTable\":[");
+	json_begin_array(writer->json, "stringTable", JSON_INLINE);
 	vec_for_each(string, &writer->strings) {
-		json_item(writer->json, "");
-		json_string(writer->json, "",
-		            string->detail == STRING_TEXT ? string->thing : describe(&text, string->thing));
+		if (string->detail == STRING_TEXT)
+			json_string(writer->json, NULL, string->thing);
+		else
+			json_string(writer->json, NULL, frame_text(&text, string->thing));
 	}
-	json_raw(writer->json, "]");
+	json_end_array(writer->json);
 }
 
 static void write_thread(struct json *json, const struct timeline_thread *thread,
                          const struct tick_scale *scale)
 {
 	struct thread_writer writer = { .json = json, .thread = thread };
-	json_item(json, "\n{\"processType\":\"default\",\"registerTime\":0,\"unregisterTime\":null");
-	json_string(json, ",\"name\":", thread->name);
-	json_string(json, ",\"processName\":", thread->process->name);
-	json_number(json, ",\"pid\":", thread->process->id);
-	json_number(json, ",\"tid\":", thread->id);
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "processType", "default");
+	json_uint(json, "registerTime", 0);
+	json_null(json, "unregisterTime");
+	json_string(json, "name", thread->name);
+	json_string(json, "processName", thread->process->name);
+	json_uint(json, "pid", thread->process->id);
+	json_uint(json, "tid", thread->id);
+	json_new_line(json);
 	write_samples(&writer, scale);
+	json_new_line(json);
 	write_markers(&writer);
+	json_new_line(json);
 	write_stacks(&writer);
+	json_new_line(json);
 	write_frames(&writer);
+	json_new_line(json);
 	write_strings(&writer);
-	json_raw(json, "}");
+	json_end_object(json);
 	numbering_free(&writer.frames);
 	numbering_free(&writer.strings);
 }
 
+static void write_empty_array(struct json *json, const char *key)
+{
+	json_begin_array(json, key, JSON_INLINE);
+	json_end_array(json);
+}
+
 void export_firefox(FILE *out, const struct timeline *timeline)
 {
-	AUTO_JSON struct json json = { .file = out };
+	AUTO_BUFFER struct buffer pending = { 0 };
+	struct json json = json_streamed(&pending, out);
 	const struct tick_scale scale = tick_scale_of(timeline);
-	json_raw(&json, "{");
+	json_begin_object(&json, NULL, JSON_INLINE);
 	write_meta(&json, timeline, &scale);
-	json_raw(&json, ",\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[");
+	write_empty_array(&json, "libs");
+	write_empty_array(&json, "processes");
+	write_empty_array(&json, "pausedRanges");
+	json_begin_array(&json, "threads", JSON_HANGING);
 	vec_for_each(thread, &timeline->threads)
 		write_thread(&json, *thread, &scale);
-	json_raw(&json, "]}\n");
+	json_end_array(&json);
+	json_end_object(&json);
+	json_finish(&json);
 }

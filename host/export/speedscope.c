@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "host/export/json.h"
+#include "host/base/json.h"
 
 /* Samples in a row that have the same stack. */
 struct sample_run {
@@ -41,10 +41,10 @@ static void write_stack(struct speedscope_writer *writer, const struct timeline_
 		vec_push(&writer->path, number_of(&writer->frames, stack.function, 0));
 		number = stack.caller;
 	}
-	json_item(&writer->json, "[");
+	json_begin_array(&writer->json, NULL, JSON_INLINE);
 	for (size_t i = writer->path.count; i-- > 0;)
-		json_number(&writer->json, i == writer->path.count - 1 ? "" : ",", writer->path.items[i]);
-	json_raw(&writer->json, "]");
+		json_uint(&writer->json, NULL, writer->path.items[i]);
+	json_end_array(&writer->json);
 }
 
 static void write_profile(struct speedscope_writer *writer, const struct timeline_thread *thread,
@@ -53,17 +53,21 @@ static void write_profile(struct speedscope_writer *writer, const struct timelin
 	struct json *json = &writer->json;
 	AUTO_FREE char *name =
 		must_asprintf("%s (%" PRIu64 "/%" PRIu64 ")", thread->name, thread->process->id, thread->id);
-	json_item(json, "\n{\"type\":\"sampled\"");
-	json_string(json, ",\"name\":", name);
-	json_string(json, ",\"unit\":", unit == UNIT_NANOSECONDS ? "nanoseconds" : "none");
-	json_number(json, ",\"startValue\":0,\"endValue\":", total);
-	json_raw(json, ",\"samples\":[");
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "type", "sampled");
+	json_string(json, "name", name);
+	json_string(json, "unit", unit == UNIT_NANOSECONDS ? "nanoseconds" : "none");
+	json_uint(json, "startValue", 0);
+	json_uint(json, "endValue", total);
+	json_begin_array(json, "samples", JSON_INLINE);
 	vec_for_each(run, runs)
 		write_stack(writer, thread, run->stack);
-	json_raw(json, "],\"weights\":[");
+	json_end_array(json);
+	json_begin_array(json, "weights", JSON_INLINE);
 	vec_for_each(run, runs)
-		json_number(json, run == runs->items ? "" : ",", run->weight);
-	json_raw(json, "]}");
+		json_uint(json, NULL, run->weight);
+	json_end_array(json);
+	json_end_object(json);
 }
 
 /* Returns the index of the heaviest. */
@@ -77,8 +81,10 @@ static size_t write_profiles(struct speedscope_writer *writer, const struct time
 		run_list runs = runs_of(*thread, event, &total);
 		if (runs.count) {
 			write_profile(writer, *thread, &runs, total, weight_unit(event, timeline->weight));
-			heaviest = total > most ? count : heaviest;
-			most = MAX_OF(most, total);
+			if (total > most) {
+				heaviest = count;
+				most = total;
+			}
 			count++;
 		}
 		vec_free(&runs);
@@ -89,30 +95,37 @@ static size_t write_profiles(struct speedscope_writer *writer, const struct time
 static void write_frame(struct json *json, const struct function *function)
 {
 	const char *file = function->definition.file ?: function->file;
-	json_item(json, "\n{");
-	json_string(json, "\"name\":", function->name);
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "name", function->name);
 	if (*file)
-		json_string(json, ",\"file\":", file);
+		json_string(json, "file", file);
 	if (function->definition.file && function->definition.line)
-		json_number(json, ",\"line\":", function->definition.line);
-	json_raw(json, "}");
+		json_uint(json, "line", function->definition.line);
+	json_end_object(json);
 }
 
 void export_speedscope(FILE *out, const struct timeline *timeline)
 {
-	struct speedscope_writer writer = { .json.file = out };
+	AUTO_BUFFER struct buffer pending = { 0 };
+	struct speedscope_writer writer = { .json = json_streamed(&pending, out) };
 	struct json *json = &writer.json;
 	AUTO_FREE char *title = timeline_title(timeline);
-	json_raw(json, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-	               "\"exporter\":\"xanalyze@" XANALYZE_VERSION "\"");
-	json_string(json, ",\"name\":", title);
-	json_raw(json, ",\"profiles\":[");
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+	json_string(json, "exporter", "xanalyze@" XANALYZE_VERSION);
+	json_string(json, "name", title);
+	json_begin_array(json, "profiles", JSON_HANGING);
 	size_t heaviest = write_profiles(&writer, timeline);
-	json_number(json, "],\n\"activeProfileIndex\":", heaviest);
-	json_raw(json, ",\"shared\":{\"frames\":[");
+	json_end_array(json);
+	json_new_line(json);
+	json_uint(json, "activeProfileIndex", heaviest);
+	json_begin_object(json, "shared", JSON_INLINE);
+	json_begin_array(json, "frames", JSON_HANGING);
 	vec_for_each(frame, &writer.frames)
 		write_frame(json, frame->thing);
-	json_raw(json, "]}}\n");
+	json_end_array(json);
+	json_end_object(json);
+	json_end_object(json);
 	json_finish(json);
 	numbering_free(&writer.frames);
 	vec_free(&writer.path);

@@ -1,11 +1,9 @@
 #include "host/page/flame.h"
 
-#include <inttypes.h>
+#include <assert.h>
 #include <string.h>
 
-#include "host/base/escape.h"
 #include "host/page/flame_timeline.h"
-#include "host/text/cells.h"
 #include "host/text/header.h"
 
 /* They share one scope, and the last starts the page. */
@@ -20,18 +18,19 @@ SCRIPTS(DECLARE)
 extern const char asset_flame_html_start[], asset_flame_css_start[];
 
 /* The page has the same words on the recording as a report, without their comment marks. */
-static void append_header(struct buffer *out, const struct overview *overview, const struct event *event)
+static void write_header(struct json *json, const struct overview *overview, const struct event *event)
 {
 	AUTO_BUFFER struct buffer header = { 0 };
 	describe_header(&header, overview, event);
 	AUTO_FREE char *lines = must_strdup(buffer_text(&header));
 	char *rest = lines;
-	buffer_printf(out, "\"header\":[");
+	json_begin_array(json, "header", JSON_INLINE);
 	for (char *line; (line = strsep(&rest, "\n")) && *line;)
-		json_after(out, line == lines ? "" : ",", line + strspn(line, "# "));
+		json_string(json, NULL, line + strspn(line, "# "));
+	json_end_array(json);
 	bool is_flawed = !overview->file.finished || overview_lost_samples(overview) || overview->throttled ||
 	                 (event && event->tally.ends[STACK_COMPLETE] < event->tally.samples);
-	buffer_printf(out, "],\"flawed\":%s", json_bool(is_flawed));
+	json_bool(json, "flawed", is_flawed);
 }
 
 static const char *const units[] = {
@@ -43,57 +42,62 @@ static const char *switch_name(enum weight weight)
 	return weight_needs_switches(weight) ? weight_name(weight) : "cpu";
 }
 
-static void append_other(struct buffer *out, const char *before, struct replay *replay, enum weight weight,
-                         enum weight_unit unit)
+static void write_other(struct json *json, struct replay *replay, enum weight weight, enum weight_unit unit)
 {
 	AUTO_FLAME_DATA struct flame_data data = { .weight = weight };
 	/* The flame consumer cannot fail. */
 	replay_again(replay, weight, flame_consumer(&data), replay->err);
-	buffer_printf(out, "%s{\"weight\":\"%s\",\"unit\":\"%s\",", before, switch_name(weight), units[unit]);
-	flame_data_json(out, &data, &replay->event, (struct flame_naming){ 0 });
-	buffer_printf(out, "}");
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "weight", switch_name(weight));
+	json_string(json, "unit", units[unit]);
+	flame_data_json(json, &data, &replay->event, (struct flame_naming){ 0 });
+	json_end_object(json);
 }
 
 /* The page takes time off the CPU from the wall time. */
-static void append_others(struct buffer *out, struct replay *replay, enum weight shown)
+static void write_others(struct json *json, struct replay *replay, enum weight shown)
 {
 	const struct event *sampled = NULL;
 	vec_for_each(input, &replay->history.inputs) {
 		if (!(*input)->has_switches)
 			return;
-		sampled = sampled ?: (*input)->sampled;
+		if (!sampled)
+			sampled = (*input)->sampled;
 	}
-	buffer_printf(out, ",\n\"others\":[");
+	json_new_line(json);
+	json_begin_array(json, "others", JSON_INLINE);
 	if (shown != WEIGHT_WALL)
-		append_other(out, "", replay, WEIGHT_WALL, UNIT_NANOSECONDS);
+		write_other(json, replay, WEIGHT_WALL, UNIT_NANOSECONDS);
 	if (weight_needs_switches(shown) && sampled)
-		append_other(out, shown == WEIGHT_WALL ? "" : ",", replay, WEIGHT_PERIOD,
-		             weight_unit(sampled, WEIGHT_PERIOD));
-	buffer_printf(out, "]");
+		write_other(json, replay, WEIGHT_PERIOD, weight_unit(sampled, WEIGHT_PERIOD));
+	json_end_array(json);
 }
 
-static void append_side(struct buffer *out, const struct flame_side *side)
+static void write_side(struct json *json, const struct flame_side *side)
 {
 	const struct event *event = shown_event(side->overview);
-	json_after(out, "{\"title\":", side->title);
-	buffer_printf(out, ",\"unit\":\"%s\",\"duration\":%" PRIu64 ",",
-	              units[weight_unit(event, side->data->weight)], side->overview->duration);
-	append_header(out, side->overview, event);
-	buffer_printf(out, ",\n");
-	flame_data_json(out, side->data, event, side->naming);
-	buffer_printf(out, ",\n\"weight\":\"%s\"", switch_name(side->data->weight));
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "title", side->title);
+	json_string(json, "unit", units[weight_unit(event, side->data->weight)]);
+	json_uint(json, "duration", side->overview->duration);
+	write_header(json, side->overview, event);
+	json_new_line(json);
+	flame_data_json(json, side->data, event, side->naming);
+	json_new_line(json);
+	json_string(json, "weight", switch_name(side->data->weight));
 	if (side->replay && side->replay->history.inputs.count) {
-		append_others(out, side->replay, side->data->weight);
-		buffer_printf(out, ",\n\"timeline\":");
-		flame_timeline_json(out, &side->replay->history, side->replay->during);
+		write_others(json, side->replay, side->data->weight);
+		json_new_line(json);
+		flame_timeline_json(json, "timeline", &side->replay->history, side->replay->during);
 	}
-	buffer_printf(out, "}");
+	json_end_object(json);
 }
 
 /* Copies the markup as far as `marker`, which it must hold, and returns what follows that. */
 static const char *copy_until(struct buffer *out, const char *markup, const char *marker)
 {
 	const char *found = strstr(markup, marker);
+	assert(found);
 	buffer_bytes(out, markup, (size_t)(found - markup));
 	return found + strlen(marker);
 }
@@ -105,11 +109,12 @@ void flame_page(struct buffer *out, const struct flame_side *sides, size_t count
 	buffer_printf(out, "<style>\n%s</style>", asset_flame_css_start);
 	markup = copy_until(out, markup, "<!-- scripts -->");
 	buffer_printf(out, "<script id=\"data\" type=\"application/json\">");
-	for (size_t i = 0; i < count; i++) {
-		buffer_printf(out, "%s", i ? "," : "[");
-		append_side(out, &sides[i]);
-	}
-	buffer_printf(out, "]</script>");
+	struct json json = json_compact(out);
+	json_begin_array(&json, NULL, JSON_INLINE);
+	for (size_t i = 0; i < count; i++)
+		write_side(&json, &sides[i]);
+	json_end_array(&json);
+	buffer_printf(out, "</script>");
 	for (size_t i = 0; i < ARRAY_LEN(scripts); i++)
 		buffer_printf(out, "\n<script>\n%s</script>", scripts[i]);
 	buffer_printf(out, "%s", markup);

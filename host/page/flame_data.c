@@ -1,9 +1,7 @@
 #include "host/page/flame_data.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "host/base/escape.h"
 #include "host/history/history.h"
 
 #define MAX_EXACT_CELLS 200000
@@ -126,7 +124,8 @@ static void merge_cells(struct collection *all)
 static struct collection *collection_of(struct flame_data *data, const struct event *event)
 {
 	struct collection *all = map_get_or_new(&data->events, key_of(event), 0, sizeof(*all));
-	all->resolution = all->resolution ?: NS_PER_US;
+	if (!all->resolution)
+		all->resolution = NS_PER_US;
 	return all;
 }
 
@@ -204,74 +203,101 @@ void flame_data_free(struct flame_data *data)
 	map_free_with_values(&data->events);
 }
 
-static void append_names(struct buffer *out, const struct collection *all, struct flame_naming naming)
+static void write_labels(struct json *json, const struct collection *all, struct flame_naming naming)
 {
-	buffer_printf(out, "\"labels\":[");
+	json_begin_array(json, "labels", JSON_INLINE);
 	vec_for_each(label, &all->labels) {
-		const char *name = naming.comparison && label->location
-		                           ? comparison_name(naming.comparison, naming.side, label->location)
-		                           : label->name;
-		json_after(out, label == all->labels.items ? "[" : ",[", name);
-		json_after(out, ",", short_file_name(label->module));
-		buffer_printf(out, ",\"%s\"]", label->kind);
+		const char *name = label->name;
+		if (naming.comparison && label->location)
+			name = comparison_name(naming.comparison, naming.side, label->location);
+		json_strings(json, NULL,
+		             (const char *[]){ name, short_file_name(label->module), label->kind, NULL });
 	}
-	buffer_printf(out, "],\n\"threads\":[");
+	json_end_array(json);
+}
+
+static void write_threads(struct json *json, const struct collection *all)
+{
+	json_begin_array(json, "threads", JSON_INLINE);
 	vec_for_each(thread, &all->threads) {
-		json_after(out, thread == all->threads.items ? "[" : ",[", thread->name);
-		buffer_printf(out, ",%" PRIu32 ",%" PRIu32 "]", thread->pid, thread->tid);
+		json_begin_array(json, NULL, JSON_INLINE);
+		json_string(json, NULL, thread->name);
+		json_uint(json, NULL, thread->pid);
+		json_uint(json, NULL, thread->tid);
+		json_end_array(json);
 	}
-	buffer_printf(out, "]");
+	json_end_array(json);
 }
 
-static void append_nodes(struct buffer *out, const struct collection *all)
+static void write_nodes(struct json *json, const struct collection *all)
 {
-	buffer_printf(out, "\"nodes\":[");
-	for (size_t i = 0; i < all->nodes.count; i++)
-		buffer_printf(out, "%s%zu,%" PRIu32, i ? "," : "", i + 1 - all->nodes.items[i].caller,
-		              all->nodes.items[i].frame);
-	buffer_printf(out, "]");
+	json_begin_array(json, "nodes", JSON_INLINE);
+	for (size_t i = 0; i < all->nodes.count; i++) {
+		json_uint(json, NULL, i + 1 - all->nodes.items[i].caller);
+		json_uint(json, NULL, all->nodes.items[i].frame);
+	}
+	json_end_array(json);
 }
 
-static void append_stacks(struct buffer *out, const struct collection *all)
+/* Each node has one array, which starts with its number. `*open` is that of the open array, or 0. */
+static void move_to_node(struct json *json, uint32_t *open, uint32_t node)
 {
-	uint32_t node = 0;
-	buffer_printf(out, "\"stacks\":[");
+	if (node == *open)
+		return;
+	if (*open)
+		json_end_array(json);
+	if (node) {
+		json_begin_array(json, NULL, JSON_INLINE);
+		json_uint(json, NULL, node);
+	}
+	*open = node;
+}
+
+static void write_stacks(struct json *json, const struct collection *all)
+{
+	uint32_t open = 0;
+	json_begin_array(json, "stacks", JSON_INLINE);
 	vec_for_each(cell, &all->cells) {
-		if (cell->node != node)
-			buffer_printf(out, "%s[%" PRIu32, node ? "]," : "", cell->node);
-		node = cell->node;
-		buffer_printf(out, ",%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, cell->thread,
-		              cell->time / all->resolution, cell->samples, cell->weight);
+		move_to_node(json, &open, cell->node);
+		json_uint(json, NULL, cell->thread);
+		json_uint(json, NULL, cell->time / all->resolution);
+		json_uint(json, NULL, cell->samples);
+		json_uint(json, NULL, cell->weight);
 	}
-	buffer_printf(out, "%s]", node ? "]" : "");
+	move_to_node(json, &open, 0);
+	json_end_array(json);
 }
 
-static void append_stretches(struct buffer *out, struct collection *all)
+static void write_stretches(struct json *json, struct collection *all)
 {
-	uint32_t node = 0;
+	uint32_t open = 0;
 	vec_sort(&all->stretches, compare_stretches);
-	buffer_printf(out, "\"stretches\":[");
+	json_begin_array(json, "stretches", JSON_INLINE);
 	vec_for_each(stretch, &all->stretches) {
-		if (stretch->node != node)
-			buffer_printf(out, "%s[%" PRIu32, node ? "]," : "", stretch->node);
-		node = stretch->node;
-		buffer_printf(out, ",%" PRIu32 ",%" PRIu64 ",%" PRIu64, stretch->thread, stretch->start,
-		              stretch->length);
+		move_to_node(json, &open, stretch->node);
+		json_uint(json, NULL, stretch->thread);
+		json_uint(json, NULL, stretch->start);
+		json_uint(json, NULL, stretch->length);
 	}
-	buffer_printf(out, "%s],\n", node ? "]" : "");
+	move_to_node(json, &open, 0);
+	json_end_array(json);
 }
 
-void flame_data_json(struct buffer *out, struct flame_data *data, const struct event *event,
+void flame_data_json(struct json *json, struct flame_data *data, const struct event *event,
                      struct flame_naming naming)
 {
 	struct collection *all = collection_of(data, event);
 	bin_short_stretches(all);
 	merge_cells(all);
-	buffer_printf(out, "\"resolution\":%" PRIu64 ",\n", all->resolution);
-	append_names(out, all, naming);
-	buffer_printf(out, ",\n");
-	append_nodes(out, all);
-	buffer_printf(out, ",\n");
-	append_stretches(out, all);
-	append_stacks(out, all);
+	json_uint(json, "resolution", all->resolution);
+	json_new_line(json);
+	write_labels(json, all, naming);
+	json_new_line(json);
+	write_threads(json, all);
+	json_new_line(json);
+	write_nodes(json, all);
+	json_new_line(json);
+	write_stretches(json, all);
+	json_new_line(json);
+	write_stacks(json, all);
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "host/base/json.h"
 #include "host/profile/comparison.h"
 
 /* Zero it but for `weight`. It points into the pipeline that fed it. */
@@ -24,7 +25,7 @@ struct flame_naming {
 	int side;
 };
 
-/* Appends the members of a JSON object that hold the samples of `event`, which may be NULL.
+/* Writes the members of a JSON object that hold the samples of `event`, which may be NULL.
  * assets/flame-profile.js describes them. */
-void flame_data_json(struct buffer *out, struct flame_data *data, const struct event *event,
+void flame_data_json(struct json *json, struct flame_data *data, const struct event *event,
                      struct flame_naming naming);

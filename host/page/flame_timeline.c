@@ -33,7 +33,7 @@ struct lane_set {
 	VEC(struct lane *) lanes;
 	struct map lanes_by_thread, chosen_calls;
 	struct map place_numbers; /* By stack. */
-	struct buffer places;
+	VEC(const struct shared_stack *) places;
 	struct merging spans, calls;
 };
 
@@ -98,149 +98,194 @@ static size_t place_number(struct lane_set *all, const struct shared_stack *stac
 {
 	if (!stack)
 		return 0;
-	size_t *number = map_get_or_new(&all->place_numbers, key_of(stack), 0, sizeof(*number));
-	if (!*number) {
-		AUTO_BUFFER struct buffer text = { 0 };
-		describe_place(&text, stack, true);
-		json_after(&all->places, ",", buffer_text(&text));
-		*number = all->place_numbers.count;
-	}
-	return *number;
+	uint32_t number = map_number(&all->place_numbers, key_of(stack), 0);
+	if (number > all->places.count)
+		vec_push(&all->places, stack);
+	return number;
 }
 
-/* Opens an array with the start and the length. */
-static void open_item(struct buffer *out, const struct lane *lane, struct interval interval)
+/* Begins an array with the start and the length. */
+static void begin_item(struct json *json, const struct lane *lane, struct interval interval)
 {
 	uint64_t origin = lane->thread->input->start, start = MAX_OF(interval.start, origin);
-	buffer_printf(out, "%s[%" PRIu64 ",%" PRIu64, buffer_text(out)[out->size - 1] == '[' ? "" : ",",
-	              start - origin, MAX_OF(interval.end, start) - start);
+	json_begin_array(json, NULL, JSON_INLINE);
+	json_uint(json, NULL, start - origin);
+	json_uint(json, NULL, MAX_OF(interval.end, start) - start);
 }
 
 static void extend_run(struct short_run *run, struct interval part)
 {
-	run->interval.start = run->count++ ? MIN_OF(run->interval.start, part.start) : part.start;
+	if (!run->count || part.start < run->interval.start)
+		run->interval.start = part.start;
 	run->interval.end = MAX_OF(run->interval.end, part.end);
+	run->count++;
 }
 
-static void end_span_run(struct buffer *out, const struct lane *lane, struct short_run *run)
+static void end_span_run(struct json *json, const struct lane *lane, struct short_run *run)
 {
 	if (run->count) {
-		open_item(out, lane, run->interval);
-		buffer_printf(out, ",%d,%" PRIu64 ",%" PRIu64 "]", MERGED_STATE, run->count, run->running);
+		begin_item(json, lane, run->interval);
+		json_uint(json, NULL, MERGED_STATE);
+		json_uint(json, NULL, run->count);
+		json_uint(json, NULL, run->running);
+		json_end_array(json);
 	}
 	*run = (struct short_run){ 0 };
 }
 
-static void append_span(struct buffer *out, struct lane_set *all, const struct lane *lane,
-                        const struct span *span, struct interval part)
+/* Its place, and then its lane, or its name if it has no lane. */
+static void write_waker(struct json *json, struct lane_set *all, const struct waking *waking)
+{
+	size_t number = lane_of(all, waking->thread)->number;
+	json_uint(json, NULL, place_number(all, waking->stack));
+	if (number) {
+		json_uint(json, NULL, number - 1);
+		return;
+	}
+	AUTO_FREE char *name = must_asprintf("%s %" PRIu32, waking->thread->name.comm, waking->thread->tid);
+	json_string(json, NULL, name);
+}
+
+static void write_span(struct json *json, struct lane_set *all, const struct lane *lane,
+                       const struct span *span, struct interval part)
 {
 	const struct waking *waking = &span->waking;
 	bool is_blocked = span_state_is_blocked(span->state);
 	bool is_partial = span->was_under_way || interval_length(part) < span->end - span->start ||
 	                  (is_blocked && waking->source == WAKE_NEVER);
-	open_item(out, lane, part);
-	buffer_printf(out, ",%d,%zu,%d", span->state, place_number(all, span->stack), is_partial);
+	begin_item(json, lane, part);
+	json_uint(json, NULL, span->state);
+	json_uint(json, NULL, place_number(all, span->stack));
+	json_uint(json, NULL, is_partial);
 	if (is_blocked)
-		buffer_printf(out, ",\"%s\"", wake_source_name(waking->source));
-	if (is_blocked && waking->source == WAKE_THREAD) {
-		size_t number = lane_of(all, waking->thread)->number;
-		buffer_printf(out, ",%zu,", place_number(all, waking->stack));
-		if (number) {
-			buffer_printf(out, "%zu", number - 1);
-		} else {
-			AUTO_FREE char *name =
-				must_asprintf("%s %" PRIu32, waking->thread->name.comm, waking->thread->tid);
-			json_after(out, "", name);
-		}
-	}
-	buffer_printf(out, "]");
+		json_string(json, NULL, wake_source_name(waking->source));
+	if (is_blocked && waking->source == WAKE_THREAD)
+		write_waker(json, all, waking);
+	json_end_array(json);
 }
 
-static void append_spans(struct buffer *out, struct lane_set *all, const struct lane *lane)
+static void write_spans(struct json *json, struct lane_set *all, const struct lane *lane)
 {
 	struct short_run run = { 0 };
 	struct interval part;
+	json_begin_array(json, "spans", JSON_INLINE);
 	for_each_span_in(span, part, lane->thread, lane->thread->input->shown) {
 		uint64_t length = interval_length(part);
 		bool is_merged = span->name.passes && length <= all->spans.longest;
 		if (!is_merged || interval_length(run.interval) > all->spans.run_length)
-			end_span_run(out, lane, &run);
+			end_span_run(json, lane, &run);
 		if (is_merged && length) {
 			extend_run(&run, part);
-			run.running += span->state == SPAN_RUNNING ? length : 0;
+			if (span->state == SPAN_RUNNING)
+				run.running += length;
 		} else if (span->name.passes && length) {
-			append_span(out, all, lane, span, part);
+			write_span(json, all, lane, span, part);
 		}
 	}
-	end_span_run(out, lane, &run);
+	end_span_run(json, lane, &run);
+	json_end_array(json);
 }
 
-static void end_call_run(struct buffer *out, const struct lane *lane, struct short_run *run)
+static void end_call_run(struct json *json, const struct lane *lane, struct short_run *run)
 {
 	if (run->count) {
-		open_item(out, lane, run->interval);
-		buffer_printf(out, ",%" PRIu64 "]", run->count);
+		begin_item(json, lane, run->interval);
+		json_uint(json, NULL, run->count);
+		json_end_array(json);
 	}
 	*run = (struct short_run){ 0 };
 }
 
-static void append_calls(struct buffer *out, const struct lane_set *all, const struct lane *lane)
+static void write_calls(struct json *json, const struct lane_set *all, const struct lane *lane)
 {
 	struct short_run run = { 0 };
+	json_begin_array(json, "calls", JSON_INLINE);
 	vec_for_each(item, &lane->calls) {
 		const struct history_call *call = *item;
 		struct interval part = call_interval(call);
 		if (interval_length(part) <= all->calls.longest) {
 			if (part.end > run.interval.start + all->calls.run_length)
-				end_call_run(out, lane, &run);
+				end_call_run(json, lane, &run);
 			extend_run(&run, part);
 			continue;
 		}
-		open_item(out, lane, part);
-		json_after(out, ",", call->function);
-		json_after(out, ",", call->arguments);
-		buffer_printf(out, ",%d,%d]", interval_length(part) < call->end - call->start,
-		              map_get(&all->chosen_calls, key_of(call), 0) != NULL);
+		bool is_partial = interval_length(part) < call->end - call->start;
+		bool is_chosen = map_get(&all->chosen_calls, key_of(call), 0) != NULL;
+		begin_item(json, lane, part);
+		json_string(json, NULL, call->function);
+		json_string(json, NULL, call->arguments);
+		json_uint(json, NULL, is_partial);
+		json_uint(json, NULL, is_chosen);
+		json_end_array(json);
 	}
-	end_call_run(out, lane, &run);
+	end_call_run(json, lane, &run);
+	json_end_array(json);
 }
 
-static void append_lanes(struct buffer *out, struct lane_set *all)
+static void write_lanes(struct json *json, struct lane_set *all)
 {
-	buffer_printf(out, "\"lanes\":[");
+	json_begin_array(json, "lanes", JSON_INLINE);
 	vec_for_each(item, &all->lanes) {
 		const struct lane *lane = *item;
-		json_after(out, item == all->lanes.items ? "{\"name\":" : ",\n{\"name\":", lane->name);
-		json_after(out, ",\"board\":", lane->thread->input->board);
-		buffer_printf(out, ",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"spans\":[", lane->thread->pid,
-		              lane->thread->tid);
-		append_spans(out, all, lane);
-		buffer_printf(out, "],\"calls\":[");
-		append_calls(out, all, lane);
-		buffer_printf(out, "]}");
+		if (item != all->lanes.items)
+			json_new_line(json);
+		json_begin_object(json, NULL, JSON_INLINE);
+		json_string(json, "name", lane->name);
+		json_string(json, "board", lane->thread->input->board);
+		json_uint(json, "pid", lane->thread->pid);
+		json_uint(json, "tid", lane->thread->tid);
+		write_spans(json, all, lane);
+		write_calls(json, all, lane);
+		json_end_object(json);
 	}
-	buffer_printf(out, "],\n\"places\":[\"\"%s]", buffer_text(&all->places));
+	json_end_array(json);
 }
 
-void flame_timeline_json(struct buffer *out, const struct history *history, struct call_choice during)
+/* After the lanes, which number them. */
+static void write_places(struct json *json, const struct lane_set *all)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	json_begin_array(json, "places", JSON_INLINE);
+	json_string(json, NULL, "");
+	vec_for_each(stack, &all->places) {
+		buffer_clear(&text);
+		describe_place(&text, *stack, true);
+		json_string(json, NULL, buffer_text(&text));
+	}
+	json_end_array(json);
+}
+
+static void find_chosen_calls(struct lane_set *all, const struct history *history, struct call_choice during)
+{
+	call_list chosen = choose_calls(history, NULL, during);
+	vec_for_each(call, &chosen)
+		map_put(&all->chosen_calls, key_of(*call), 0, (void *)*call);
+	vec_free(&chosen);
+}
+
+void flame_timeline_json(struct json *json, const char *key, const struct history *history,
+                         struct call_choice during)
 {
 	struct lane_set all = { 0 };
 	find_lanes(&all, history);
-	call_list chosen = during.function ? choose_calls(history, NULL, during) : (call_list){ 0 };
-	vec_for_each(call, &chosen)
-		map_put(&all.chosen_calls, key_of(*call), 0, (void *)*call);
+	if (during.function)
+		find_chosen_calls(&all, history, during);
 	if (all.lanes.count) {
-		json_after(out, "{\"during\":", during.function);
-		buffer_printf(out, ",\"slowerThan\":%" PRIu64 ",", during.slower_than);
-		append_lanes(out, &all);
+		json_begin_object(json, key, JSON_INLINE);
+		json_string(json, "during", during.function);
+		json_uint(json, "slowerThan", during.slower_than);
+		write_lanes(json, &all);
+		json_new_line(json);
+		write_places(json, &all);
+		json_end_object(json);
+	} else {
+		json_null(json, key);
 	}
-	buffer_printf(out, "%s", all.lanes.count ? "}" : "null");
-	vec_free(&chosen);
 	vec_for_each(lane, &all.lanes)
 		vec_free(&(*lane)->calls);
 	vec_free(&all.lanes);
 	map_free_with_values(&all.lanes_by_thread);
-	map_free_with_values(&all.place_numbers);
+	map_free(&all.place_numbers);
 	map_free(&all.chosen_calls);
-	buffer_free(&all.places);
+	vec_free(&all.places);
 }

@@ -2,9 +2,10 @@
  */
 #pragma once
 
-#include "host/base/escape.h"
+#include "host/base/json.h"
 #include "host/history/replay.h"
 
-/* Appends a JSON object, or null if no thread that passes the filters has spans or calls.
+/* Writes an object, or null if no thread that passes the filters has spans or calls.
  * assets/flame-lanes.js describes it. */
-void flame_timeline_json(struct buffer *out, const struct history *history, struct call_choice during);
+void flame_timeline_json(struct json *json, const char *key, const struct history *history,
+                         struct call_choice during);

@@ -9,11 +9,6 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static inline const char *json_bool(bool value)
-{
-	return value ? "true" : "false";
-}
-
 /* "samples", "nanoseconds" or "events". */
 const char *unit_name(enum weight_unit unit);
 

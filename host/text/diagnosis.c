@@ -8,7 +8,7 @@
 #include "common/plan.h"
 #include "host/base/escape.h"
 #include "host/base/human.h"
-#include "host/text/cells.h"
+#include "host/base/json.h"
 
 #define AS_ROOT "log in as root or use --sudo"
 #define FEWEST_THREADS 256
@@ -30,7 +30,8 @@ struct finding {
 
 #define SAY(finding, ...) buffer_printf(&(finding)->detail, __VA_ARGS__)
 
-static void lack(struct finding *finding, enum verdict verdict, const char *detail, const char *remedy)
+static void note_problem(struct finding *finding, enum verdict verdict, const char *detail,
+                         const char *remedy)
 {
 	SAY(finding, "%s%s", finding->detail.size ? "; " : "", detail);
 	finding->verdict = verdict;
@@ -48,27 +49,34 @@ struct trial {
 	enum verdict failure;
 };
 
-static bool judge(struct finding *finding, const int64_t *facts, enum fact fact, struct trial trial)
+static const char *remedy_for(const struct trial *trial, int64_t refusal, bool is_root)
+{
+	if (!is_forbidden(refusal))
+		return trial->if_absent;
+	if (is_root)
+		return "root is refused: grant CAP_SYS_ADMIN, and lift any seccomp filter or security module";
+	return trial->if_forbidden;
+}
+
+static bool note_trial(struct finding *finding, const int64_t *facts, enum fact fact, struct trial trial)
 {
 	int64_t refusal = facts[fact];
 	if (!refusal) {
 		SAY(finding, "%s%s", finding->detail.size && *trial.works ? "; " : "", trial.works);
 		return true;
 	}
-	lack(finding, trial.failure ?: VERDICT_MISSING, trial.without,
-	     !is_forbidden(refusal) ? trial.if_absent
-	     : facts[FACT_UID]
-	             ? trial.if_forbidden
-	             : "root is refused: grant CAP_SYS_ADMIN, and lift any seccomp filter or security module");
+	note_problem(finding, trial.failure ?: VERDICT_MISSING, trial.without,
+	             remedy_for(&trial, refusal, facts[FACT_UID] == 0));
 	SAY(finding, " (%s)", strerror((int)refusal));
 	return false;
 }
 
-static bool needs(struct finding *finding, const int64_t *facts, enum fact fact)
+static bool has_prerequisite(struct finding *finding, const int64_t *facts, enum fact fact)
 {
 	if (facts[fact])
-		lack(finding, VERDICT_UNKNOWN, fact == TRIED_TRACEFS ? "needs tracefs" : "needs perf events",
-		     "mend that first");
+		note_problem(finding, VERDICT_UNKNOWN,
+		             fact == TRIED_TRACEFS ? "needs tracefs" : "needs perf events",
+		             "mend that first");
 	return !facts[fact];
 }
 
@@ -87,18 +95,18 @@ static void check_kernel(struct finding *finding, const struct board_facts *boar
 	    board->release, board->arch, facts[FACT_CPUS_ONLINE], facts[FACT_CPUS_PRESENT],
 	    facts[FACT_PAGE_SIZE] / 1024);
 	if (!facts[FACT_KERNEL_VERSION])
-		lack(finding, VERDICT_LIMITED, "/proc cannot be read", "mount -t proc proc /proc");
+		note_problem(finding, VERDICT_LIMITED, "/proc cannot be read", "mount -t proc proc /proc");
 	else if (facts[FACT_KERNEL_VERSION] < KERNEL_VERSION(4, 4, 0))
-		lack(finding, VERDICT_LIMITED, "older than is supported", "use Linux 4.4 or later");
+		note_problem(finding, VERDICT_LIMITED, "older than is supported", "use Linux 4.4 or later");
 }
 
 static void check_sampling(struct finding *finding, const struct board_facts *board)
 {
-	judge(finding, board->values, TRIED_SAMPLING,
-	      (struct trial){ .works = "cpu-clock opens, with registers and stacks",
-	                      .without = "cpu-clock does not open",
-	                      .if_forbidden = AS_ROOT ", or set kernel.perf_event_paranoid to 2 or less",
-	                      .if_absent = "use Linux 4.4 or later, built with CONFIG_PERF_EVENTS" });
+	note_trial(finding, board->values, TRIED_SAMPLING,
+	           (struct trial){ .works = "cpu-clock opens, with registers and stacks",
+	                           .without = "cpu-clock does not open",
+	                           .if_forbidden = AS_ROOT ", or set kernel.perf_event_paranoid to 2 or less",
+	                           .if_absent = "use Linux 4.4 or later, built with CONFIG_PERF_EVENTS" });
 }
 
 static void check_counters(struct finding *finding, const struct board_facts *board)
@@ -108,20 +116,22 @@ static void check_counters(struct finding *finding, const struct board_facts *bo
 		"device tree, firmware or hypervisor, and CONFIG_HW_PERF_EVENTS";
 	const int64_t *facts = board->values;
 	struct trial trial = { "", "cycles does not open", AS_ROOT, instead, VERDICT_MISSING };
-	if (!needs(finding, facts, TRIED_SAMPLING) || !judge(finding, facts, TRIED_COUNTING_CYCLES, trial))
+	if (!has_prerequisite(finding, facts, TRIED_SAMPLING) ||
+	    !note_trial(finding, facts, TRIED_COUNTING_CYCLES, trial))
 		return;
 	if (!facts[FACT_CYCLES_COUNTED])
-		lack(finding, VERDICT_MISSING, "cycles opens, but never counts", instead);
+		note_problem(finding, VERDICT_MISSING, "cycles opens, but never counts", instead);
 	else if (facts[TRIED_SAMPLING_CYCLES] == EOPNOTSUPP || !facts[FACT_INTERRUPTS_PROVOKED])
-		lack(finding, VERDICT_MISSING, "cycles counts, but never interrupts", instead);
+		note_problem(finding, VERDICT_MISSING, "cycles counts, but never interrupts", instead);
 	else if (facts[FACT_INTERRUPTS_PROVOKED] > 0)
 		SAY(finding, "cycles counts and interrupts");
 	else if (facts[FACT_INTERRUPTS_SINCE_BOOT] > 0)
 		SAY(finding, "cycles counts, and the PMU has interrupted since boot");
 	else
-		lack(finding, VERDICT_UNKNOWN,
-		     "cycles counts; no interrupt was provoked, as a slow one lowers the rate limit for good",
-		     "run doctor while kernel.perf_cpu_time_max_percent is 0; or record -e cycles, which fails if none comes");
+		note_problem(
+			finding, VERDICT_UNKNOWN,
+			"cycles counts; no interrupt was provoked, as a slow one lowers the rate limit for good",
+			"run doctor while kernel.perf_cpu_time_max_percent is 0; or record -e cycles, which fails if none comes");
 }
 
 static void check_permissions(struct finding *finding, const struct board_facts *board)
@@ -129,42 +139,42 @@ static void check_permissions(struct finding *finding, const struct board_facts 
 	const int64_t *facts = board->values;
 	SAY(finding, "uid %" PRId64 ", ", facts[FACT_UID]);
 	say_setting(finding, "perf_event_paranoid", facts[FACT_PARANOID]);
-	if (needs(finding, facts, TRIED_SAMPLING))
-		judge(finding, facts, TRIED_KERNEL_SAMPLING,
-		      (struct trial){ "time in the kernel is seen", "time in the kernel is left out",
-		                      AS_ROOT ", or set kernel.perf_event_paranoid to 1 or less", AS_ROOT,
-		                      VERDICT_LIMITED });
+	if (has_prerequisite(finding, facts, TRIED_SAMPLING))
+		note_trial(finding, facts, TRIED_KERNEL_SAMPLING,
+		           (struct trial){ "time in the kernel is seen", "time in the kernel is left out",
+		                           AS_ROOT ", or set kernel.perf_event_paranoid to 1 or less",
+		                           AS_ROOT, VERDICT_LIMITED });
 }
 
 static void check_whole_system(struct finding *finding, const struct board_facts *board)
 {
 	static const char remedy[] = AS_ROOT ", or set kernel.perf_event_paranoid to 0 or less";
 	const int64_t *facts = board->values;
-	if (!needs(finding, facts, TRIED_SAMPLING))
+	if (!has_prerequisite(finding, facts, TRIED_SAMPLING))
 		return;
 	if (facts[TRIED_WHOLE_SYSTEM] != FACT_UNKNOWN)
-		judge(finding, facts, TRIED_WHOLE_SYSTEM,
-		      (struct trial){ "-a and --wait work", "no -a or --wait", remedy, remedy,
-		                      VERDICT_MISSING });
+		note_trial(finding, facts, TRIED_WHOLE_SYSTEM,
+		           (struct trial){ "-a and --wait work", "no -a or --wait", remedy, remedy,
+		                           VERDICT_MISSING });
 	else if (!facts[FACT_UID] || facts[FACT_PARANOID] == 0 || facts[FACT_PARANOID] == -1)
 		SAY(finding, "-a and --wait should be allowed; not tried on this machine");
 	else
-		lack(finding, VERDICT_UNKNOWN, "-a and --wait need privilege; not tried on this machine",
-		     remedy);
+		note_problem(finding, VERDICT_UNKNOWN,
+		             "-a and --wait need privilege; not tried on this machine", remedy);
 }
 
 static void check_kernel_names(struct finding *finding, const struct board_facts *board)
 {
 	const int64_t *facts = board->values;
+	const char *remedy = "set kernel.kptr_restrict to 1 or less";
+	if (facts[FACT_UID])
+		remedy = AS_ROOT ", or set kernel.kptr_restrict to 0 and kernel.perf_event_paranoid to 1";
 	say_setting(finding, "kptr_restrict", facts[FACT_KPTR_RESTRICT]);
 	if (facts[FACT_SEES_KERNEL_ADDRESSES] == FACT_UNKNOWN)
-		lack(finding, VERDICT_MISSING, "there is no /proc/kallsyms",
-		     "build the kernel with CONFIG_KALLSYMS");
+		note_problem(finding, VERDICT_MISSING, "there is no /proc/kallsyms",
+		             "build the kernel with CONFIG_KALLSYMS");
 	else if (!facts[FACT_SEES_KERNEL_ADDRESSES])
-		lack(finding, VERDICT_MISSING, "/proc/kallsyms hides its addresses",
-		     facts[FACT_UID] ? AS_ROOT
-		             ", or set kernel.kptr_restrict to 0 and kernel.perf_event_paranoid to 1"
-		                     : "set kernel.kptr_restrict to 1 or less");
+		note_problem(finding, VERDICT_MISSING, "/proc/kallsyms hides its addresses", remedy);
 }
 
 static void check_locked_memory(struct finding *finding, const struct board_facts *board)
@@ -172,15 +182,15 @@ static void check_locked_memory(struct finding *finding, const struct board_fact
 	static const char remedy[] = "raise kernel.perf_event_mlock_kb or ulimit -l";
 	const int64_t *facts = board->values;
 	say_setting(finding, "perf_event_mlock_kb", facts[FACT_MLOCK_KB]);
-	if (!needs(finding, facts, TRIED_SAMPLING))
+	if (!has_prerequisite(finding, facts, TRIED_SAMPLING))
 		return;
 	if (facts[FACT_RING_SIZE] <= 0) {
-		lack(finding, VERDICT_MISSING, "too little for any ring", remedy);
+		note_problem(finding, VERDICT_MISSING, "too little for any ring", remedy);
 		return;
 	}
 	SAY(finding, "; sample rings of %s", human_size((uint64_t)facts[FACT_RING_SIZE]).text);
 	if (facts[FACT_RING_SIZE] < facts[FACT_RING_SIZE_WANTED])
-		lack(finding, VERDICT_LIMITED, "samples may be lost", remedy);
+		note_problem(finding, VERDICT_LIMITED, "samples may be lost", remedy);
 }
 
 static void check_open_files(struct finding *finding, const struct board_facts *board)
@@ -189,7 +199,7 @@ static void check_open_files(struct finding *finding, const struct board_facts *
 	int64_t threads = MAX_OF(facts[FACT_OPEN_FILES], 0) / 2 / MAX_OF(facts[FACT_CPUS_PRESENT], 1);
 	SAY(finding, "%" PRId64 ", for -p on about %" PRId64 " threads", facts[FACT_OPEN_FILES], threads);
 	if (threads < FEWEST_THREADS)
-		lack(finding, VERDICT_LIMITED, "that is few", "raise ulimit -Hn, or use -a");
+		note_problem(finding, VERDICT_LIMITED, "that is few", "raise ulimit -Hn, or use -a");
 }
 
 static void check_rate(struct finding *finding, const struct board_facts *board)
@@ -197,77 +207,81 @@ static void check_rate(struct finding *finding, const struct board_facts *board)
 	int64_t limit = board->values[FACT_MAX_SAMPLE_RATE];
 	say_setting(finding, "perf_event_max_sample_rate", limit);
 	if (limit == FACT_UNKNOWN)
-		lack(finding, VERDICT_UNKNOWN, "the limit is not known",
-		     "mount /proc, on a kernel with CONFIG_PERF_EVENTS");
+		note_problem(finding, VERDICT_UNKNOWN, "the limit is not known",
+		             "mount /proc, on a kernel with CONFIG_PERF_EVENTS");
 	else if (limit < DEFAULT_FREQUENCY)
-		lack(finding, VERDICT_LIMITED, "that is below the default rate",
-		     "raise it; the kernel lowers it by itself after slow interrupts");
+		note_problem(finding, VERDICT_LIMITED, "that is below the default rate",
+		             "raise it; the kernel lowers it by itself after slow interrupts");
 }
 
 static void check_waits(struct finding *finding, const struct board_facts *board)
 {
 	static const char newer[] = "use Linux 4.17 or later";
 	const int64_t *facts = board->values;
-	if (needs(finding, facts, TRIED_SAMPLING) &&
-	    judge(finding, facts, TRIED_SWITCHES,
-	          (struct trial){ "--off-cpu times waits", "no --off-cpu", AS_ROOT, newer,
-	                          VERDICT_MISSING }) &&
-	    judge(finding, facts, TRIED_WAITS,
-	          (struct trial){ "they have stacks", "they have no stacks",
-	                          AS_ROOT ", or set kernel.perf_event_paranoid to 1 or less", newer,
-	                          VERDICT_LIMITED }) &&
+	if (has_prerequisite(finding, facts, TRIED_SAMPLING) &&
+	    note_trial(finding, facts, TRIED_SWITCHES,
+	               (struct trial){ "--off-cpu times waits", "no --off-cpu", AS_ROOT, newer,
+	                               VERDICT_MISSING }) &&
+	    note_trial(finding, facts, TRIED_WAITS,
+	               (struct trial){ "they have stacks", "they have no stacks",
+	                               AS_ROOT ", or set kernel.perf_event_paranoid to 1 or less", newer,
+	                               VERDICT_LIMITED }) &&
 	    facts[FACT_KERNEL_VERSION] < KERNEL_VERSION(4, 17, 0))
-		lack(finding, VERDICT_LIMITED, "preemption is shown as blocking", newer);
+		note_problem(finding, VERDICT_LIMITED, "preemption is shown as blocking", newer);
 }
 
 static void check_wakers(struct finding *finding, const struct board_facts *board)
 {
-	if (needs(finding, board->values, TRIED_SAMPLING) && needs(finding, board->values, TRIED_TRACEFS))
-		judge(finding, board->values, TRIED_WAKERS,
-		      (struct trial){ "sched:sched_waking opens", "sched:sched_waking does not open", AS_ROOT,
-		                      "build the kernel with CONFIG_EVENT_TRACING", VERDICT_MISSING });
+	if (has_prerequisite(finding, board->values, TRIED_SAMPLING) &&
+	    has_prerequisite(finding, board->values, TRIED_TRACEFS))
+		note_trial(finding, board->values, TRIED_WAKERS,
+		           (struct trial){ "sched:sched_waking opens", "sched:sched_waking does not open",
+		                           AS_ROOT, "build the kernel with CONFIG_EVENT_TRACING",
+		                           VERDICT_MISSING });
 }
 
 static void check_tracefs(struct finding *finding, const struct board_facts *board)
 {
 	const int64_t *facts = board->values;
+	const char *works = "the agent will mount it when it is needed";
+	if (facts[FACT_TRACEFS_WAS_MOUNTED])
+		works = "mounted";
 	if (facts[TRIED_TRACEFS] == EINVAL) /* From a chroot, or a kernel with no mount namespaces. */
-		lack(finding, VERDICT_UNKNOWN, "not mounted, and it cannot be tried in private",
-		     "mount -t tracefs tracefs /sys/kernel/tracing");
+		note_problem(finding, VERDICT_UNKNOWN, "not mounted, and it cannot be tried in private",
+		             "mount -t tracefs tracefs /sys/kernel/tracing");
 	else
-		judge(finding, facts, TRIED_TRACEFS,
-		      (struct trial){ facts[FACT_TRACEFS_WAS_MOUNTED]
-		                              ? "mounted"
-		                              : "the agent will mount it when it is needed",
-		                      "no tracepoints or probes", AS_ROOT,
-		                      "build the kernel with CONFIG_FTRACE", VERDICT_MISSING });
+		note_trial(finding, facts, TRIED_TRACEFS,
+		           (struct trial){ works, "no tracepoints or probes", AS_ROOT,
+		                           "build the kernel with CONFIG_FTRACE", VERDICT_MISSING });
 }
 
 static void check_uprobes(struct finding *finding, const struct board_facts *board)
 {
-	if (needs(finding, board->values, TRIED_SAMPLING) && needs(finding, board->values, TRIED_TRACEFS))
-		judge(finding, board->values, TRIED_UPROBES,
-		      (struct trial){ "uprobe_events can be written", "no trace or --probe", AS_ROOT,
-		                      "build the kernel with CONFIG_UPROBE_EVENTS", VERDICT_MISSING });
+	if (has_prerequisite(finding, board->values, TRIED_SAMPLING) &&
+	    has_prerequisite(finding, board->values, TRIED_TRACEFS))
+		note_trial(finding, board->values, TRIED_UPROBES,
+		           (struct trial){ "uprobe_events can be written", "no trace or --probe", AS_ROOT,
+		                           "build the kernel with CONFIG_UPROBE_EVENTS", VERDICT_MISSING });
 }
 
 static void check_bpf(struct finding *finding, const struct board_facts *board)
 {
-	if (judge(finding, board->values, TRIED_BPF,
-	          (struct trial){ "the kernel loads probes' conditions",
-	                          "the host applies conditions, so every hit crosses the link", AS_ROOT,
-	                          "build the kernel with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS",
-	                          VERDICT_MISSING }))
-		judge(finding, board->values, TRIED_BPF_READING,
-		      (struct trial){ "", "but not those that read memory", AS_ROOT,
-		                      "use Linux 5.5 or later, without lockdown", VERDICT_LIMITED });
+	if (note_trial(finding, board->values, TRIED_BPF,
+	               (struct trial){ "the kernel loads probes' conditions",
+	                               "the host applies conditions, so every hit crosses the link", AS_ROOT,
+	                               "build the kernel with CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS",
+	                               VERDICT_MISSING }))
+		note_trial(finding, board->values, TRIED_BPF_READING,
+		           (struct trial){ "", "but not those that read memory", AS_ROOT,
+		                           "use Linux 5.5 or later, without lockdown", VERDICT_LIMITED });
 }
 
 static void check_memory(struct finding *finding, const struct board_facts *board)
 {
 	const int64_t *facts = board->values;
 	if (facts[FACT_MEMORY_AVAILABLE] < 0) {
-		lack(finding, VERDICT_UNKNOWN, "/proc/meminfo does not say", "mount -t proc proc /proc");
+		note_problem(finding, VERDICT_UNKNOWN, "/proc/meminfo does not say",
+		             "mount -t proc proc /proc");
 		return;
 	}
 	/* A ring for tasks is an eighth of one for samples. */
@@ -276,8 +290,8 @@ static void check_memory(struct finding *finding, const struct board_facts *boar
 	if (rings > 0)
 		SAY(finding, "; the rings take %.1f MiB", rings / MIB);
 	if ((double)facts[FACT_MEMORY_AVAILABLE] < rings + AGENT_MEMORY)
-		lack(finding, VERDICT_LIMITED, "that leaves the agent little",
-		     "free some memory before recording");
+		note_problem(finding, VERDICT_LIMITED, "that leaves the agent little",
+		             "free some memory before recording");
 }
 
 static void check_agent(struct finding *finding, const struct board_facts *board)
@@ -294,13 +308,14 @@ static void check_room(struct finding *finding, const struct board_facts *board)
 	if (is_memory && memory >= 0 && (room < 0 || memory < room))
 		room = memory;
 	if (room < 0) {
-		lack(finding, VERDICT_UNKNOWN, "the agent's folder does not tell its free space", remedy);
+		note_problem(finding, VERDICT_UNKNOWN, "the agent's folder does not tell its free space",
+		             remedy);
 		return;
 	}
 	SAY(finding, "%s free beside the agent%s", human_size((uint64_t)room).text,
 	    is_memory ? ", in memory and so lost at a reboot" : "");
 	if (room - (int64_t)MIN_RING_SIZE < facts[FACT_DISK_RESERVE])
-		lack(finding, VERDICT_MISSING, "too little for a detached recording", remedy);
+		note_problem(finding, VERDICT_MISSING, "too little for a detached recording", remedy);
 }
 
 static void check_time(struct finding *finding, const struct board_facts *board)
@@ -309,8 +324,8 @@ static void check_time(struct finding *finding, const struct board_facts *board)
 	double gap = ahead < 0 ? -ahead : ahead;
 	SAY(finding, "%.1f s %s this machine's", gap, ahead < 0 ? "behind" : "ahead of");
 	if (gap > CLOCK_TOLERANCE_S)
-		lack(finding, VERDICT_LIMITED, "recordings' times of day will be off by that",
-		     "set the board's clock, with date -s or NTP");
+		note_problem(finding, VERDICT_LIMITED, "recordings' times of day will be off by that",
+		             "set the board's clock, with date -s or NTP");
 }
 
 static void check_timer(struct finding *finding, const struct board_facts *board)
@@ -318,8 +333,8 @@ static void check_timer(struct finding *finding, const struct board_facts *board
 	int64_t resolution = board->values[FACT_CLOCK_RESOLUTION];
 	SAY(finding, "resolution %" PRId64 " ns", resolution);
 	if (resolution < 0 || resolution > (int64_t)NS_PER_US)
-		lack(finding, VERDICT_LIMITED, "cpu-clock can sample only at the kernel's tick",
-		     "build the kernel with CONFIG_HIGH_RES_TIMERS");
+		note_problem(finding, VERDICT_LIMITED, "cpu-clock can sample only at the kernel's tick",
+		             "build the kernel with CONFIG_HIGH_RES_TIMERS");
 }
 
 static const struct {
@@ -349,22 +364,43 @@ static const struct {
 
 static const char *const verdict_names[] = { "ok", "limited", "missing", "unknown" };
 
-static void write_json(struct buffer *out, const char *name, struct finding *finding)
+static void write_json(struct buffer *out, const struct board_facts *facts, struct finding *findings)
 {
-	json_after(out, "\n    {\"name\": ", name);
-	json_after(out, ", \"status\": ", verdict_names[finding->verdict]);
-	json_after(out, ", \"detail\": ", buffer_text(&finding->detail));
-	json_after(out, ", \"remedy\": ", finding->remedy);
-	buffer_printf(out, "}");
+	struct json json = json_readable(out);
+	json_begin_object(&json, NULL, JSON_LINES);
+	json_string(&json, "board", facts->name);
+	json_string(&json, "arch", facts->arch);
+	json_string(&json, "kernel", facts->release);
+	json_bool(&json, "can_record", diagnosis_can_record(facts));
+	json_begin_array(&json, "checks", JSON_LINES);
+	for (size_t i = 0; i < ARRAY_LEN(checks); i++) {
+		json_begin_object(&json, NULL, JSON_INLINE);
+		json_string(&json, "name", checks[i].name);
+		json_string(&json, "status", verdict_names[findings[i].verdict]);
+		json_string(&json, "detail", buffer_text(&findings[i].detail));
+		json_string(&json, "remedy", findings[i].remedy);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+	json_finish(&json);
 }
 
-static void write_text(struct buffer *out, const char *name, struct finding *finding)
+static void write_text(struct buffer *out, const struct board_facts *facts, struct finding *findings)
 {
-	buffer_printf(out, "%-8s %-14s ", verdict_names[finding->verdict], name);
-	escape_text(out, buffer_text(&finding->detail));
-	buffer_printf(out, "\n");
-	if (finding->remedy)
-		buffer_printf(out, "%24sRemedy: %s\n", "", finding->remedy);
+	for (size_t i = 0; i < ARRAY_LEN(checks); i++) {
+		buffer_printf(out, "%-8s %-14s ", verdict_names[findings[i].verdict], checks[i].name);
+		escape_text(out, buffer_text(&findings[i].detail));
+		buffer_printf(out, "\n");
+		if (findings[i].remedy)
+			buffer_printf(out, "%24sRemedy: %s\n", "", findings[i].remedy);
+	}
+	if (diagnosis_can_record(facts))
+		buffer_printf(out, "\nRecording works on ");
+	else
+		buffer_printf(out, "\nNothing can be recorded on ");
+	escape_text(out, facts->name);
+	buffer_printf(out, ".\n");
 }
 
 bool diagnosis_can_record(const struct board_facts *facts)
@@ -374,26 +410,13 @@ bool diagnosis_can_record(const struct board_facts *facts)
 
 void diagnosis_write(struct buffer *out, const struct board_facts *facts, bool as_json)
 {
-	bool can_record = diagnosis_can_record(facts);
-	if (as_json) {
-		json_after(out, "{\n  \"board\": ", facts->name);
-		json_after(out, ",\n  \"arch\": ", facts->arch);
-		json_after(out, ",\n  \"kernel\": ", facts->release);
-		buffer_printf(out, ",\n  \"can_record\": %s,\n  \"checks\": [", json_bool(can_record));
-	}
-	for (size_t i = 0; i < ARRAY_LEN(checks); i++) {
-		struct finding finding = { 0 };
-		checks[i].run(&finding, facts);
-		if (as_json && i)
-			buffer_printf(out, ",");
-		(as_json ? write_json : write_text)(out, checks[i].name, &finding);
-		buffer_free(&finding.detail);
-	}
-	if (as_json) {
-		buffer_printf(out, "\n  ]\n}\n");
-		return;
-	}
-	buffer_printf(out, "\n%s on ", can_record ? "Recording works" : "Nothing can be recorded");
-	escape_text(out, facts->name);
-	buffer_printf(out, ".\n");
+	struct finding findings[ARRAY_LEN(checks)] = { 0 };
+	for (size_t i = 0; i < ARRAY_LEN(checks); i++)
+		checks[i].run(&findings[i], facts);
+	if (as_json)
+		write_json(out, facts, findings);
+	else
+		write_text(out, facts, findings);
+	for (size_t i = 0; i < ARRAY_LEN(checks); i++)
+		buffer_free(&findings[i].detail);
 }

@@ -1,7 +1,5 @@
 #include "host/text/diff.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,6 +14,8 @@
 const char *const basis_names[] = {
 	[BASIS_RUN] = "run", [BASIS_SECOND] = "second", [BASIS_SHARE] = "share", NULL
 };
+
+static const char *const side_names[SIDE_COUNT] = { [BEFORE] = "before", [AFTER] = "after" };
 
 static enum weight_unit unit_of(const struct comparison *comparison)
 {
@@ -56,7 +56,11 @@ static struct human_text change_text(const struct change *change)
 
 static const char *change_verdict(const struct change *change)
 {
-	return !change->is_beyond_noise ? "noise" : change_percent(change) > 0 ? "slower" : "faster";
+	if (!change->is_beyond_noise)
+		return "noise";
+	if (change_percent(change) > 0)
+		return "slower";
+	return "faster";
 }
 
 static const char *verdict(const struct compared_function *function)
@@ -190,52 +194,58 @@ size_t describe_regressions(struct buffer *out, const struct comparison *compari
 	return count;
 }
 
-static void json_change(struct buffer *out, const char *before, const struct comparison *comparison,
-                        const struct change *change)
+static void write_change(struct json *json, const char *key, const struct comparison *comparison,
+                         const struct change *change)
 {
-	buffer_printf(out, "%s{", before);
-	for (int side = 0; side < SIDE_COUNT; side++)
-		buffer_printf(out,
-		              "\"%s\": {\"weight\": %" PRIu64 ", \"samples\": %" PRIu64
-		              ", \"percent\": %.4f, \"amount\": %.15g}, ",
-		              side == BEFORE ? "before" : "after", change->weight[side],
-		              change->samples[side], share_of(comparison, change, side),
-		              change->amount[side]);
-	if (isinf(change_percent(change)))
-		buffer_printf(out, "\"change_percent\": null");
-	else
-		buffer_printf(out, "\"change_percent\": %.4f", change_percent(change));
-	buffer_printf(out, ", \"p_value\": %.6g, \"verdict\": \"%s\"}", change->p_value,
-	              change_verdict(change));
+	json_begin_object(json, key, JSON_INLINE);
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		json_begin_object(json, side_names[side], JSON_INLINE);
+		json_uint(json, "weight", change->weight[side]);
+		json_uint(json, "samples", change->samples[side]);
+		json_fixed(json, "percent", share_of(comparison, change, side), 4);
+		json_significant(json, "amount", change->amount[side], 15);
+		json_end_object(json);
+	}
+	json_fixed(json, "change_percent", change_percent(change), 4);
+	json_significant(json, "p_value", change->p_value, 6);
+	json_string(json, "verdict", change_verdict(change));
+	json_end_object(json);
+}
+
+static void write_function(struct json *json, const struct comparison *comparison,
+                           const struct compared_function *function, double fail_above)
+{
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "sym", function->name);
+	json_string(json, "module", function->module);
+	json_bool(json, "kernel", function->is_kernel);
+	json_string(json, "verdict", verdict(function));
+	json_bool(json, "fails", fails(function, fail_above));
+	write_change(json, "self", comparison, &function->self);
+	write_change(json, "total", comparison, &function->total);
+	json_end_object(json);
 }
 
 void describe_diff_json(struct buffer *out, const struct comparison *comparison, double fail_above)
 {
-	buffer_printf(out, "{\n  \"version\": 1");
+	struct json json = json_readable(out);
+	json_begin_object(&json, NULL, JSON_LINES);
+	json_uint(&json, "version", 1);
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		const struct compared_side *shown = &comparison->sides[side];
-		json_after(out,
-		           side == BEFORE ? ",\n  \"before\": {\"path\": " : ",\n  \"after\": {\"path\": ",
-		           shown->path);
-		buffer_printf(out, ", ");
-		describe_samples_json(out, shown->overview, shown->event);
-		buffer_printf(out, "}");
+		json_begin_object(&json, side_names[side], JSON_INLINE);
+		json_string(&json, "path", shown->path);
+		write_recording_members(&json, shown->overview, shown->event);
+		json_end_object(&json);
 	}
-	json_after(out, ",\n  \"unit\": ", unit_name(unit_of(comparison)));
-	json_after(out, ",\n  \"per\": ", basis_names[comparison->basis]);
-	buffer_printf(out, ",\n  \"p_limit\": %.6g", comparison->p_limit);
-	json_change(out, ",\n  \"whole\": ", comparison, &comparison->whole);
-	buffer_printf(out, ",\n  \"functions\": [");
-	vec_for_each(function, &comparison->functions) {
-		buffer_printf(out, "%s", function == comparison->functions.items ? "" : ",");
-		json_after(out, "\n    {\"sym\": ", function->name);
-		json_after(out, ", \"module\": ", function->module);
-		buffer_printf(out, ", \"kernel\": %s, \"verdict\": \"%s\", \"fails\": %s",
-		              json_bool(function->is_kernel), verdict(function),
-		              json_bool(fails(function, fail_above)));
-		json_change(out, ", \"self\": ", comparison, &function->self);
-		json_change(out, ", \"total\": ", comparison, &function->total);
-		buffer_printf(out, "}");
-	}
-	buffer_printf(out, "\n  ]\n}\n");
+	json_string(&json, "unit", unit_name(unit_of(comparison)));
+	json_string(&json, "per", basis_names[comparison->basis]);
+	json_significant(&json, "p_limit", comparison->p_limit, 6);
+	write_change(&json, "whole", comparison, &comparison->whole);
+	json_begin_array(&json, "functions", JSON_LINES);
+	vec_for_each(function, &comparison->functions)
+		write_function(&json, comparison, function, fail_above);
+	json_end_array(&json);
+	json_end_object(&json);
+	json_finish(&json);
 }

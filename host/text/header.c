@@ -40,19 +40,18 @@ void describe_selection(struct buffer *out, const struct selection *selection)
 	describe_source(out, selection->overview);
 }
 
-void describe_samples_json(struct buffer *out, const struct overview *overview, const struct event *event)
+void write_recording_members(struct json *json, const struct overview *overview, const struct event *event)
 {
 	const struct stack_tally *tally = tally_of(overview, event);
-	json_after(out, "\"event\": ", event ? event->info.name : NULL);
-	json_after(out, ", \"hostname\": ", overview->machine.hostname);
-	json_after(out, ", \"arch\": ", overview->machine.arch_name);
-	buffer_printf(out,
-	              ", \"duration\": %.6f, \"samples\": %" PRIu64 ", \"lost\": %" PRIu64
-	              ", \"throttled\": %" PRIu64 ", \"finished\": %s, \"stacks\": ",
-	              (double)overview->duration / (double)NS_PER_S, tally->samples,
-	              overview_lost_samples(overview), overview->throttled,
-	              json_bool(overview->file.finished));
-	describe_stacks_json(out, tally);
+	json_string(json, "event", event ? event->info.name : NULL);
+	json_string(json, "hostname", overview->machine.hostname);
+	json_string(json, "arch", overview->machine.arch_name);
+	json_fixed(json, "duration", (double)overview->duration / (double)NS_PER_S, 6);
+	json_uint(json, "samples", tally->samples);
+	json_uint(json, "lost", overview_lost_samples(overview));
+	json_uint(json, "throttled", overview->throttled);
+	json_bool(json, "finished", overview->file.finished);
+	write_stack_ends(json, "stacks", tally);
 }
 
 void describe_damage(struct buffer *out, const struct overview *overview)

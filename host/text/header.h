@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "host/base/json.h"
 #include "host/profile/groups.h"
 
 /* One line: how many samples of what, or how much time where the weight has waits in it, and from where. */
@@ -11,6 +12,6 @@ void describe_selection_header(struct buffer *out, const struct selection *selec
 /* The same with a count of samples, whatever the weight. `event` is NULL when none has samples. */
 void describe_header(struct buffer *out, const struct overview *overview, const struct event *event);
 /* The same facts, as the members of a JSON object. */
-void describe_samples_json(struct buffer *out, const struct overview *overview, const struct event *event);
+void write_recording_members(struct json *json, const struct overview *overview, const struct event *event);
 /* A line that starts with '#', unless the file is whole. */
 void describe_damage(struct buffer *out, const struct overview *overview);

@@ -4,7 +4,6 @@
 
 #include "host/base/escape.h"
 #include "host/history/wait_kind.h"
-#include "host/text/cells.h"
 #include "host/text/header.h"
 #include "host/text/quality.h"
 
@@ -117,51 +116,61 @@ void describe_history(struct buffer *out, const struct history *history)
 			"# Only time on the CPU is known; record with --off-cpu to see waits and their causes.\n");
 }
 
-void json_history(struct buffer *out, const struct history *history, const char *view)
+void begin_history_object(struct json *json, const struct history *history, const char *view)
 {
 	struct lacks lacks = lacks_of(history);
-	buffer_printf(out, "{\n  \"version\": 1,\n  \"recording\": {");
-	describe_samples_json(out, pipeline_overview(history->pipeline), NULL);
-	buffer_printf(
-		out, "},\n  \"view\": \"%s\",\n  \"has\": {\"switches\": %s, \"stacks\": %s, \"wakers\": %s}",
-		view, json_bool(!lacks.switches), json_bool(!lacks.stacks), json_bool(!lacks.wakers));
+	json_begin_object(json, NULL, JSON_LINES);
+	json_uint(json, "version", 1);
+	json_begin_object(json, "recording", JSON_INLINE);
+	write_recording_members(json, pipeline_overview(history->pipeline), NULL);
+	json_end_object(json);
+	json_string(json, "view", view);
+	json_begin_object(json, "has", JSON_INLINE);
+	json_bool(json, "switches", !lacks.switches);
+	json_bool(json, "stacks", !lacks.stacks);
+	json_bool(json, "wakers", !lacks.wakers);
+	json_end_object(json);
 }
 
-void json_thread(struct buffer *out, const char *before, const char *comm,
-                 const struct history_thread *thread)
+void write_thread_members(struct json *json, const char *comm, const struct history_thread *thread)
 {
-	buffer_printf(out, "%s", before);
-	json_after(out, "\"comm\": ", comm);
-	if (thread)
-		buffer_printf(out, ", \"pid\": %" PRIu32 ", \"tid\": %" PRIu32, thread->pid, thread->tid);
-	else
-		buffer_printf(out, ", \"pid\": null, \"tid\": null");
+	json_string(json, "comm", comm);
+	if (thread) {
+		json_uint(json, "pid", thread->pid);
+		json_uint(json, "tid", thread->tid);
+	} else {
+		json_null(json, "pid");
+		json_null(json, "tid");
+	}
 }
 
-void json_stack(struct buffer *out, const char *before, const struct shared_stack *stack)
+void write_stack_members(struct json *json, const struct shared_stack *stack)
 {
 	const struct shared_stack *own = stack ? own_frame(stack) : NULL;
-	const struct function *function = own && own->caller ? own->frame.location->function : NULL;
-	buffer_printf(out, "%s", before);
-	json_after(out, "\"function\": ", function ? function->name : NULL);
-	json_after(out, ", \"dso\": ", function ? function->file : NULL);
-	json_after(out, ", \"cut\": ", stack ? cut_reason(stack->ending.end) : NULL);
-	buffer_printf(out, ", \"stack\": [");
+	if (own && own->caller) {
+		json_string(json, "function", own->frame.location->function->name);
+		json_string(json, "dso", own->frame.location->function->file);
+	} else {
+		json_null(json, "function");
+		json_null(json, "dso");
+	}
+	json_string(json, "cut", stack ? cut_reason(stack->ending.end) : NULL);
+	json_begin_array(json, "stack", JSON_INLINE);
 	for (const struct shared_stack *node = stack; node && node->caller; node = node->caller)
-		json_after(out, node == stack ? "" : ", ", node->frame.location->function->name);
-	buffer_printf(out, "]");
+		json_string(json, NULL, node->frame.location->function->name);
+	json_end_array(json);
 }
 
-void json_causes(struct buffer *out, const char *before, const struct causes *causes)
+void write_causes(struct json *json, const char *key, const struct causes *causes)
 {
-	buffer_printf(out, "%s[", before);
+	json_begin_array(json, key, JSON_HANGING);
 	vec_for_each(cause, &causes->list) {
-		json_thread(out, cause == causes->list.items ? "\n      {" : ",\n      {", (*cause)->comm,
-		            (*cause)->thread);
-		buffer_printf(out, ", \"state\": \"%s\", \"ns\": %" PRIu64, span_state_name((*cause)->state),
-		              (*cause)->ns);
-		json_stack(out, ", ", (*cause)->stack);
-		buffer_printf(out, "}");
+		json_begin_object(json, NULL, JSON_INLINE);
+		write_thread_members(json, (*cause)->comm, (*cause)->thread);
+		json_string(json, "state", span_state_name((*cause)->state));
+		json_uint(json, "ns", (*cause)->ns);
+		write_stack_members(json, (*cause)->stack);
+		json_end_object(json);
 	}
-	buffer_printf(out, "]");
+	json_end_array(json);
 }

@@ -1,6 +1,7 @@
 /* What the views and exports of a history share. Whatever these append is harmless. */
 #pragma once
 
+#include "host/base/json.h"
 #include "host/history/causes.h"
 
 /* "camd 412", or only the name for NULL. */
@@ -19,10 +20,9 @@ const char *wake_source_name(enum wake_source source);
 /* The recording, its quality, and what it lacks to explain waits, in lines that start with '#'. */
 void describe_history(struct buffer *out, const struct history *history);
 
-/* Each of these writes members of an object, after `before`. */
-void json_thread(struct buffer *out, const char *before, const char *comm,
-                 const struct history_thread *thread);
-void json_stack(struct buffer *out, const char *before, const struct shared_stack *stack);
-void json_causes(struct buffer *out, const char *before, const struct causes *causes);
-/* Opens the object, and writes the members that every such view has. */
-void json_history(struct buffer *out, const struct history *history, const char *view);
+/* These two write members of an object. `thread` and `stack` may be NULL. */
+void write_thread_members(struct json *json, const char *comm, const struct history_thread *thread);
+void write_stack_members(struct json *json, const struct shared_stack *stack);
+void write_causes(struct json *json, const char *key, const struct causes *causes);
+/* Begins the outermost object, and writes the members that every such view has. */
+void begin_history_object(struct json *json, const struct history *history, const char *view);

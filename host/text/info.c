@@ -5,7 +5,6 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
-#include "host/text/cells.h"
 #include "host/text/module_files.h"
 #include "host/text/quality.h"
 
@@ -79,76 +78,77 @@ void describe_info(struct buffer *out, const struct overview *overview)
 			describe_module(out, *module);
 }
 
-static void json_events(struct buffer *out, const struct overview *overview)
+static void write_events(struct json *json, const struct overview *overview)
 {
-	const char *separator = "";
-	buffer_printf(out, "  \"events\": [");
+	json_begin_array(json, "events", JSON_LINES);
 	vec_for_each(event, &overview->events) {
 		if (is_merged_away(overview, *event))
 			continue;
 		const struct event_info *info = &(*event)->info;
-		buffer_printf(out, "%s", separator);
-		json_after(out, "\n    {\"name\": ", info->name);
-		buffer_printf(out,
-		              ", \"samples\": %" PRIu64 ", \"frequency_asked\": %" PRIu64
-		              ", \"frequency\": %" PRIu64 ", \"period\": %" PRIu64
-		              ", \"stack\": \"%s\", \"stack_size\": %u}",
-		              (*event)->tally.samples, info->frequency_asked, info->frequency, info->period,
-		              stack_modes[info->stack_mode], info->stack_size);
-		separator = ",";
+		json_begin_object(json, NULL, JSON_INLINE);
+		json_string(json, "name", info->name);
+		json_uint(json, "samples", (*event)->tally.samples);
+		json_uint(json, "frequency_asked", info->frequency_asked);
+		json_uint(json, "frequency", info->frequency);
+		json_uint(json, "period", info->period);
+		json_string(json, "stack", stack_modes[info->stack_mode]);
+		json_uint(json, "stack_size", info->stack_size);
+		json_end_object(json);
 	}
-	buffer_printf(out, "\n  ],\n");
+	json_end_array(json);
 }
 
-static void json_quality(struct buffer *out, const struct overview *overview)
+static void write_quality(struct json *json, const struct overview *overview)
 {
-	buffer_printf(out, "  \"samples\": %" PRIu64 ",\n  \"lost\": %" PRIu64 ",\n  \"losses\": {",
-	              overview->tally.samples, overview_lost_samples(overview));
+	json_uint(json, "samples", overview->tally.samples);
+	json_uint(json, "lost", overview_lost_samples(overview));
+	json_begin_object(json, "losses", JSON_INLINE);
 	for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-		buffer_printf(out, "%s\"%s\": %" PRIu64, cause ? ", " : "", loss_cause_name(cause),
-		              overview->lost[cause]);
-	buffer_printf(out, "},\n  \"throttled\": %" PRIu64 ",\n  \"stacks\": ", overview->throttled);
-	describe_stacks_json(out, &overview->tally);
-	buffer_printf(out, ",\n");
+		json_uint(json, loss_cause_name(cause), overview->lost[cause]);
+	json_end_object(json);
+	json_uint(json, "throttled", overview->throttled);
+	write_stack_ends(json, "stacks", &overview->tally);
 }
 
-static void json_inputs(struct buffer *out, const struct overview *overview)
+static void write_inputs(struct json *json, const struct overview *overview)
 {
+	json_begin_array(json, "inputs", JSON_LINES);
 	vec_for_each(input, &overview->inputs) {
-		buffer_printf(out, input == overview->inputs.items ? "  \"inputs\": [" : ",");
-		json_after(out, "\n    {\"path\": ", input->path);
-		json_after(out, ", \"board\": ", input->board);
-		json_after(out, ", \"arch\": ", input->machine.arch_name);
-		json_after(out, ", \"kernel\": ", input->machine.kernel_release);
-		buffer_printf(out, ", \"duration\": %s, \"samples\": %" PRIu64 "}",
-		              seconds_text(input->duration).text, input->samples);
+		json_begin_object(json, NULL, JSON_INLINE);
+		json_string(json, "path", input->path);
+		json_string(json, "board", input->board);
+		json_string(json, "arch", input->machine.arch_name);
+		json_string(json, "kernel", input->machine.kernel_release);
+		json_seconds(json, "duration", input->duration);
+		json_uint(json, "samples", input->samples);
+		json_end_object(json);
 	}
-	if (overview->inputs.count)
-		buffer_printf(out, "\n  ],\n");
+	json_end_array(json);
 }
 
 void describe_info_json(struct buffer *out, const struct overview *overview)
 {
 	const struct machine_info *machine = &overview->machine;
-	buffer_printf(out, "{\n  \"format\": \"%s\",\n  \"format_version\": %u", overview->file.format,
-	              machine->format_version);
-	json_after(out, ",\n  \"arch\": ", machine->arch_name);
-	json_after(out, ",\n  \"hostname\": ", machine->hostname);
-	json_after(out, ",\n  \"kernel\": ", machine->kernel_release);
-	buffer_printf(out, ",\n  \"cpus\": %u,\n  \"bytes\": %" PRIu64 ",\n  \"finished\": %s,\n",
-	              machine->cpu_count, overview->file.bytes, json_bool(overview->file.finished));
-	buffer_printf(out, "  \"duration\": %s,\n", seconds_text(overview->duration).text);
-	json_inputs(out, overview);
-	json_events(out, overview);
-	json_quality(out, overview);
-	buffer_printf(out, "  \"modules\": [");
-	const char *separator = "";
-	vec_for_each(module, &overview->modules->list) {
-		if (!is_elf(*module))
-			continue;
-		buffer_printf(out, "%s", separator);
-		describe_module_json(out, *module);
-		separator = ",";
-	}
-	buffer_printf(out, "\n  ]\n}\n");
+	struct json json = json_readable(out);
+	json_begin_object(&json, NULL, JSON_LINES);
+	json_string(&json, "format", overview->file.format);
+	json_uint(&json, "format_version", machine->format_version);
+	json_string(&json, "arch", machine->arch_name);
+	json_string(&json, "hostname", machine->hostname);
+	json_string(&json, "kernel", machine->kernel_release);
+	json_uint(&json, "cpus", machine->cpu_count);
+	json_uint(&json, "bytes", overview->file.bytes);
+	json_bool(&json, "finished", overview->file.finished);
+	json_seconds(&json, "duration", overview->duration);
+	if (overview->inputs.count)
+		write_inputs(&json, overview);
+	write_events(&json, overview);
+	write_quality(&json, overview);
+	json_begin_array(&json, "modules", JSON_LINES);
+	vec_for_each(module, &overview->modules->list)
+		if (is_elf(*module))
+			write_module(&json, *module);
+	json_end_array(&json);
+	json_end_object(&json);
+	json_finish(&json);
 }

@@ -1,5 +1,6 @@
 #include "host/text/latency.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "host/base/escape.h"
@@ -17,6 +18,7 @@ static int compare_durations(const void *left, const void *right)
 /* The smallest duration that this share of the calls do not exceed. */
 static uint64_t percentile(const struct timed_function *function, size_t percent)
 {
+	assert(function->durations.count > 0);
 	return function->durations.items[(function->durations.count * percent + 99) / 100 - 1];
 }
 
@@ -33,11 +35,12 @@ static uint64_t bucket_start(size_t bucket)
 
 static void print_bound(FILE *out, uint64_t ns)
 {
-	uint64_t unit = ns >= NS_PER_S ? NS_PER_S : ns >= NS_PER_MS ? NS_PER_MS : NS_PER_US;
-	fprintf(out, "%3" PRIu64 " %-2s", ns / unit,
-	        unit == NS_PER_S    ? "s"
-	        : unit == NS_PER_MS ? "ms"
-	                            : "us");
+	if (ns >= NS_PER_S)
+		fprintf(out, "%3" PRIu64 " s ", ns / NS_PER_S);
+	else if (ns >= NS_PER_MS)
+		fprintf(out, "%3" PRIu64 " ms", ns / NS_PER_MS);
+	else
+		fprintf(out, "%3" PRIu64 " us", ns / NS_PER_US);
 }
 
 struct histogram {
@@ -112,42 +115,51 @@ void latency_print(FILE *out, struct calls *calls)
 	}
 }
 
-static void json_function(struct buffer *out, struct timed_function *function)
+static void write_histogram(struct json *json, const struct timed_function *function)
 {
-	static const struct {
-		const char *key;
-		size_t percent;
-	} ranks[] = { { "p50_ns", 50 }, { "p99_ns", 99 }, { "max_ns", 100 } };
-	json_after(out, "\n    {\"name\": ", function->name);
-	buffer_printf(out, ", \"count\": %zu, \"total_ns\": %" PRIu64, function->durations.count,
-	              sort_and_sum(function));
-	for (size_t i = 0; i < ARRAY_LEN(ranks); i++) {
-		if (function->durations.count)
-			buffer_printf(out, ", \"%s\": %" PRIu64, ranks[i].key,
-			              percentile(function, ranks[i].percent));
-		else
-			buffer_printf(out, ", \"%s\": null", ranks[i].key);
-	}
-	buffer_printf(out,
-	              ", \"unpaired_entries\": %" PRIu64 ", \"unpaired_returns\": %" PRIu64
-	              ", \"histogram\": [",
-	              function->unpaired_entries, function->unpaired_returns);
 	const struct histogram histogram = histogram_of(function);
-	for (size_t i = histogram.first; i <= histogram.last; i++)
-		buffer_printf(out, "%s{\"from_ns\": %" PRIu64 ", \"to_ns\": %" PRIu64 ", \"count\": %zu}",
-		              i == histogram.first ? "" : ", ", bucket_start(i), bucket_start(i + 1),
-		              histogram.counts[i]);
-	buffer_printf(out, "]}");
+	json_begin_array(json, "histogram", JSON_INLINE);
+	for (size_t i = histogram.first; i <= histogram.last; i++) {
+		json_begin_object(json, NULL, JSON_INLINE);
+		json_uint(json, "from_ns", bucket_start(i));
+		json_uint(json, "to_ns", bucket_start(i + 1));
+		json_uint(json, "count", histogram.counts[i]);
+		json_end_object(json);
+	}
+	json_end_array(json);
 }
 
-void latency_describe_json(struct buffer *out, struct calls *calls)
+static void write_percentile(struct json *json, const char *key, const struct timed_function *function,
+                             size_t percent)
 {
-	buffer_printf(out, "[");
-	vec_for_each(function, &calls->functions) {
-		buffer_printf(out, "%s", function == calls->functions.items ? "" : ",");
-		json_function(out, *function);
-	}
-	buffer_printf(out, "%s]", calls->functions.count ? "\n  " : "");
+	if (function->durations.count)
+		json_uint(json, key, percentile(function, percent));
+	else
+		json_null(json, key);
+}
+
+static void write_function(struct json *json, struct timed_function *function)
+{
+	uint64_t total = sort_and_sum(function);
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "name", function->name);
+	json_uint(json, "count", function->durations.count);
+	json_uint(json, "total_ns", total);
+	write_percentile(json, "p50_ns", function, 50);
+	write_percentile(json, "p99_ns", function, 99);
+	write_percentile(json, "max_ns", function, 100);
+	json_uint(json, "unpaired_entries", function->unpaired_entries);
+	json_uint(json, "unpaired_returns", function->unpaired_returns);
+	write_histogram(json, function);
+	json_end_object(json);
+}
+
+void latency_write_json(struct json *json, const char *key, struct calls *calls)
+{
+	json_begin_array(json, key, calls->functions.count ? JSON_LINES : JSON_INLINE);
+	vec_for_each(function, &calls->functions)
+		write_function(json, *function);
+	json_end_array(json);
 }
 
 void latency_print_call(FILE *out, const struct call *call)

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "host/base/escape.h"
-#include "host/text/cells.h"
 
 static bool uses_mini_debug(const struct module *module)
 {
@@ -83,61 +82,60 @@ void describe_module(struct buffer *out, struct module *module)
 		buffer_printf(out, "      %-10s %zu of %zu files\n", "dwo",
 		              files->split_files.count - missing_split_files(files),
 		              files->split_files.count);
-	detail(out, "missing", files->supplement.path ? NULL : files->supplement_name, NULL);
+	if (!files->supplement.path)
+		detail(out, "missing", files->supplement_name, NULL);
 	vec_for_each(file, &files->split_files)
-		detail(out, "missing", file->path ? NULL : file->name, NULL);
+		if (!file->path)
+			detail(out, "missing", file->name, NULL);
 	if (lacks_something(module) && !module->is_packed)
 		describe_search(out, files);
 }
 
-static void json_missing(struct buffer *out, const struct stored_files *files)
+static void write_missing(struct json *json, const struct stored_files *files)
 {
-	const char *separator = "";
-	buffer_printf(out, ", \"missing\": [");
-	if (files->supplement_name && !files->supplement.path) {
-		escape_json(out, files->supplement_name);
-		separator = ", ";
-	}
-	vec_for_each(file, &files->split_files) {
-		if (file->path)
-			continue;
-		json_after(out, separator, file->name);
-		separator = ", ";
-	}
-	buffer_printf(out, "]");
+	json_begin_array(json, "missing", JSON_INLINE);
+	if (files->supplement_name && !files->supplement.path)
+		json_string(json, NULL, files->supplement_name);
+	vec_for_each(file, &files->split_files)
+		if (!file->path)
+			json_string(json, NULL, file->name);
+	json_end_array(json);
 }
 
-static void json_search(struct buffer *out, const struct stored_files *files)
+static void write_search(struct json *json, const struct stored_files *files)
 {
-	buffer_printf(out, ", \"searched\": [");
+	json_begin_array(json, "searched", JSON_HANGING);
 	vec_for_each(place, &files->searched) {
-		buffer_printf(out, "%s", place == files->searched.items ? "" : ",");
-		json_after(out, "\n      {\"path\": ", place->path);
-		json_after(out, ", \"result\": ", place->refusal ?: place->is_used ? "used" : "absent");
-		buffer_printf(out, "}");
+		json_begin_object(json, NULL, JSON_INLINE);
+		json_string(json, "path", place->path);
+		if (place->refusal)
+			json_string(json, "result", place->refusal);
+		else
+			json_string(json, "result", place->is_used ? "used" : "absent");
+		json_end_object(json);
 	}
-	buffer_printf(out, "]");
+	json_end_array(json);
 }
 
-void describe_module_json(struct buffer *out, struct module *module)
+void write_module(struct json *json, struct module *module)
 {
 	char text[IDENTITY_TEXT_SIZE];
 	const struct stored_files *files = &module->files;
 	identity_text(&module->identity, text);
-	json_after(out, "\n    {\"path\": ", module->path);
-	json_after(out, ", \"build_id\": ", module->identity.kind == IDENTITY_BUILD_ID ? text : NULL);
-	json_after(out, ", \"code_hash\": ", module->identity.kind == IDENTITY_CODE_HASH ? text : NULL);
-	buffer_printf(out, ", \"found\": %s", json_bool(module_load(module) || module->is_packed));
-	json_after(out, ", \"state\": ", state_of(module));
-	json_after(out, ", \"binary\": ", files->binary.path);
-	json_after(out, ", \"binary_origin\": ", files->binary.origin);
-	json_after(out, ", \"debug_file\": ", files->debug.path);
-	json_after(out, ", \"debug_origin\": ", files->debug.origin);
-	json_after(out, ", \"dwz_origin\": ", files->supplement.origin);
-	buffer_printf(out, ", \"mini_debug_info\": %s, \"dwo_files\": %zu",
-	              json_bool(uses_mini_debug(module)),
-	              files->split_files.count - missing_split_files(files));
-	json_missing(out, files);
-	json_search(out, files);
-	buffer_printf(out, "}");
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "path", module->path);
+	json_string(json, "build_id", module->identity.kind == IDENTITY_BUILD_ID ? text : NULL);
+	json_string(json, "code_hash", module->identity.kind == IDENTITY_CODE_HASH ? text : NULL);
+	json_bool(json, "found", module_load(module) || module->is_packed);
+	json_string(json, "state", state_of(module));
+	json_string(json, "binary", files->binary.path);
+	json_string(json, "binary_origin", files->binary.origin);
+	json_string(json, "debug_file", files->debug.path);
+	json_string(json, "debug_origin", files->debug.origin);
+	json_string(json, "dwz_origin", files->supplement.origin);
+	json_bool(json, "mini_debug_info", uses_mini_debug(module));
+	json_uint(json, "dwo_files", files->split_files.count - missing_split_files(files));
+	write_missing(json, files);
+	write_search(json, files);
+	json_end_object(json);
 }

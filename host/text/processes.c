@@ -88,7 +88,11 @@ static struct human_text cpu_text(enum cpu_source source, uint64_t ns)
 {
 	if (source == CPU_UNKNOWN)
 		return (struct human_text){ "-" };
-	return marked(source == CPU_SAMPLES ? "~" : source == CPU_SOME_SWITCHES ? ">" : "", ns);
+	if (source == CPU_SAMPLES)
+		return marked("~", ns);
+	if (source == CPU_SOME_SWITCHES)
+		return marked(">", ns);
+	return marked("", ns);
 }
 
 static struct human_text start_text(const struct history_input *input, uint64_t time)
@@ -96,6 +100,15 @@ static struct human_text start_text(const struct history_input *input, uint64_t 
 	struct human_text text;
 	snprintf(text.text, sizeof(text.text), "+%.3f s", (double)since_start(input, time) / NS_PER_S);
 	return text;
+}
+
+static struct human_text process_start_text(const struct profiled_process *process)
+{
+	if (process->start == START_BEFORE)
+		return (struct human_text){ "before" };
+	if (process->start == START_LOST)
+		return (struct human_text){ "?" };
+	return start_text(process->input, process->life.start);
 }
 
 static void indent(struct buffer *out, size_t depth)
@@ -122,19 +135,25 @@ static void describe_names(struct buffer *out, const struct profiled_process *pr
 
 static void describe_remarks(struct buffer *out, const struct profiled_process *process)
 {
-	const char *remarks[] = {
-		process->start == START_EXEC ? "from its exec" : NULL,
-		process->start == START_LOST ? "start unknown" : NULL,
-		process->earlier ? "pid reused" : NULL,
-		process->is_orphan ? "outlived its parent" : NULL,
-		process->end == END_AFTER ? "still running" : NULL,
-		process->end == END_LOST ? "end unknown" : NULL,
+	const struct {
+		bool applies;
+		const char *text;
+	} remarks[] = {
+		{ process->start == START_EXEC, "from its exec" },
+		{ process->start == START_LOST, "start unknown" },
+		{ process->earlier != NULL, "pid reused" },
+		{ process->is_orphan, "outlived its parent" },
+		{ process->end == END_AFTER, "still running" },
+		{ process->end == END_LOST, "end unknown" },
 	};
-	size_t count = 0;
-	for (size_t i = 0; i < ARRAY_LEN(remarks); i++)
-		if (remarks[i])
-			buffer_printf(out, "%s%s", count++ ? ", " : " (", remarks[i]);
-	buffer_printf(out, "%s\n", count ? ")" : "");
+	bool has_any = false;
+	for (size_t i = 0; i < ARRAY_LEN(remarks); i++) {
+		if (!remarks[i].applies)
+			continue;
+		buffer_printf(out, "%s%s", has_any ? ", " : " (", remarks[i].text);
+		has_any = true;
+	}
+	buffer_printf(out, "%s\n", has_any ? ")" : "");
 }
 
 static void describe_main_causes(struct buffer *out, const struct profiled_process *process)
@@ -159,10 +178,7 @@ static void describe_process(struct buffer *out, const struct profiled_process *
 	snprintf(pid, sizeof(pid), "%" PRIu32, process->pid);
 	bool is_whole =
 		(process->start == START_FORK || process->start == START_EXEC) && process->end == END_EXIT;
-	buffer_printf(out, COLUMNS, pid,
-	              process->start == START_BEFORE ? "before"
-	              : process->start == START_LOST ? "?"
-	                                             : start_text(process->input, process->life.start).text,
+	buffer_printf(out, COLUMNS, pid, process_start_text(process).text,
 	              marked(is_whole ? "" : ">", interval_length(process->life)).text,
 	              cpu_text(process->cpu_source, process->cpu_ns).text);
 	describe_bar(out, process->input, process->life);
@@ -234,46 +250,46 @@ void describe_processes(struct buffer *out, const struct processes *processes)
 	}
 }
 
-static void json_number(struct buffer *out, const char *key, bool is_known, uint64_t value)
-{
-	if (is_known)
-		buffer_printf(out, ", \"%s\": %" PRIu64, key, value);
-	else
-		buffer_printf(out, ", \"%s\": null", key);
-}
-
-static void json_process(struct buffer *out, const struct profiled_process *process)
+static void write_process(struct json *json, const struct profiled_process *process)
 {
 	static const char *const starts[] = { "fork", "exec", "before", "unknown" };
 	static const char *const ends[] = { "exit", "after", "unknown" };
 	static const char *const sources[] = { NULL, "samples", "switches", "some-switches" };
-	buffer_printf(out, "\n    {\"pid\": %" PRIu32, process->pid);
-	json_number(out, "parent_pid", process->parent_pid, process->parent_pid);
-	json_number(out, "parent", process->parent, process->parent ? process->parent->index : 0);
-	json_after(out, ", \"board\": ", process->input->board);
-	json_after(out, ", \"comm\": ", process_name(process));
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_uint(json, "pid", process->pid);
+	json_uint_or_null(json, "parent_pid", process->parent_pid != 0, process->parent_pid);
+	if (process->parent)
+		json_uint(json, "parent", process->parent->index);
+	else
+		json_null(json, "parent");
+	json_string(json, "board", process->input->board);
+	json_string(json, "comm", process_name(process));
+	json_begin_array(json, "names", JSON_INLINE);
 	vec_for_each(name, &process->names)
-		json_after(out, name == process->names.items ? ", \"names\": [" : ", ", *name);
-	json_after(out, "], \"start\": ", starts[process->start]);
-	json_after(out, ", \"end\": ", ends[process->end]);
-	json_number(out, "start_ns", true, process->life.start);
-	json_number(out, "elapsed_ns", true, since_start(process->input, process->life.start));
-	json_number(out, "wall_ns", true, interval_length(process->life));
-	json_number(out, "cpu_ns", process->cpu_source != CPU_UNKNOWN, process->cpu_ns);
-	json_after(out, ", \"cpu_from\": ", sources[process->cpu_source]);
-	buffer_printf(out, ", \"is_orphan\": %s, \"reuses_pid\": %s", json_bool(process->is_orphan),
-	              json_bool(process->earlier));
-	json_causes(out, ", \"causes\": ", &process->causes);
-	buffer_printf(out, "}");
+		json_string(json, NULL, *name);
+	json_end_array(json);
+	json_string(json, "start", starts[process->start]);
+	json_string(json, "end", ends[process->end]);
+	json_uint(json, "start_ns", process->life.start);
+	json_uint(json, "elapsed_ns", since_start(process->input, process->life.start));
+	json_uint(json, "wall_ns", interval_length(process->life));
+	json_uint_or_null(json, "cpu_ns", process->cpu_source != CPU_UNKNOWN, process->cpu_ns);
+	json_string(json, "cpu_from", sources[process->cpu_source]);
+	json_bool(json, "is_orphan", process->is_orphan);
+	json_bool(json, "reuses_pid", process->earlier != NULL);
+	write_causes(json, "causes", &process->causes);
+	json_end_object(json);
 }
 
 void describe_processes_json(struct buffer *out, const struct processes *processes)
 {
-	json_history(out, processes->history, "processes");
-	buffer_printf(out, ",\n  \"lost_tasks\": %s,\n  \"processes\": [", json_bool(processes->lost_tasks));
-	vec_for_each(process, &processes->listed) {
-		buffer_printf(out, "%s", (*process)->index ? "," : "");
-		json_process(out, *process);
-	}
-	buffer_printf(out, "\n  ]\n}\n");
+	struct json json = json_readable(out);
+	begin_history_object(&json, processes->history, "processes");
+	json_bool(&json, "lost_tasks", processes->lost_tasks);
+	json_begin_array(&json, "processes", JSON_LINES);
+	vec_for_each(process, &processes->listed)
+		write_process(&json, *process);
+	json_end_array(&json);
+	json_end_object(&json);
+	json_finish(&json);
 }

@@ -85,7 +85,11 @@ static uint64_t nominal_rate(const struct event_info *info)
 {
 	bool is_clock =
 		info->perf_type == PERF_TYPE_SOFTWARE && info->perf_config <= PERF_COUNT_SW_TASK_CLOCK;
-	return info->frequency ?: is_clock && info->period ? NS_PER_S / info->period : 0;
+	if (info->frequency)
+		return info->frequency;
+	if (is_clock && info->period)
+		return NS_PER_S / info->period;
+	return 0;
 }
 
 static void describe_rate(struct buffer *out, const char *prefix, const struct event *event)
@@ -161,15 +165,14 @@ void describe_quality(struct buffer *out, const char *prefix, const struct overv
 	describe_stacks(out, prefix, overview, tally);
 }
 
-void describe_stacks_json(struct buffer *out, const struct stack_tally *tally)
+void write_stack_ends(struct json *json, const char *key, const struct stack_tally *tally)
 {
-	buffer_printf(out, "{\"complete\": %" PRIu64 ", \"cut\": {", tally->ends[STACK_COMPLETE]);
-	const char *separator = "";
-	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++) {
-		if (!tally->ends[end])
-			continue;
-		buffer_printf(out, "%s\"%s\": %" PRIu64, separator, cut_reason(end), tally->ends[end]);
-		separator = ", ";
-	}
-	buffer_printf(out, "}}");
+	json_begin_object(json, key, JSON_INLINE);
+	json_uint(json, "complete", tally->ends[STACK_COMPLETE]);
+	json_begin_object(json, "cut", JSON_INLINE);
+	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++)
+		if (tally->ends[end])
+			json_uint(json, cut_reason(end), tally->ends[end]);
+	json_end_object(json);
+	json_end_object(json);
 }

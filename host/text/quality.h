@@ -1,6 +1,7 @@
 /* How far a recording can be trusted, in words. */
 #pragma once
 
+#include "host/base/json.h"
 #include "host/profile/pipeline.h"
 
 /*
@@ -10,7 +11,7 @@
 void describe_quality(struct buffer *out, const char *prefix, const struct overview *overview,
                       const struct stack_tally *tally);
 /* A JSON object: how many are `complete`, and how many `cut` for each reason. */
-void describe_stacks_json(struct buffer *out, const struct stack_tally *tally);
+void write_stack_ends(struct json *json, const char *key, const struct stack_tally *tally);
 
 /* "1.50 s on cam (arm64)", made harmless; for merged inputs, a list of those. */
 void describe_origin(struct buffer *out, const struct overview *overview);

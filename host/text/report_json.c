@@ -1,56 +1,57 @@
 /* docs/reading.md promises these keys. */
-#include <inttypes.h>
-
-#include "host/base/escape.h"
 #include "host/text/cells.h"
 #include "host/text/header.h"
 #include "host/text/latency.h"
 #include "host/text/report.h"
 
-static void json_weights(struct buffer *out, const struct weights *weights, uint64_t whole)
+static void write_weights(struct json *json, const struct weights *weights, uint64_t whole)
 {
-	buffer_printf(out,
-	              "\"self\": %" PRIu64 ", \"total\": %" PRIu64 ", \"self_samples\": %" PRIu64
-	              ", \"total_samples\": %" PRIu64 ", \"self_percent\": %.4f, \"total_percent\": %.4f}",
-	              weights->self, weights->total, weights->self_samples, weights->total_samples,
-	              percent_of(weights->self, whole), percent_of(weights->total, whole));
+	json_uint(json, "self", weights->self);
+	json_uint(json, "total", weights->total);
+	json_uint(json, "self_samples", weights->self_samples);
+	json_uint(json, "total_samples", weights->total_samples);
+	json_fixed(json, "self_percent", percent_of(weights->self, whole), 4);
+	json_fixed(json, "total_percent", percent_of(weights->total, whole), 4);
 }
 
-static void json_key(struct buffer *out, const struct report *report, const struct stack_node *node,
-                     enum sort_key key)
+static void write_key(struct json *json, const struct report *report, const struct stack_node *node,
+                      enum sort_key key)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
-	key_text(&text, &report->selection, node, key, false);
-	buffer_printf(out, "\"%s\": ", sort_key_names[key]);
-	if (key == KEY_PID || key == KEY_TID)
-		buffer_printf(out, "%s", buffer_text(&text));
-	else
-		json_after(out, "",
-		           key == KEY_SRCLINE && !node->location->source.file ? NULL : buffer_text(&text));
-	buffer_printf(out, ", ");
+	const char *name = sort_key_names[key];
+	if (key == KEY_PID) {
+		json_uint(json, name, node->origin->pid);
+	} else if (key == KEY_TID) {
+		json_uint(json, name, node->origin->tid);
+	} else if (key == KEY_SRCLINE && !node->location->source.file) {
+		json_null(json, name);
+	} else {
+		AUTO_BUFFER struct buffer text = { 0 };
+		key_text(&text, &report->selection, node, key, false);
+		json_string(json, name, buffer_text(&text));
+	}
 }
 
-static void json_rows(struct buffer *out, const struct report *report)
+static void write_rows(struct json *json, const struct report *report)
 {
+	json_begin_array(json, "rows", JSON_LINES);
 	vec_for_each(group, &report->groups) {
-		buffer_printf(out, "%s\n    {", group == report->groups.items ? "" : ",");
+		json_begin_object(json, NULL, JSON_INLINE);
 		for (size_t i = 0; i < report->keys.count; i++)
-			json_key(out, report, group->example, report->keys.items[i]);
-		json_weights(out, &group->weights, report->whole);
+			write_key(json, report, group->example, report->keys.items[i]);
+		write_weights(json, &group->weights, report->whole);
+		json_end_object(json);
 	}
 	vec_for_each(row, &report->tree.rows) {
-		buffer_printf(out, "%s\n    {\"depth\": %zu, \"parent\": ",
-		              row == report->tree.rows.items ? "" : ",", row->depth);
-		if (row->depth)
-			buffer_printf(out, "%zu", row->parent);
-		else
-			buffer_printf(out, "null");
-		json_after(out, ", \"kind\": ", row->kind);
-		json_after(out, ", \"name\": ", row->name);
-		json_after(out, ", \"dso\": ", row->function ? row->function->file : NULL);
-		buffer_printf(out, ", ");
-		json_weights(out, &row->weights, report->whole);
+		json_begin_object(json, NULL, JSON_INLINE);
+		json_uint(json, "depth", row->depth);
+		json_uint_or_null(json, "parent", row->depth > 0, row->parent);
+		json_string(json, "kind", row->kind);
+		json_string(json, "name", row->name);
+		json_string(json, "dso", row->function ? row->function->file : NULL);
+		write_weights(json, &row->weights, report->whole);
+		json_end_object(json);
 	}
+	json_end_array(json);
 }
 
 void describe_report_json(struct buffer *out, const struct report *report, struct calls *calls)
@@ -59,17 +60,23 @@ void describe_report_json(struct buffer *out, const struct report *report, struc
 		[VIEW_TABLE] = "table", [VIEW_TREE] = "tree", [VIEW_CALLERS] = "callers"
 	};
 	const struct selection *selection = &report->selection;
-	buffer_printf(out, "{\n  \"version\": 1,\n  \"recording\": {");
-	describe_samples_json(out, selection->overview, selection->event);
-	json_after(out, "},\n  \"unit\": ", unit_name(weight_unit(selection->event, selection->weight)));
-	json_after(out, ",\n  \"weight\": ", weight_name(selection->weight));
-	buffer_printf(out, ",\n  \"whole\": %" PRIu64 ",\n  \"view\": \"%s\",\n  \"sort\": [", report->whole,
-	              views[report->view]);
+	struct json json = json_readable(out);
+	json_begin_object(&json, NULL, JSON_LINES);
+	json_uint(&json, "version", 1);
+	json_begin_object(&json, "recording", JSON_INLINE);
+	write_recording_members(&json, selection->overview, selection->event);
+	json_end_object(&json);
+	json_string(&json, "unit", unit_name(weight_unit(selection->event, selection->weight)));
+	json_string(&json, "weight", weight_name(selection->weight));
+	json_uint(&json, "whole", report->whole);
+	json_string(&json, "view", views[report->view]);
+	json_begin_array(&json, "sort", JSON_INLINE);
 	for (size_t i = 0; i < report->keys.count; i++)
-		json_after(out, i ? ", " : "", sort_key_names[report->keys.items[i]]);
-	buffer_printf(out, "],\n  \"hidden\": %zu,\n  \"rows\": [", report->hidden);
-	json_rows(out, report);
-	buffer_printf(out, "\n  ],\n  \"latency\": ");
-	latency_describe_json(out, calls);
-	buffer_printf(out, "\n}\n");
+		json_string(&json, NULL, sort_key_names[report->keys.items[i]]);
+	json_end_array(&json);
+	json_uint(&json, "hidden", report->hidden);
+	write_rows(&json, report);
+	latency_write_json(&json, "latency", calls);
+	json_end_object(&json);
+	json_finish(&json);
 }

@@ -1,6 +1,5 @@
 #include "host/text/slow_calls.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "host/base/escape.h"
@@ -198,24 +197,32 @@ void describe_slow_calls(struct buffer *out, struct history *history, struct cal
 	describe_longest(out, &found.calls);
 }
 
+static void write_call(struct json *json, const struct history_call *call)
+{
+	json_begin_object(json, NULL, JSON_INLINE);
+	write_thread_members(json, call->name.comm, call->thread);
+	json_uint(json, "start_ns", call->start);
+	json_uint(json, "ns", duration_of(call));
+	json_string(json, "arguments", call->arguments);
+	json_end_object(json);
+}
+
 void describe_slow_calls_json(struct buffer *out, struct history *history, struct call_choice choice)
 {
 	AUTO_FINDINGS struct findings found = { 0 };
 	examine(history, choice, &found);
-	json_history(out, history, "during");
-	json_after(out, ",\n  \"function\": ", choice.function);
-	buffer_printf(out, ",\n  \"all_calls\": %zu,\n  \"ns\": %" PRIu64 ",\n  \"calls\": [",
-	              found.all_calls, found.ns);
-	vec_for_each(call, &found.calls) {
-		json_thread(out, call == found.calls.items ? "\n      {" : ",\n      {", (*call)->name.comm,
-		            (*call)->thread);
-		buffer_printf(out, ", \"start_ns\": %" PRIu64 ", \"ns\": %" PRIu64, (*call)->start,
-		              duration_of(*call));
-		json_after(out, ", \"arguments\": ", (*call)->arguments);
-		buffer_printf(out, "}");
-	}
-	json_causes(out, "],\n  \"own\": ", &found.own);
-	json_causes(out, ",\n  \"causes\": ", &found.traced);
-	json_causes(out, ",\n  \"others\": ", &found.others);
-	buffer_printf(out, "\n}\n");
+	struct json json = json_readable(out);
+	begin_history_object(&json, history, "during");
+	json_string(&json, "function", choice.function);
+	json_uint(&json, "all_calls", found.all_calls);
+	json_uint(&json, "ns", found.ns);
+	json_begin_array(&json, "calls", JSON_HANGING);
+	vec_for_each(call, &found.calls)
+		write_call(&json, *call);
+	json_end_array(&json);
+	write_causes(&json, "own", &found.own);
+	write_causes(&json, "causes", &found.traced);
+	write_causes(&json, "others", &found.others);
+	json_end_object(&json);
+	json_finish(&json);
 }

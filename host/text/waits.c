@@ -1,7 +1,5 @@
 #include "host/text/waits.h"
 
-#include <inttypes.h>
-
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/text/cells.h"
@@ -29,7 +27,9 @@ static uint64_t length_of(const struct wait *wait)
 static int compare_waits(const void *left, const void *right)
 {
 	const struct wait *a = left, *b = right;
-	return COMPARE(length_of(b), length_of(a)) ?: COMPARE(a->span->start, b->span->start) ?: COMPARE(a->thread->tid, b->thread->tid);
+	if (length_of(a) != length_of(b))
+		return COMPARE(length_of(b), length_of(a));
+	return COMPARE(a->span->start, b->span->start) ?: COMPARE(a->thread->tid, b->thread->tid);
 }
 
 static void add_waits(struct wait_list *list, struct map *seen, const struct history_thread *thread,
@@ -146,28 +146,38 @@ bool describe_waits(struct buffer *out, struct history *history, struct wait_cho
 	return true;
 }
 
-static void json_wait(struct buffer *out, struct history *history, const struct wait *wait)
+static void write_waking(struct json *json, const struct waking *waking)
+{
+	json_begin_object(json, NULL, JSON_INLINE);
+	json_string(json, "source", wake_source_name(waking->source));
+	if (waking->thread) {
+		write_thread_members(json, waking->thread->name.comm, waking->thread);
+		write_stack_members(json, waking->stack);
+	} else {
+		write_thread_members(json, NULL, NULL);
+		write_stack_members(json, NULL);
+	}
+	json_end_object(json);
+}
+
+static void write_wait(struct json *json, struct history *history, const struct wait *wait)
 {
 	const struct span *span = wait->span;
-	json_thread(out, "\n    {", span->name.comm, wait->thread);
-	buffer_printf(
-		out,
-		", \"start_ns\": %" PRIu64 ", \"ns\": %" PRIu64 ", \"state\": \"%s\", \"was_under_way\": %s",
-		span->start, length_of(wait), span_state_name(span->state), json_bool(span->was_under_way));
-	json_stack(out, ", ", span->stack);
 	AUTO_CAUSES struct causes causes = { 0 };
 	struct chain chain = explain(history, wait, &causes);
-	buffer_printf(out, ", \"chain\": [");
-	for (size_t i = 0; i < chain.length; i++) {
-		const struct waking *waking = &chain.waits[i]->waking;
-		buffer_printf(out, "%s\n      {\"source\": \"%s\"", i ? "," : "",
-		              wake_source_name(waking->source));
-		json_thread(out, ", ", waking->thread ? waking->thread->name.comm : NULL, waking->thread);
-		json_stack(out, ", ", waking->thread ? waking->stack : NULL);
-		buffer_printf(out, "}");
-	}
-	json_causes(out, "], \"causes\": ", &causes);
-	buffer_printf(out, "}");
+	json_begin_object(json, NULL, JSON_INLINE);
+	write_thread_members(json, span->name.comm, wait->thread);
+	json_uint(json, "start_ns", span->start);
+	json_uint(json, "ns", length_of(wait));
+	json_string(json, "state", span_state_name(span->state));
+	json_bool(json, "was_under_way", span->was_under_way);
+	write_stack_members(json, span->stack);
+	json_begin_array(json, "chain", JSON_HANGING);
+	for (size_t i = 0; i < chain.length; i++)
+		write_waking(json, &chain.waits[i]->waking);
+	json_end_array(json);
+	write_causes(json, "causes", &causes);
+	json_end_object(json);
 }
 
 bool describe_waits_json(struct buffer *out, struct history *history, struct wait_choice choice,
@@ -176,14 +186,16 @@ bool describe_waits_json(struct buffer *out, struct history *history, struct wai
 	struct wait_list list = { 0 };
 	if (!list_waits(history, choice, &list, err))
 		return false;
-	json_history(out, history, "waits");
-	buffer_printf(out, ",\n  \"count\": %zu,\n  \"ns\": %" PRIu64 ",\n  \"waits\": [", list.count,
-	              list.ns);
-	vec_for_each(wait, &list.waits) {
-		buffer_printf(out, "%s", wait == list.waits.items ? "" : ",");
-		json_wait(out, history, wait);
-	}
-	buffer_printf(out, "\n  ]\n}\n");
+	struct json json = json_readable(out);
+	begin_history_object(&json, history, "waits");
+	json_uint(&json, "count", list.count);
+	json_uint(&json, "ns", list.ns);
+	json_begin_array(&json, "waits", JSON_LINES);
+	vec_for_each(wait, &list.waits)
+		write_wait(&json, history, wait);
+	json_end_array(&json);
+	json_end_object(&json);
+	json_finish(&json);
 	vec_free(&list.waits);
 	return true;
 }

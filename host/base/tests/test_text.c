@@ -20,7 +20,6 @@ static void test_names_become_harmless(void **state)
 		{ escape_text, "\xc2\x9b\xe2\x82", "\\xc2\\x9b\\xe2\\x82" },
 		{ escape_lines, "a\nb\r", "a\nb\\x0d" },
 		{ escape_folded, "[net 0]; <b>\n", "[net 0]\\x3b <b>\\x0a" },
-		{ escape_json, "\"</script>\\\xff", "\"\\\"\\u003c/script>\\\\\\\\xff\"" },
 	};
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
 		AUTO_BUFFER struct buffer out = { 0 };

@@ -40,7 +40,8 @@ static void test_brief_spans_merge_and_lose_no_time(void **state)
 	struct history history = { 0 };
 	vec_push(&history.threads, &thread);
 	AUTO_BUFFER struct buffer json = { 0 };
-	flame_timeline_json(&json, &history, (struct call_choice){ 0 });
+	struct json writer = json_compact(&json);
+	flame_timeline_json(&writer, NULL, &history, (struct call_choice){ 0 });
 	assert_non_null(strstr(buffer_text(&json), "[2000000000,777777777,2,"));
 
 	uint64_t time = 0, items = 0, merged = 0, running = 0;
@@ -77,7 +78,8 @@ static void test_calls_without_switches_have_a_lane_and_merge(void **state)
 		                                                (char *)"n=1",
 		                                                { "app", true } });
 	AUTO_BUFFER struct buffer json = { 0 };
-	flame_timeline_json(&json, &history, (struct call_choice){ "handle", BRIEF });
+	struct json writer = json_compact(&json);
+	flame_timeline_json(&writer, NULL, &history, (struct call_choice){ "handle", BRIEF });
 	assert_non_null(strstr(buffer_text(&json), "[2000000000,777777777,\"handle\",\"n=1\",0,1]"));
 
 	uint64_t items = 0, merged = 0;
@@ -120,7 +122,9 @@ static void test_brief_waits_fall_into_bins_and_lose_no_time(void **state)
 		assert_true(flame_consumer(&data).sample(&data, &sample, NULL));
 	}
 	AUTO_BUFFER struct buffer json = { 0 };
-	flame_data_json(&json, &data, &event, (struct flame_naming){ 0 });
+	struct json writer = json_compact(&json);
+	json_begin_object(&writer, NULL, JSON_INLINE);
+	flame_data_json(&writer, &data, &event, (struct flame_naming){ 0 });
 	assert_non_null(strstr(buffer_text(&json), ",2000000000,777777777"));
 	size_t stretches, bins;
 	uint64_t exact = sum_weights(buffer_text(&json), "\"stretches\"", 3, &stretches);
