@@ -66,7 +66,7 @@ static bool annotate(const struct arguments *arguments, struct annotation annota
 	struct selection *selection = &annotation.selection;
 	selection->overview = pipeline_overview(reading.pipeline);
 	selection->profile = &profile;
-	selection->event = shown_event(selection->overview);
+	selection->event = overview_main_event(selection->overview);
 	return profile_find_functions(selection, arguments->operands.items[0], &functions, err) &&
 	       print_functions(&annotation, &functions, err);
 }
@@ -76,7 +76,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	(void)status;
 	if (!arguments->operands.count)
 		return error_usage(err, "say which function to annotate");
-	struct annotation annotation = { .selection.weight = WEIGHT_PERIOD, .context = DEFAULT_CONTEXT };
+	struct annotation annotation = { .selection.weight = &weight_period, .context = DEFAULT_CONTEXT };
 	bool ok = option_weight(arguments, &annotation.selection.weight, err) &&
 	          option_number(arguments, OPTION_CONTEXT, 0, UINT32_MAX, &annotation.context, err) &&
 	          read_search(arguments, &annotation.search, err) && annotate(arguments, annotation, err);

@@ -48,7 +48,7 @@ static bool read_side(const struct arguments *arguments, struct reading *reading
 		return false;
 	side->overview = pipeline_overview(reading->pipeline);
 	side->profile = profile;
-	side->event = shown_event(side->overview);
+	side->event = overview_main_event(side->overview);
 	return (side->event && side->event->tally.samples) ||
 	       error_set(err, "%s has no samples to compare", side->path);
 }
@@ -85,7 +85,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	AUTO_READING struct reading after = { 0 };
 	AUTO_PROFILE struct profile before_profile = { 0 };
 	AUTO_PROFILE struct profile after_profile = { 0 };
-	AUTO_COMPARISON struct comparison comparison = { .weight = WEIGHT_PERIOD };
+	AUTO_COMPARISON struct comparison comparison = { .weight = &weight_period };
 	double fail_above = INFINITY, min_percent = DEFAULT_MIN_PERCENT;
 	int basis = BASIS_RUN;
 	if (!find_paths(arguments, comparison.sides, err) ||

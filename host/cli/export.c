@@ -34,8 +34,8 @@ static bool refuse_terminal(FILE *out, struct error *err)
 	       error_usage(err, "a pprof file is gzipped, and would garble the terminal; give -o FILE");
 }
 
-static bool export_sums(struct reading *reading, enum format format, enum weight weight, const char *path,
-                        struct error *err)
+static bool export_sums(struct reading *reading, enum format format, const struct weight *weight,
+                        const char *path, struct error *err)
 {
 	AUTO_PROFILE struct profile profile = { 0 };
 	const struct overview *overview = pipeline_overview(reading->pipeline);
@@ -43,7 +43,7 @@ static bool export_sums(struct reading *reading, enum format format, enum weight
 	if (!reading_run(reading, profile_consumer(&profile), err) || !output_open(path, &out, err))
 		return false;
 	if (format == FORMAT_FOLDED) {
-		export_folded(out, &profile, shown_event(overview), weight);
+		export_folded(out, &profile, overview_main_event(overview), weight);
 	} else if (!refuse_terminal(out, err) || !export_pprof(out, &profile, overview, weight, err)) {
 		output_close(out, path, &(struct error){ 0 });
 		return false;
@@ -51,8 +51,8 @@ static bool export_sums(struct reading *reading, enum format format, enum weight
 	return output_close(out, path, err);
 }
 
-static bool export_timeline(struct reading *reading, enum format format, enum weight weight, const char *path,
-                            struct error *err)
+static bool export_timeline(struct reading *reading, enum format format, const struct weight *weight,
+                            const char *path, struct error *err)
 {
 	AUTO_TIMELINE struct timeline timeline = { .overview = pipeline_overview(reading->pipeline),
 		                                   .weight = weight,
@@ -76,7 +76,7 @@ static bool export_timeline(struct reading *reading, enum format format, enum we
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
-	enum weight weight = WEIGHT_SAMPLES;
+	const struct weight *weight = &weight_samples;
 	int format = 0;
 	if (!option_given(arguments, OPTION_FORMAT))
 		return error_usage(err, "say which format to write: --format folded, pprof, firefox, "

@@ -19,7 +19,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 {
 	(void)status;
 	AUTO_READING struct reading reading = { .needs_history = true };
-	AUTO_FLAME_DATA struct flame_data data = { .weight = WEIGHT_PERIOD };
+	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_period };
 	const char *path = option_value(arguments, OPTION_OUTPUT, "flame.html");
 	if (!option_weight(arguments, &data.weight, err) || !reading_open(&reading, arguments, err) ||
 	    !output_check(path, &reading, err) || !reading_run(&reading, flame_consumer(&data), err))

@@ -42,11 +42,17 @@ const struct option_group weight_option_group = {
 		},
 };
 
-bool option_weight(const struct arguments *arguments, enum weight *weight, struct error *err)
+bool option_weight(const struct arguments *arguments, const struct weight **weight, struct error *err)
 {
-	int index = (int)*weight;
-	bool ok = option_choice(arguments, OPTION_WEIGHT, weight_names, &index, err);
-	*weight = (enum weight)index;
+	VEC(const char *) names = { 0 };
+	for (size_t i = 0; weight_table[i]; i++)
+		vec_push(&names, weight_table[i]->name);
+	vec_push(&names, NULL);
+	int index = -1;
+	bool ok = option_choice(arguments, OPTION_WEIGHT, names.items, &index, err);
+	if (ok && index >= 0)
+		*weight = weight_table[index];
+	vec_free(&names);
 	return ok;
 }
 
@@ -90,6 +96,7 @@ static bool choose_engine(const struct arguments *arguments, struct pipeline *pi
 
 static bool parse_replay(const struct arguments *arguments, struct replay *replay, struct error *err)
 {
+	replay->weight = &weight_period;
 	replay->during.function = option_value(arguments, OPTION_DURING, NULL);
 	if (!replay->during.function && option_given(arguments, OPTION_SLOWER_THAN))
 		return error_usage(err, "--slower-than goes with --during FUNC");

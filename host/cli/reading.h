@@ -28,4 +28,4 @@ void reading_close(struct reading *reading);
 bool reading_run(struct reading *reading, struct consumer consumer, struct error *err);
 
 /* Leaves `*weight` alone without --weight. */
-bool option_weight(const struct arguments *arguments, enum weight *weight, struct error *err);
+bool option_weight(const struct arguments *arguments, const struct weight **weight, struct error *err);

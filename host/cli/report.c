@@ -146,7 +146,7 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 	AUTO_READING struct reading reading = { 0 };
 	AUTO_PROFILE struct profile profile = { 0 };
 	AUTO_CALLS struct calls calls = { 0 };
-	AUTO_REPORT struct report report = { .selection = { .profile = &profile, .weight = WEIGHT_PERIOD } };
+	AUTO_REPORT struct report report = { .selection = { .profile = &profile, .weight = &weight_period } };
 	struct consumer consumers[] = { profile_consumer(&profile), calls_consumer(&calls) };
 	if (!read_view(arguments, &report, err))
 		return false;
@@ -155,7 +155,7 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 		return false;
 	calls_finish(&calls);
 	report.selection.overview = pipeline_overview(reading.pipeline);
-	report.selection.event = shown_event(report.selection.overview);
+	report.selection.event = overview_main_event(report.selection.overview);
 	if (reading.paths.count > 1)
 		keep_boards_apart(&report.keys);
 	if (report.view == VIEW_CALLERS &&

@@ -30,8 +30,8 @@ static bool check_call(const struct arguments *arguments, struct top *top, struc
 	    !option_duration(arguments, OPTION_WINDOW, &top->window.length, err) ||
 	    !board_options_from_arguments(arguments, &job->board_options, err))
 		return false;
-	if (weight_needs_switches(top->replay.weight) && !option_given(arguments, OPTION_OFF_CPU))
-		return error_usage(err, "--weight %s goes with --off-cpu", weight_name(top->replay.weight));
+	if (top->replay.weight->is_of_spans && !option_given(arguments, OPTION_OFF_CPU))
+		return error_usage(err, "--weight %s goes with --off-cpu", top->replay.weight->name);
 	job->planned.watches_all_by_default = job->board_options.destination != NULL;
 	return top->window.length >= NS_PER_S || error_usage(err, "--window must be at least 1s");
 }
@@ -59,7 +59,7 @@ static bool run_live(struct recording_job *job, struct pipeline *pipeline, struc
 
 static bool run_top(const struct arguments *arguments, int *status, struct error *err)
 {
-	struct top top = { .window.length = DEFAULT_WINDOW };
+	struct top top = { .window.length = DEFAULT_WINDOW, .replay.weight = &weight_period };
 	AUTO_RECORDING_JOB struct recording_job job = { 0 };
 	if (!check_call(arguments, &top, &job, err) || !recording_job_open(&job, arguments, NULL, err))
 		return false;

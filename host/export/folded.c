@@ -32,7 +32,8 @@ static int compare_lines(const void *left, const void *right)
 	return strcmp(((const struct folded_line *)left)->stack, ((const struct folded_line *)right)->stack);
 }
 
-void export_folded(FILE *out, const struct profile *profile, const struct event *event, enum weight weight)
+void export_folded(FILE *out, const struct profile *profile, const struct event *event,
+                   const struct weight *weight)
 {
 	struct interner texts = { 0 };
 	struct map by_text = { 0 };
@@ -48,15 +49,16 @@ void export_folded(FILE *out, const struct profile *profile, const struct event 
 		line->count += stack_weight(*stack, weight);
 	}
 	VEC(struct folded_line) lines = { 0 };
-	map_for_each(entry, &by_text)
-		vec_push(&lines, *(const struct folded_line *)entry->value);
-	vec_for_each(line, &lines)
-		line->count = weight_needs_switches(weight) ? (line->count + NS_PER_US / 2) / NS_PER_US
-		                                            : line->count;
+	map_for_each(entry, &by_text) {
+		struct folded_line line = *(const struct folded_line *)entry->value;
+		if (weight->folded_unit)
+			line.count = (line.count + weight->folded_unit / 2) / weight->folded_unit;
+		if (line.count || !weight->folded_unit)
+			vec_push(&lines, line);
+	}
 	vec_sort(&lines, compare_lines);
 	vec_for_each(line, &lines)
-		if (line->count || !weight_needs_switches(weight))
-			fprintf(out, "%s %" PRIu64 "\n", line->stack, line->count);
+		fprintf(out, "%s %" PRIu64 "\n", line->stack, line->count);
 	vec_free(&lines);
 	map_free_with_values(&by_text);
 	interner_free(&texts);

@@ -5,4 +5,5 @@
 #include "host/profile/profile.h"
 
 /* One sorted line for each distinct stack of that event: "COMM;outermost;...;innermost COUNT". */
-void export_folded(FILE *out, const struct profile *profile, const struct event *event, enum weight weight);
+void export_folded(FILE *out, const struct profile *profile, const struct event *event,
+                   const struct weight *weight);

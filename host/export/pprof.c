@@ -45,11 +45,10 @@ static uint32_t string_of(struct pprof_writer *writer, const char *text)
 	return number_of(&writer->strings, intern(&writer->texts, text ?: ""), 0);
 }
 
-static void write_type(struct pprof_writer *writer, unsigned field, const char *name, enum weight_unit unit)
+static void write_type(struct pprof_writer *writer, unsigned field, const char *name, const struct unit *unit)
 {
 	protobuf_number(&writer->message, TYPE_NAME, string_of(writer, name));
-	protobuf_number(&writer->message, TYPE_UNIT,
-	                string_of(writer, unit == UNIT_NANOSECONDS ? "nanoseconds" : "count"));
+	protobuf_number(&writer->message, TYPE_UNIT, string_of(writer, unit->pprof_name));
 	protobuf_take(&writer->out, field, &writer->message);
 }
 
@@ -60,7 +59,8 @@ static void add_label(struct pprof_writer *writer, const char *key, unsigned fie
 	protobuf_take(&writer->message, SAMPLE_LABEL, &writer->part);
 }
 
-static void write_sample(struct pprof_writer *writer, const struct stack_node *stack, enum weight weight)
+static void write_sample(struct pprof_writer *writer, const struct stack_node *stack,
+                         const struct weight *weight)
 {
 	const struct stack_origin *origin = stack->origin;
 	/* A location of pprof's holds all the frames at one address, so only the innermost starts one. */
@@ -75,8 +75,8 @@ static void write_sample(struct pprof_writer *writer, const struct stack_node *s
 		buffer_varint(&writer->part, number_of(&writer->locations, root, 0) + 1);
 	protobuf_take(&writer->message, SAMPLE_LOCATIONS, &writer->part);
 
-	if (!weight_needs_switches(weight))
-		buffer_varint(&writer->part, stack_weight(stack, WEIGHT_SAMPLES));
+	if (!weight->is_uneven)
+		buffer_varint(&writer->part, stack->samples);
 	buffer_varint(&writer->part, stack_weight(stack, weight));
 	protobuf_take(&writer->message, SAMPLE_VALUES, &writer->part);
 
@@ -181,7 +181,7 @@ static void map_main_program(struct pprof_writer *writer, const struct profile *
 				continue;
 			uint64_t *samples =
 				map_get_or_new(&samples_by_module, key_of(module), 0, sizeof(*samples));
-			*samples += stack_weight(*stack, WEIGHT_SAMPLES);
+			*samples += (*stack)->samples;
 			best = *samples > most ? node->location : best;
 			most = MAX_OF(most, *samples);
 			break;
@@ -207,24 +207,21 @@ static void write_tables(struct pprof_writer *writer)
 	}
 }
 
-static void write_header(struct pprof_writer *writer, const struct overview *overview, enum weight second,
-                         bool prefers_second)
+static void write_header(struct pprof_writer *writer, const struct overview *overview,
+                         const struct weight *second, bool prefers_second)
 {
-	const struct event *event = shown_event(overview);
+	const struct event *event = overview_main_event(overview);
 	const char *name = event ? event->info.name : "events";
-	/* A count of waits and samples together would mean nothing. */
-	if (!weight_needs_switches(second))
-		write_type(writer, PROFILE_SAMPLE_TYPE, "samples", UNIT_SAMPLES);
+	if (!second->is_uneven)
+		write_type(writer, PROFILE_SAMPLE_TYPE, "samples", &unit_samples);
 	write_type(writer, PROFILE_SAMPLE_TYPE, name, weight_unit(event, second));
 	protobuf_number(&writer->out, PROFILE_DEFAULT_SAMPLE_TYPE,
 	                string_of(writer, prefers_second ? name : "samples"));
-	enum weight_unit unit = weight_unit(event, WEIGHT_PERIOD);
-	write_type(writer, PROFILE_PERIOD_TYPE, name, unit);
-	if (event)
-		protobuf_number(&writer->out, PROFILE_PERIOD,
-		                unit == UNIT_NANOSECONDS && event->info.frequency
-		                        ? NS_PER_S / event->info.frequency
-		                        : event->info.period);
+	write_type(writer, PROFILE_PERIOD_TYPE, name, period_unit(event));
+	if (event && event_is_clock(event) && event->info.frequency)
+		protobuf_number(&writer->out, PROFILE_PERIOD, NS_PER_S / event->info.frequency);
+	else if (event)
+		protobuf_number(&writer->out, PROFILE_PERIOD, event->info.period);
 	protobuf_number(&writer->out, PROFILE_TIME, overview->start_realtime);
 	protobuf_number(&writer->out, PROFILE_DURATION, overview->duration);
 }
@@ -243,11 +240,11 @@ static void writer_free(struct pprof_writer *writer)
 }
 
 bool export_pprof(FILE *out, const struct profile *profile, const struct overview *overview,
-                  enum weight weight, struct error *err)
+                  const struct weight *weight, struct error *err)
 {
 	__attribute__((cleanup(writer_free))) struct pprof_writer writer = { 0 };
-	const struct event *event = shown_event(overview);
-	enum weight second = weight == WEIGHT_SAMPLES ? WEIGHT_PERIOD : weight;
+	const struct event *event = overview_main_event(overview);
+	const struct weight *second = weight->counts_samples ? &weight_period : weight;
 	string_of(&writer, ""); /* It must be the first. */
 	write_header(&writer, overview, second, weight == second);
 	map_main_program(&writer, profile, event);

@@ -7,4 +7,4 @@
 /* The shown event's stacks as a gzipped profile.proto, with their weight, and their samples if those were
  * recorded. */
 bool export_pprof(FILE *out, const struct profile *profile, const struct overview *overview,
-                  enum weight weight, struct error *err);
+                  const struct weight *weight, struct error *err);

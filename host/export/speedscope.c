@@ -48,7 +48,7 @@ static void write_stack(struct speedscope_writer *writer, const struct timeline_
 }
 
 static void write_profile(struct speedscope_writer *writer, const struct timeline_thread *thread,
-                          const run_list *runs, uint64_t total, enum weight_unit unit)
+                          const run_list *runs, uint64_t total, const struct unit *unit)
 {
 	struct json *json = &writer->json;
 	AUTO_FREE char *name =
@@ -56,7 +56,7 @@ static void write_profile(struct speedscope_writer *writer, const struct timelin
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "type", "sampled");
 	json_string(json, "name", name);
-	json_string(json, "unit", unit == UNIT_NANOSECONDS ? "nanoseconds" : "none");
+	json_string(json, "unit", unit->speedscope_name);
 	json_uint(json, "startValue", 0);
 	json_uint(json, "endValue", total);
 	json_begin_array(json, "samples", JSON_INLINE);
@@ -73,7 +73,7 @@ static void write_profile(struct speedscope_writer *writer, const struct timelin
 /* Returns the index of the heaviest. */
 static size_t write_profiles(struct speedscope_writer *writer, const struct timeline *timeline)
 {
-	const struct event *event = shown_event(timeline->overview);
+	const struct event *event = overview_main_event(timeline->overview);
 	size_t count = 0, heaviest = 0;
 	uint64_t most = 0;
 	vec_for_each(thread, &timeline->threads) {

@@ -28,7 +28,7 @@ static uint64_t weight_of_tick(const struct timeline *timeline, const struct eve
 	}
 	vec_sort(&weights, compare_weights);
 	uint64_t usual = weights.count ? weights.items[weights.count / 2] : 1;
-	if (weight_needs_switches(timeline->weight))
+	if (timeline->weight->is_of_spans)
 		usual = (uint64_t)MIN_OF(total / FEWEST_TICKS_OF_TIME + 1, (double)NS_PER_MS);
 	uint64_t least = (uint64_t)(total / (double)(weights.count + MOST_EXTRA_TICKS));
 	vec_free(&weights);
@@ -38,28 +38,31 @@ static uint64_t weight_of_tick(const struct timeline *timeline, const struct eve
 static uint64_t sampling_interval(const struct event *event)
 {
 	if (event && event->info.frequency)
-		return NS_PER_S / event->info.frequency ?: 1;
-	bool is_clock = event && weight_unit(event, WEIGHT_PERIOD) == UNIT_NANOSECONDS;
-	return is_clock && event->info.period ? event->info.period : NS_PER_MS;
+		return MAX_OF(NS_PER_S / event->info.frequency, 1);
+	if (event && event_is_clock(event) && event->info.period)
+		return event->info.period;
+	return NS_PER_MS;
 }
 
 struct tick_scale tick_scale_of(const struct timeline *timeline)
 {
-	const struct event *event = shown_event(timeline->overview);
-	enum weight_unit unit = weight_unit(event, timeline->weight);
-	uint64_t weight = unit == UNIT_SAMPLES ? 1 : weight_of_tick(timeline, event);
-	return (struct tick_scale){ event, weight,
-		                    unit == UNIT_NANOSECONDS ? weight : sampling_interval(event) };
+	const struct event *event = overview_main_event(timeline->overview);
+	const struct unit *unit = weight_unit(event, timeline->weight);
+	struct tick_scale scale = { .event = event, .weight = 1, .interval = sampling_interval(event) };
+	if (unit != &unit_samples)
+		scale.weight = weight_of_tick(timeline, event);
+	if (unit == &unit_nanoseconds)
+		scale.interval = scale.weight;
+	return scale;
 }
 
 char *tick_title(const struct timeline *timeline, const struct tick_scale *scale)
 {
 	AUTO_FREE char *title = timeline_title(timeline);
-	enum weight_unit unit = weight_unit(scale->event, timeline->weight);
-	if (unit == UNIT_SAMPLES)
+	const struct unit *unit = weight_unit(scale->event, timeline->weight);
+	if (unit == &unit_samples)
 		return pointer_take(&title);
-	return must_asprintf("%s, 1 sample = %" PRIu64 " %s", title, scale->weight,
-	                     unit == UNIT_NANOSECONDS ? "ns" : "events");
+	return must_asprintf("%s, 1 sample = %" PRIu64 " %s", title, scale->weight, unit->symbol);
 }
 
 /* `room` is the weight that the last tick still has to spare. */

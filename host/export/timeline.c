@@ -125,17 +125,15 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 	struct timeline_thread *thread = timeline_thread(timeline, timeline->overview->inputs.count,
 	                                                 sample->raw->pid, sample->raw->tid, sample->comm);
 	uint32_t stack = timeline_number_stack(thread, sample->frames, sample->frame_count, sample->end);
-	bool is_clock = weight_unit(sample->event, WEIGHT_PERIOD) == UNIT_NANOSECONDS;
-	vec_push(&thread->samples,
-	         (struct timeline_sample){
-			 .event = sample->event->leader,
-			 .time = sample->elapsed,
-			 .weight = sample_weight(sample, timeline->weight),
-			 .duration = sample->duration,
-			 .cpu_time =
-				 is_clock && !sample->is_off_cpu ? sample_weight(sample, WEIGHT_PERIOD) : 0,
-			 .stack = stack,
-		 });
+	bool is_cpu_time = event_is_clock(sample->event) && !sample->is_off_cpu;
+	vec_push(&thread->samples, (struct timeline_sample){
+					   .event = sample->event->leader,
+					   .time = sample->elapsed,
+					   .weight = sample_weight(sample, timeline->weight),
+					   .duration = sample->duration,
+					   .cpu_time = is_cpu_time ? sample->raw->period : 0,
+					   .stack = stack,
+				   });
 	bool is_hit = kind == EVENT_TRACEPOINT || kind == EVENT_PROBE || event_kind_is_scheduling(kind);
 	return !timeline->wants_marks || !is_hit || add_mark(timeline, thread, sample, stack, err);
 }
@@ -196,7 +194,7 @@ void timeline_free(struct timeline *timeline)
 char *timeline_title(const struct timeline *timeline)
 {
 	const struct overview *overview = timeline->overview;
-	const struct event *event = shown_event(overview);
+	const struct event *event = overview_main_event(overview);
 	const char *what = event ? event->info.name : "No samples", *host = overview->machine.hostname;
 	if (overview->inputs.count)
 		return must_asprintf("%s in %zu recordings", what, overview->inputs.count);

@@ -64,7 +64,7 @@ struct timeline_thread {
 /* Set the first four, and zero the rest. */
 struct timeline {
 	const struct overview *overview;
-	enum weight weight;
+	const struct weight *weight;
 	bool wants_marks;
 	bool wants_scheduling; /* The samples of such events, which are otherwise left out. */
 

@@ -1,7 +1,5 @@
 #include "host/history/processes.h"
 
-#include <linux/perf_event.h>
-
 struct seen_thread {
 	const struct profiled_process *process;
 	size_t execs; /* Of its process. One more ends the thread. */
@@ -175,9 +173,7 @@ static bool take_event(void *context, const struct event *event, struct error *e
 {
 	(void)err;
 	struct processes *processes = context;
-	const struct event_info *info = &event->info;
-	if (!processes->scan.clock && info->kind == EVENT_SAMPLED && info->perf_type == PERF_TYPE_SOFTWARE &&
-	    (info->perf_config == PERF_COUNT_SW_CPU_CLOCK || info->perf_config == PERF_COUNT_SW_TASK_CLOCK))
+	if (!processes->scan.clock && event->info.kind == EVENT_SAMPLED && event_is_clock(event))
 		processes->scan.clock = event;
 	return true;
 }

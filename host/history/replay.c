@@ -44,7 +44,7 @@ interval_list chosen_intervals(const struct history *history, const struct histo
 
 bool replay_is_active(const struct replay *replay)
 {
-	return weight_needs_switches(replay->weight) || replay->during.function;
+	return replay->weight->is_of_spans || replay->during.function;
 }
 
 /* A wait's innermost frame is its kind and its place, so that even a table of self times tells waits apart.
@@ -71,7 +71,7 @@ static void give_sample(void *context, const struct share *share)
 	struct replay *replay = context;
 	const struct history_input *input = share->thread->input;
 	if (replay->is_failing || !share->name.passes ||
-	    (replay->weight == WEIGHT_OFF_CPU && share->state == SPAN_RUNNING))
+	    (replay->weight->leaves_out_running && share->state == SPAN_RUNNING))
 		return;
 	const struct shared_stack *stack = with_kind(replay, share);
 	replay->frames.count = 0;
@@ -118,8 +118,8 @@ static void describe_event(struct replay *replay, const struct history_input *in
 {
 	struct event *event = &replay->event;
 	event->info = input->sampled ? input->sampled->info : (struct event_info){ .format = "" };
-	if (weight_needs_switches(replay->weight)) {
-		event->info.name = weight_name(replay->weight);
+	if (replay->weight->is_of_spans) {
+		event->info.name = replay->weight->name;
 		event->info.perf_type = PERF_TYPE_SOFTWARE;
 		event->info.perf_config = PERF_COUNT_SW_CPU_CLOCK;
 		event->info.frequency = event->info.frequency_asked = event->info.period = 0;
@@ -131,10 +131,10 @@ static void describe_event(struct replay *replay, const struct history_input *in
 
 static bool give_input(struct replay *replay, const struct history_input *input, struct error *err)
 {
-	bool by_time = weight_needs_switches(replay->weight);
+	bool by_time = replay->weight->is_of_spans;
 	if (by_time && !input->has_switches)
 		return error_set(err, "--weight %s needs a recording made with --off-cpu",
-		                 weight_name(replay->weight));
+		                 replay->weight->name);
 	if (!by_time && !input->sampled)
 		return true;
 	if (!replay->event.leader)
@@ -257,11 +257,11 @@ bool replay_check(const struct replay *replay, struct error *err)
 	return true;
 }
 
-bool replay_again(struct replay *replay, enum weight weight, struct consumer view, struct error *err)
+bool replay_again(struct replay *replay, const struct weight *weight, struct consumer view, struct error *err)
 {
 	const struct event first_event = replay->event;
 	const struct consumer first_view = replay->view;
-	const enum weight first_weight = replay->weight;
+	const struct weight *first_weight = replay->weight;
 	replay->event = (struct event){ .leader = &replay->event };
 	replay->view = view;
 	replay->weight = weight;

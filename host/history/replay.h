@@ -29,7 +29,7 @@ interval_list chosen_intervals(const struct history *history, const struct histo
 
 /* Set the first two and the history's own, and zero the rest. */
 struct replay {
-	enum weight weight;
+	const struct weight *weight;
 	struct call_choice during;
 	struct history history;
 
@@ -53,5 +53,6 @@ void replay_catch_up(struct replay *replay, uint64_t longest);
 bool replay_check(const struct replay *replay, struct error *err);
 /* After the last input: gives `view` the samples that `weight` would have made, all of the event
  * `replay->event`. Every input must have switches. */
-bool replay_again(struct replay *replay, enum weight weight, struct consumer view, struct error *err);
+bool replay_again(struct replay *replay, const struct weight *weight, struct consumer view,
+                  struct error *err);
 void replay_free(struct replay *replay);

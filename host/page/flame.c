@@ -33,29 +33,21 @@ static void write_header(struct json *json, const struct overview *overview, con
 	json_bool(json, "flawed", is_flawed);
 }
 
-static const char *const units[] = {
-	[UNIT_SAMPLES] = "samples", [UNIT_NANOSECONDS] = "ns", [UNIT_EVENTS] = "events"
-};
-
-static const char *switch_name(enum weight weight)
-{
-	return weight_needs_switches(weight) ? weight_name(weight) : "cpu";
-}
-
-static void write_other(struct json *json, struct replay *replay, enum weight weight, enum weight_unit unit)
+static void write_other(struct json *json, struct replay *replay, const struct weight *weight,
+                        const struct unit *unit)
 {
 	AUTO_FLAME_DATA struct flame_data data = { .weight = weight };
 	/* The flame consumer cannot fail. */
 	replay_again(replay, weight, flame_consumer(&data), replay->err);
 	json_begin_object(json, NULL, JSON_INLINE);
-	json_string(json, "weight", switch_name(weight));
-	json_string(json, "unit", units[unit]);
+	json_string(json, "weight", weight->page_name);
+	json_string(json, "unit", unit->symbol);
 	flame_data_json(json, &data, &replay->event, (struct flame_naming){ 0 });
 	json_end_object(json);
 }
 
 /* The page takes time off the CPU from the wall time. */
-static void write_others(struct json *json, struct replay *replay, enum weight shown)
+static void write_others(struct json *json, struct replay *replay, const struct weight *shown)
 {
 	const struct event *sampled = NULL;
 	vec_for_each(input, &replay->history.inputs) {
@@ -66,25 +58,25 @@ static void write_others(struct json *json, struct replay *replay, enum weight s
 	}
 	json_new_line(json);
 	json_begin_array(json, "others", JSON_INLINE);
-	if (shown != WEIGHT_WALL)
-		write_other(json, replay, WEIGHT_WALL, UNIT_NANOSECONDS);
-	if (weight_needs_switches(shown) && sampled)
-		write_other(json, replay, WEIGHT_PERIOD, weight_unit(sampled, WEIGHT_PERIOD));
+	if (shown != &weight_wall)
+		write_other(json, replay, &weight_wall, weight_wall.unit);
+	if (shown->is_of_spans && sampled)
+		write_other(json, replay, &weight_period, period_unit(sampled));
 	json_end_array(json);
 }
 
 static void write_side(struct json *json, const struct flame_side *side)
 {
-	const struct event *event = shown_event(side->overview);
+	const struct event *event = overview_main_event(side->overview);
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "title", side->title);
-	json_string(json, "unit", units[weight_unit(event, side->data->weight)]);
+	json_string(json, "unit", weight_unit(event, side->data->weight)->symbol);
 	json_uint(json, "duration", side->overview->duration);
 	write_header(json, side->overview, event);
 	json_new_line(json);
 	flame_data_json(json, side->data, event, side->naming);
 	json_new_line(json);
-	json_string(json, "weight", switch_name(side->data->weight));
+	json_string(json, "weight", side->data->weight->page_name);
 	if (side->replay && side->replay->history.inputs.count) {
 		write_others(json, side->replay, side->data->weight);
 		json_new_line(json);

@@ -173,7 +173,7 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 	struct collection *all = collection_of(data, sample->event->leader);
 	uint32_t node = stack_of(all, sample), thread = thread_of(all, sample);
 	all->latest = MAX_OF(all->latest, sample->elapsed + sample->duration);
-	if (sample->duration && weight_needs_switches(data->weight))
+	if (sample->duration && data->weight->is_of_spans)
 		vec_push(&all->stretches,
 		         (struct stretch){ node, thread, sample->elapsed, sample->duration });
 	else

@@ -11,7 +11,7 @@
 
 /* Zero it but for `weight`. It points into the pipeline that fed it. */
 struct flame_data {
-	enum weight weight;
+	const struct weight *weight;
 	struct map events; /* What is collected of each, by its leader. */
 };
 

@@ -9,7 +9,7 @@ struct tree_row {
 	const struct function *function; /* NULL for the other kinds. */
 	size_t depth;
 	size_t parent; /* The index of a row, unless the depth is 0. */
-	struct weights weights;
+	struct weight_sums weights;
 };
 
 /* A zeroed one is empty. */

@@ -63,7 +63,8 @@ const char *comparison_name(struct comparison *comparison, int side, const struc
 	return intern(&comparison->names, name);
 }
 
-static void add_to(struct change *change, int side, const struct stack_node *stack, enum weight weight)
+static void add_to(struct change *change, int side, const struct stack_node *stack,
+                   const struct weight *weight)
 {
 	change->weight[side] += stack_weight(stack, weight);
 	change->samples[side] += stack->samples;
@@ -134,7 +135,7 @@ static double p_value_of_samples(const struct comparison *comparison, const stru
  * Waits differ in length, and the variance of their sum is the sum of their squares. So they are counted in
  * the unit that gives a Poisson count that same variance: one long wait among short ones counts as about one.
  */
-static double p_value_of_waits(const struct comparison *comparison, const struct change *change)
+static double p_value_of_uneven(const struct comparison *comparison, const struct change *change)
 {
 	double before = (double)change->weight[BEFORE], after = (double)change->weight[AFTER];
 	if (!(change->squares > 0))
@@ -149,8 +150,10 @@ static void judge(const struct comparison *comparison, struct change *change)
 {
 	for (int side = 0; side < SIDE_COUNT; side++)
 		change->amount[side] = (double)change->weight[side] / divisor(comparison, side);
-	change->p_value = weight_needs_switches(comparison->weight) ? p_value_of_waits(comparison, change)
-	                                                            : p_value_of_samples(comparison, change);
+	if (comparison->weight->is_uneven)
+		change->p_value = p_value_of_uneven(comparison, change);
+	else
+		change->p_value = p_value_of_samples(comparison, change);
 	change->is_beyond_noise = change->p_value < comparison->p_limit;
 }
 
@@ -183,7 +186,7 @@ static bool check_sides(const struct comparison *comparison, struct error *err)
 			"%s shows %s but %s shows %s, and those do not compare; record both with one -e, "
 			"or pick an event of both with --event",
 			sides[BEFORE].path, before->name, sides[AFTER].path, after->name);
-	if (comparison->weight == WEIGHT_SAMPLES && comparison->basis != BASIS_SHARE &&
+	if (comparison->weight->counts_samples && comparison->basis != BASIS_SHARE &&
 	    (before->frequency != after->frequency || before->period != after->period))
 		return error_set(err,
 		                 "the recordings were sampled at different rates, so their counts of samples "

@@ -44,7 +44,7 @@ struct compared_function {
 struct comparison {
 	/* The caller sets these, and zeroes the rest. */
 	struct compared_side sides[SIDE_COUNT];
-	enum weight weight;
+	const struct weight *weight;
 	enum basis basis;
 
 	struct change whole;

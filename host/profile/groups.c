@@ -15,7 +15,8 @@ bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
 	return false;
 }
 
-void weights_add(struct weights *weights, const struct stack_node *stack, bool is_self, enum weight weight)
+void weights_add(struct weight_sums *weights, const struct stack_node *stack, bool is_self,
+                 const struct weight *weight)
 {
 	if (is_self) {
 		weights->self += stack_weight(stack, weight);

@@ -31,17 +31,18 @@ struct selection {
 	const struct overview *overview;
 	const struct profile *profile;
 	const struct event *event;
-	enum weight weight;
+	const struct weight *weight;
 };
 
-struct weights {
+struct weight_sums {
 	uint64_t self, self_samples;
 	uint64_t total, total_samples; /* A sample counts once, however many of its frames belong here. */
 	const struct stack_node *last; /* The last stack that added to the total. */
 };
 
 /* All the frames of one stack must be added before those of the next. */
-void weights_add(struct weights *weights, const struct stack_node *stack, bool is_self, enum weight weight);
+void weights_add(struct weight_sums *weights, const struct stack_node *stack, bool is_self,
+                 const struct weight *weight);
 uint64_t selection_weight(const struct selection *selection);
 
 /* Appends what `node` has for that key, as raw text. Files are named by their whole paths, or briefly. */
@@ -50,7 +51,7 @@ void key_text(struct buffer *out, const struct selection *selection, const struc
 
 struct group {
 	const struct stack_node *example; /* One frame of it. */
-	struct weights weights;
+	struct weight_sums weights;
 };
 
 /* Heaviest first: by self, then by total. The caller frees it. */

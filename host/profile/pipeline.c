@@ -57,16 +57,8 @@ void pipeline_free(struct pipeline *pipeline)
 {
 	if (!pipeline)
 		return;
-	vec_for_each(event, &pipeline->overview.events) {
-		tally_free(&(*event)->tally);
-		hit_decoder_free((*event)->decoder);
-		free((void *)(*event)->info.host_note);
-		free(*event);
-	}
-	vec_free(&pipeline->overview.events);
-	vec_free(&pipeline->overview.inputs);
+	overview_free(&pipeline->overview);
 	map_free(&pipeline->labelled_names);
-	tally_free(&pipeline->overview.tally);
 	vec_free(&pipeline->stack.frames);
 	vec_free(&pipeline->frames);
 	unpacker_clear(&pipeline->unpacker);
@@ -85,14 +77,6 @@ void pipeline_set_naming(struct pipeline *pipeline, struct naming naming)
 const struct overview *pipeline_overview(const struct pipeline *pipeline)
 {
 	return &pipeline->overview;
-}
-
-uint64_t overview_lost_samples(const struct overview *overview)
-{
-	uint64_t lost = 0;
-	for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-		lost += loss_is_of_samples(cause) ? overview->lost[cause] : 0;
-	return lost;
 }
 
 static const char *name_board(struct pipeline *pipeline, const char *hostname)
@@ -182,6 +166,12 @@ static void begin_input(struct pipeline *pipeline, const struct machine_info *gi
 	else if (!machine->arch)
 		message_warning("this build cannot unwind %s: user stacks will have one frame",
 		                machine->arch_name);
+}
+
+/* NULL if this input has not described it. */
+static struct event *event_at(const struct pipeline *pipeline, uint32_t index)
+{
+	return index < MAX_EVENTS ? pipeline->events[index] : NULL;
 }
 
 static int compare_events(const void *left, const void *right)
@@ -302,7 +292,7 @@ static void follow_probed_call(struct pipeline *pipeline, const struct event *ev
 static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
                         const struct packed_stack *packed, struct error *err)
 {
-	struct event *event = sample->event < MAX_EVENTS ? pipeline->events[sample->event] : NULL;
+	struct event *event = event_at(pipeline, sample->event);
 	if (!event)
 		return error_set(err, "a sample belongs to event %u, which the recording does not describe",
 		                 sample->event);
@@ -353,21 +343,6 @@ static bool take_task(struct pipeline *pipeline, const struct entry *entry, stru
 	       consumer->task(consumer->context, entry, labelled(pipeline, comm), err);
 }
 
-/* The next tick ends a pause, unless the thread has left the CPU by then; and there are 100 or more a second.
- */
-static void take_throttle(struct pipeline *pipeline, const struct entry *entry)
-{
-	pipeline->overview.throttled += entry->throttle.begins;
-	struct event *event =
-		entry->throttle.event < MAX_EVENTS ? pipeline->events[entry->throttle.event] : NULL;
-	if (!event)
-		return;
-	uint64_t *since = &event->throttled_since[entry->throttle.cpu % THROTTLE_SLOTS];
-	if (*since && entry->time > *since)
-		event->throttled_time += MIN_OF(entry->time - *since, 10 * NS_PER_MS);
-	*since = entry->throttle.begins ? entry->time : 0;
-}
-
 static void follow_time(struct pipeline *pipeline, const struct entry *entry)
 {
 	struct overview *overview = &pipeline->overview;
@@ -414,7 +389,7 @@ static bool deliver(void *context, const struct entry *entry, struct error *err)
 		return !pipeline->consumer.loss || !loss_is_of_samples(entry->loss.cause) ||
 		       pipeline->consumer.loss(pipeline->consumer.context, entry, err);
 	case ENTRY_THROTTLE:
-		take_throttle(pipeline, entry);
+		overview_note_throttle(&pipeline->overview, event_at(pipeline, entry->throttle.event), entry);
 		return true;
 	default:
 		return unpacker_apply(&pipeline->unpacker, entry, err);

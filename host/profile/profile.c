@@ -1,9 +1,5 @@
 #include "host/profile/profile.h"
 
-#include <linux/perf_event.h>
-
-const char *const weight_names[] = { "period", "samples", "off-cpu", "wall", NULL };
-
 static const struct stack_origin *origin_of(struct profile *profile, const struct resolved_sample *sample)
 {
 	const struct sample *raw = sample->raw;
@@ -56,32 +52,4 @@ void profile_free(struct profile *profile)
 	map_free_with_values(&profile->threads);
 	map_free_with_values(&profile->origins);
 	map_free_with_values(&profile->nodes);
-}
-
-enum weight_unit weight_unit(const struct event *event, enum weight weight)
-{
-	if (weight == WEIGHT_SAMPLES || !event)
-		return UNIT_SAMPLES;
-	bool is_clock = event->info.perf_type == PERF_TYPE_SOFTWARE &&
-	                (event->info.perf_config == PERF_COUNT_SW_CPU_CLOCK ||
-	                 event->info.perf_config == PERF_COUNT_SW_TASK_CLOCK);
-	return is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS;
-}
-
-const struct event *shown_event(const struct overview *overview)
-{
-	if (overview->shown)
-		return overview->shown;
-	const struct event *first = NULL;
-	bool is_named = false;
-	vec_for_each(event, &overview->events)
-		is_named |= !(*event)->passes_filter;
-	vec_for_each(event, &overview->events) {
-		if (!(*event)->tally.samples || (event_kind_is_scheduling((*event)->info.kind) && !is_named))
-			continue;
-		if ((*event)->info.kind == EVENT_SAMPLED)
-			return *event;
-		first = first ?: *event;
-	}
-	return first;
 }

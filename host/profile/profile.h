@@ -5,26 +5,7 @@
 #pragma once
 
 #include "host/profile/pipeline.h"
-
-enum weight {
-	WEIGHT_PERIOD,
-	WEIGHT_SAMPLES,
-	/* For these, host/history/replay.h makes samples whose periods are the times. */
-	WEIGHT_OFF_CPU,
-	WEIGHT_WALL,
-};
-
-extern const char *const weight_names[]; /* Ends with NULL. */
-
-static inline const char *weight_name(enum weight weight)
-{
-	return weight_names[weight];
-}
-
-static inline bool weight_needs_switches(enum weight weight)
-{
-	return weight >= WEIGHT_OFF_CPU;
-}
+#include "host/profile/weight.h"
 
 /* What the stacks of one tree have in common. */
 struct stack_origin {
@@ -55,24 +36,12 @@ struct consumer profile_consumer(struct profile *profile);
 void profile_free(struct profile *profile);
 #define AUTO_PROFILE __attribute__((cleanup(profile_free)))
 
-/* The one event that a profile shows: the first sampled one that has samples, else the first that has any.
- * A scheduling event only if the filter names it. NULL when none has. */
-const struct event *shown_event(const struct overview *overview);
-
-enum weight_unit {
-	UNIT_SAMPLES,
-	UNIT_NANOSECONDS,
-	UNIT_EVENTS, /* Such as cycles or page faults. */
-};
-
-enum weight_unit weight_unit(const struct event *event, enum weight weight);
-
-static inline uint64_t sample_weight(const struct resolved_sample *sample, enum weight weight)
+static inline uint64_t sample_weight(const struct resolved_sample *sample, const struct weight *weight)
 {
-	return weight == WEIGHT_SAMPLES ? 1 : sample->raw->period;
+	return weigh(weight, 1, sample->raw->period);
 }
 
-static inline uint64_t stack_weight(const struct stack_node *stack, enum weight weight)
+static inline uint64_t stack_weight(const struct stack_node *stack, const struct weight *weight)
 {
-	return weight == WEIGHT_SAMPLES ? stack->samples : stack->period;
+	return weigh(weight, stack->samples, stack->period);
 }

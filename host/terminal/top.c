@@ -28,8 +28,8 @@ static struct report table_of_window(struct top *top)
 {
 	replay_catch_up(&top->replay, top->window.length);
 	return (struct report){
-		.selection = { top->overview, window_profile(&top->window), shown_event(top->overview),
-		               top->replay.weight },
+		.selection = { top->overview, window_profile(&top->window),
+		               overview_main_event(top->overview), top->replay.weight },
 		.keys = BY_FUNCTION,
 	};
 }
@@ -43,9 +43,9 @@ static void describe_window(struct buffer *out, const struct top *top, const str
 		tally.samples += (*stack)->samples;
 		tally.ends[(*stack)->origin->end] += (*stack)->samples;
 	}
-	if (weight_needs_switches(selection->weight))
-		buffer_printf(out, "%s of %s time", fine_duration(selection_weight(selection)).text,
-		              weight_name(selection->weight));
+	const struct weight *weight = selection->weight;
+	if (weight->text)
+		buffer_printf(out, "%s of %s", weight->text(selection_weight(selection)).text, weight->words);
 	else
 		buffer_printf(out, "%" PRIu64 " sample%s", tally.samples, plural(tally.samples));
 	buffer_printf(out, " in the last %g s", (double)top->window.length / (double)NS_PER_S);
@@ -107,7 +107,7 @@ static void describe_title(struct buffer *out, const struct top *top)
 	buffer_printf(out, " | ");
 	escape_text(out, overview->machine.hostname);
 	buffer_printf(out, " | ");
-	describe_event(out, &(shown_event(overview) ?: overview->events.items[0])->info);
+	describe_event(out, &(overview_main_event(overview) ?: overview->events.items[0])->info);
 	if (top->trail.count) {
 		buffer_printf(out, " | callers of ");
 		escape_text(out, top->trail.items[top->trail.count - 1]->name);

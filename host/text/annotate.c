@@ -11,7 +11,7 @@
 struct annotated_line {
 	struct source_line source;
 	bool is_elsewhere; /* Not in the file that defines the function. */
-	struct weights weights;
+	struct weight_sums weights;
 };
 
 struct listing {
@@ -19,7 +19,7 @@ struct listing {
 	const struct function *function;
 	const struct module *module;
 	uint64_t whole;
-	struct weights weights, without_line;
+	struct weight_sums weights, without_line;
 	VEC(struct annotated_line) lines; /* By file and line. */
 };
 
@@ -30,8 +30,8 @@ static int compare_lines(const void *left, const void *right)
 	return order ?: COMPARE(a->source.line, b->source.line);
 }
 
-static struct weights *weights_at(struct listing *listing, struct map *lines, struct interner *files,
-                                  struct source_line source)
+static struct weight_sums *weights_at(struct listing *listing, struct map *lines, struct interner *files,
+                                      struct source_line source)
 {
 	if (!source.file || !source.line)
 		return &listing->without_line;
@@ -84,7 +84,8 @@ static bool is_newer_than_build(const struct source_file *file, const struct mod
 }
 
 /* The time is the total, since a wait is always inside something that the line calls. */
-static void describe_shares(struct buffer *out, const struct listing *listing, const struct weights *weights)
+static void describe_shares(struct buffer *out, const struct listing *listing,
+                            const struct weight_sums *weights)
 {
 	buffer_printf(
 		out, "%7.2f%% %7.2f%% %8s", percent_of(weights->self, listing->whole),
@@ -168,8 +169,7 @@ static void describe_file(struct buffer *out, const struct listing *listing,
 			out,
 			"# It was not found; give --source-dir DIR or --source-map OLD=NEW. Looked at:\n%s",
 			buffer_text(&file.tried));
-	buffer_printf(out, "#   Self    Total %8s   Line\n",
-	              extent_heading(listing->annotation->selection.weight));
+	buffer_printf(out, "#   Self    Total %8s   Line\n", listing->annotation->selection.weight->heading);
 	describe_lines(out, listing, &file, first, end);
 }
 

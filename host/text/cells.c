@@ -7,11 +7,6 @@
 
 #define MAX_COLUMN_WIDTH 28
 
-const char *unit_name(enum weight_unit unit)
-{
-	return unit == UNIT_SAMPLES ? "samples" : unit == UNIT_NANOSECONDS ? "nanoseconds" : "events";
-}
-
 static size_t count_characters(const struct buffer *text, size_t start)
 {
 	size_t count = 0;
@@ -36,15 +31,12 @@ void escape_padded(struct buffer *out, const char *text, size_t width)
 	buffer_printf(out, "%*s", (int)(MAX_OF(width, used + 2) - used), "");
 }
 
-const char *extent_heading(enum weight weight)
+struct human_text extent_text(const struct weight *weight, uint64_t sum, uint64_t samples)
 {
-	return weight_needs_switches(weight) ? "Time" : "Samples";
-}
-
-struct human_text extent_text(enum weight weight, uint64_t weighed, uint64_t samples)
-{
-	if (weight_needs_switches(weight))
-		return weighed ? fine_duration(weighed) : (struct human_text){ "0" };
+	if (weight->text && sum)
+		return weight->text(sum);
+	if (weight->text)
+		return (struct human_text){ "0" };
 	struct human_text out;
 	snprintf(out.text, sizeof(out.text), "%" PRIu64, samples);
 	return out;

@@ -9,17 +9,13 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* "samples", "nanoseconds" or "events". */
-const char *unit_name(enum weight_unit unit);
-
 /* `width`, or more if `text` needs that once it is escaped; but a very long one does not widen its column. */
 size_t column_width(size_t width, const char *text);
 /* Fills up with spaces, and always adds two. */
 void escape_padded(struct buffer *out, const char *text, size_t width);
 
-/* The column beside the shares: a count of samples, or a time where the weight has waits in it. */
-const char *extent_heading(enum weight weight);
-struct human_text extent_text(enum weight weight, uint64_t weighed, uint64_t samples);
+/* The column beside the shares: the sum if the weight has a text for it, or else the count of samples. */
+struct human_text extent_text(const struct weight *weight, uint64_t sum, uint64_t samples);
 
 /* "812.500000", as --time takes it. */
 struct human_text seconds_text(uint64_t ns);

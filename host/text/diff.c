@@ -17,7 +17,7 @@ const char *const basis_names[] = {
 
 static const char *const side_names[SIDE_COUNT] = { [BEFORE] = "before", [AFTER] = "after" };
 
-static enum weight_unit unit_of(const struct comparison *comparison)
+static const struct unit *unit_of(const struct comparison *comparison)
 {
 	return weight_unit(comparison->sides[BEFORE].event, comparison->weight);
 }
@@ -32,13 +32,14 @@ static struct human_text amount_text(const struct comparison *comparison, double
 	struct human_text out;
 	if (comparison->basis == BASIS_SHARE)
 		snprintf(out.text, sizeof(out.text), "%.2f%%", 100 * amount);
-	else if (unit_of(comparison) != UNIT_NANOSECONDS)
-		snprintf(out.text, sizeof(out.text), amount < 1e9 ? "%.*f" : "%.*e",
-		         amount >= 1e9 ? 3 : comparison->basis == BASIS_SECOND && amount < 1e6, amount);
-	else if (amount < 1e10)
-		snprintf(out.text, sizeof(out.text), "%.1f ms", amount / 1e6);
+	else if (unit_of(comparison)->compared_text)
+		out = unit_of(comparison)->compared_text(amount);
+	else if (amount >= 1e9)
+		snprintf(out.text, sizeof(out.text), "%.3e", amount);
+	else if (comparison->basis == BASIS_SECOND && amount < 1e6)
+		snprintf(out.text, sizeof(out.text), "%.1f", amount);
 	else
-		snprintf(out.text, sizeof(out.text), "%.2f s", amount / 1e9);
+		snprintf(out.text, sizeof(out.text), "%.0f", amount);
 	return out;
 }
 
@@ -69,7 +70,7 @@ static const char *verdict(const struct compared_function *function)
 }
 
 static void describe_side(struct buffer *out, const char *title, const struct compared_side *side,
-                          enum weight weight)
+                          const struct weight *weight)
 {
 	buffer_printf(out, "# %s ", title);
 	escape_text(out, side->path);
@@ -77,8 +78,7 @@ static void describe_side(struct buffer *out, const char *title, const struct co
 	describe_selection(out, &(struct selection){ side->overview, side->profile, side->event, weight });
 	if (!side->overview->file.finished)
 		buffer_printf(out, "#   The file is cut short or damaged, so its amounts are too low.\n");
-	if (!weight_needs_switches(weight) &&
-	    (overview_lost_samples(side->overview) || side->overview->throttled))
+	if (!weight->is_of_spans && (overview_lost_samples(side->overview) || side->overview->throttled))
 		buffer_printf(out, "#   Samples are missing, so its amounts are too low.\n");
 	describe_quality(out, "#   ", side->overview, &side->event->tally);
 }
@@ -104,7 +104,7 @@ static void describe_whole(struct buffer *out, const struct comparison *comparis
 	if (whole->is_beyond_noise)
 		buffer_printf(out, "# The whole changed, so shares move even where a function did not: "
 		                   "verdicts go by amounts.\n");
-	else if (some_grew && some_fell && !weight_needs_switches(comparison->weight))
+	else if (some_grew && some_fell && !comparison->weight->is_uneven)
 		buffer_printf(out,
 		              "# The whole held still. If the program is never idle, what fell may only have "
 		              "been crowded out by what grew.\n");
@@ -134,12 +134,13 @@ static bool is_shown(const struct comparison *comparison, const struct compared_
 
 void describe_diff(struct buffer *out, const struct comparison *comparison, double min_percent)
 {
+	const char *test = "exact binomial test";
+	if (comparison->weight->is_uneven)
+		test = "binomial test on effective counts";
 	describe_side(out, "BEFORE is", &comparison->sides[BEFORE], comparison->weight);
 	describe_side(out, "AFTER is", &comparison->sides[AFTER], comparison->weight);
 	describe_whole(out, comparison);
-	buffer_printf(out, "# ~ marks a change within sampling noise (%s, %g%% for the table).\n",
-	              weight_needs_switches(comparison->weight) ? "binomial test on effective counts"
-	                                                        : "exact binomial test",
+	buffer_printf(out, "# ~ marks a change within sampling noise (%s, %g%% for the table).\n", test,
 	              100 * FALSE_ALARM_RATE);
 	size_t width = strlen("Module"), hidden = 0;
 	vec_for_each(function, &comparison->functions)
@@ -238,7 +239,7 @@ void describe_diff_json(struct buffer *out, const struct comparison *comparison,
 		write_recording_members(&json, shown->overview, shown->event);
 		json_end_object(&json);
 	}
-	json_string(&json, "unit", unit_name(unit_of(comparison)));
+	json_string(&json, "unit", unit_of(comparison)->name);
 	json_string(&json, "per", basis_names[comparison->basis]);
 	json_significant(&json, "p_limit", comparison->p_limit, 6);
 	write_change(&json, "whole", comparison, &comparison->whole);

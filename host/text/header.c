@@ -31,12 +31,14 @@ static void describe_samples(struct buffer *out, const struct overview *overview
 
 void describe_selection(struct buffer *out, const struct selection *selection)
 {
-	if (!weight_needs_switches(selection->weight)) {
+	const struct weight *weight = selection->weight;
+	if (!weight->text) {
 		describe_samples(out, selection->overview, selection->event);
 		return;
 	}
-	buffer_printf(out, "%s of %s time, summed over threads",
-	              fine_duration(selection_weight(selection)).text, weight_name(selection->weight));
+	buffer_printf(out, "%s of %s", weight->text(selection_weight(selection)).text, weight->words);
+	if (weight->is_of_spans)
+		buffer_printf(out, ", summed over threads");
 	describe_source(out, selection->overview);
 }
 

@@ -5,7 +5,7 @@
 #include "host/base/json.h"
 #include "host/profile/groups.h"
 
-/* One line: how many samples of what, or how much time where the weight has waits in it, and from where. */
+/* One line: how many samples of what, or their sum if the weight has a text for it, and from where. */
 void describe_selection(struct buffer *out, const struct selection *selection);
 /* That line and the recording's quality, in lines that start with '#'. */
 void describe_selection_header(struct buffer *out, const struct selection *selection);

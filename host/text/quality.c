@@ -1,7 +1,6 @@
 #include "host/text/quality.h"
 
 #include <inttypes.h>
-#include <linux/perf_event.h>
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
@@ -81,13 +80,12 @@ static void describe_losses(struct buffer *out, const char *prefix, const struct
 }
 
 /* In Hz; 0 for an event that has none. The period of a clock is in ns. */
-static uint64_t nominal_rate(const struct event_info *info)
+static uint64_t nominal_rate(const struct event *event)
 {
-	bool is_clock =
-		info->perf_type == PERF_TYPE_SOFTWARE && info->perf_config <= PERF_COUNT_SW_TASK_CLOCK;
+	const struct event_info *info = &event->info;
 	if (info->frequency)
 		return info->frequency;
-	if (is_clock && info->period)
+	if (event_is_clock(event) && info->period)
 		return NS_PER_S / info->period;
 	return 0;
 }
@@ -95,7 +93,7 @@ static uint64_t nominal_rate(const struct event_info *info)
 static void describe_rate(struct buffer *out, const char *prefix, const struct event *event)
 {
 	const struct event_info *info = &event->info;
-	uint64_t rate = nominal_rate(info);
+	uint64_t rate = nominal_rate(event);
 	bool was_lowered = info->frequency_asked > info->frequency;
 	bool was_throttled = rate && event->throttled_time;
 	if (!was_lowered && !was_throttled)

@@ -84,7 +84,7 @@ static void describe_table(struct buffer *out, const struct report *report)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t widths[KEY_COUNT] = { 0 }, count = report->keys.count;
-	buffer_printf(out, "#   Self    Total %8s  ", extent_heading(report->selection.weight));
+	buffer_printf(out, "#   Self    Total %8s  ", report->selection.weight->heading);
 	for (size_t i = 0; i < count; i++) {
 		widths[i] = strlen(headings[report->keys.items[i]]);
 		vec_for_each(group, &report->groups)
@@ -113,7 +113,7 @@ static void describe_tree(struct buffer *out, const struct report *report)
 	vec_for_each(row, &report->tree.rows)
 		width = column_width(width, module_of(row));
 	buffer_printf(out, "#  Total     Self %8s  %-*s  Function, and %s\n",
-	              extent_heading(report->selection.weight), (int)width, "Module",
+	              report->selection.weight->heading, (int)width, "Module",
 	              report->view == VIEW_TREE ? "what it calls" : "what calls it");
 	vec_for_each(row, &report->tree.rows) {
 		buffer_printf(

@@ -4,7 +4,7 @@
 #include "host/text/latency.h"
 #include "host/text/report.h"
 
-static void write_weights(struct json *json, const struct weights *weights, uint64_t whole)
+static void write_weights(struct json *json, const struct weight_sums *weights, uint64_t whole)
 {
 	json_uint(json, "self", weights->self);
 	json_uint(json, "total", weights->total);
@@ -66,8 +66,8 @@ void describe_report_json(struct buffer *out, const struct report *report, struc
 	json_begin_object(&json, "recording", JSON_INLINE);
 	write_recording_members(&json, selection->overview, selection->event);
 	json_end_object(&json);
-	json_string(&json, "unit", unit_name(weight_unit(selection->event, selection->weight)));
-	json_string(&json, "weight", weight_name(selection->weight));
+	json_string(&json, "unit", weight_unit(selection->event, selection->weight)->name);
+	json_string(&json, "weight", selection->weight->name);
 	json_uint(&json, "whole", report->whole);
 	json_string(&json, "view", views[report->view]);
 	json_begin_array(&json, "sort", JSON_INLINE);

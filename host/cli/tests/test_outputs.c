@@ -108,9 +108,10 @@ static void test_profile_views(void **state)
 	AUTO_FREE char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	export_folded(out, &profile, shown_event(overview), WEIGHT_SAMPLES);
-	AUTO_REPORT struct report report = { { overview, &profile, shown_event(overview), WEIGHT_PERIOD },
-		                             .keys = BY_FUNCTION };
+	export_folded(out, &profile, overview_main_event(overview), &weight_samples);
+	AUTO_REPORT struct report report = {
+		{ overview, &profile, overview_main_event(overview), &weight_period }, .keys = BY_FUNCTION
+	};
 	AUTO_BUFFER struct buffer table = { 0 };
 	report_build(&report);
 	describe_report(&table, &report);

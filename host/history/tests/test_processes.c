@@ -19,7 +19,7 @@ static void read_entries(const struct entry *entries, size_t count, void (*check
 {
 	static const struct machine_info machine = { FORMAT_VERSION, "unknown", .hostname = "",
 		                                     .kernel_release = "" };
-	struct replay replay = { .history.pipeline = pipeline_new(NULL, NULL) };
+	struct replay replay = { &weight_period, .history.pipeline = pipeline_new(NULL, NULL) };
 	struct processes processes = { .history = &replay.history };
 	struct consumer consumer = replay_consumer(&replay, processes_consumer(&processes));
 	struct entry_sink sink = pipeline_sink(replay.history.pipeline, consumer);

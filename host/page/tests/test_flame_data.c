@@ -13,7 +13,7 @@
 /* One stack is sampled at a steady rate, so how many samples each tick must hold is known. */
 static void check_ticks(uint64_t count, uint64_t interval, uint64_t resolution)
 {
-	AUTO_FLAME_DATA struct flame_data data = { .weight = WEIGHT_PERIOD };
+	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_period };
 	struct event event = { .leader = &event };
 	struct sample raw = { .period = PERIOD };
 	struct consumer consumer = flame_consumer(&data);

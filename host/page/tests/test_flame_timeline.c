@@ -113,7 +113,7 @@ static uint64_t sum_weights(const char *json, const char *key, size_t width, siz
 static void test_brief_waits_fall_into_bins_and_lose_no_time(void **state)
 {
 	(void)state;
-	AUTO_FLAME_DATA struct flame_data data = { .weight = WEIGHT_WALL };
+	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_wall };
 	struct event event = { .leader = &event };
 	struct sample raw = { 0 };
 	struct resolved_sample sample = { .raw = &raw, .event = &event, .comm = "app" };
