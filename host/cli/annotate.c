@@ -63,11 +63,8 @@ static bool annotate(const struct arguments *arguments, struct annotation annota
 	inputs.operands.count--;
 	if (!reading_open(&reading, &inputs, err) || !reading_run(&reading, profile_consumer(&profile), err))
 		return false;
-	struct selection *selection = &annotation.selection;
-	selection->overview = pipeline_overview(reading.pipeline);
-	selection->profile = &profile;
-	selection->event = overview_main_event(selection->overview);
-	return profile_find_functions(selection, arguments->operands.items[0], &functions, err) &&
+	annotation.selection = analysis_selection(reading.analysis, &profile);
+	return profile_find_functions(&annotation.selection, arguments->operands.items[0], &functions, err) &&
 	       print_functions(&annotation, &functions, err);
 }
 

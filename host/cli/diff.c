@@ -41,26 +41,34 @@ static bool read_side(const struct arguments *arguments, struct reading *reading
                       struct flame_data *flame, struct compared_side *side, struct error *err)
 {
 	const char *page = option_value(arguments, OPTION_OUTPUT, NULL);
-	struct consumer both[] = { profile_consumer(profile), flame_consumer(flame) };
+	struct consumer_list views = { .items = { profile_consumer(profile) }, .count = 1 };
+	if (page)
+		views.items[views.count++] = flame_consumer(flame);
 	if (!reading_open_path(reading, arguments, side->path, err) ||
 	    (page && !output_check(page, reading, err)) ||
-	    !reading_run(reading, page ? consumer_pair(both) : both[0], err))
+	    !reading_run(reading, consumer_of_list(&views), err))
 		return false;
-	side->overview = pipeline_overview(reading->pipeline);
+	side->overview = analysis_overview(reading->analysis);
 	side->profile = profile;
-	side->event = overview_main_event(side->overview);
-	return (side->event && side->event->tally.samples) ||
-	       error_set(err, "%s has no samples to compare", side->path);
+	side->event = analysis_selection(reading->analysis, profile).event;
+	if (!side->event || !side->event->tally.samples)
+		return error_set(err, "%s has no samples to compare", side->path);
+	return true;
 }
 
 static bool write_page(const char *path, struct comparison *comparison, struct flame_data *before,
                        struct flame_data *after, struct error *err)
 {
-	const struct compared_side *sides = comparison->sides;
-	const struct flame_side shown[] = {
-		{ sides[BEFORE].path, sides[BEFORE].overview, before, { comparison, BEFORE }, NULL },
-		{ sides[AFTER].path, sides[AFTER].overview, after, { comparison, AFTER }, NULL },
-	};
+	struct flame_data *data[SIDE_COUNT] = { [BEFORE] = before, [AFTER] = after };
+	struct flame_side shown[SIDE_COUNT];
+	for (int side = 0; side < SIDE_COUNT; side++)
+		shown[side] = (struct flame_side){
+			.title = comparison->sides[side].path,
+			.overview = comparison->sides[side].overview,
+			.event = comparison->sides[side].event,
+			.data = data[side],
+			.naming = { comparison, side },
+		};
 	AUTO_BUFFER struct buffer page = { 0 };
 	flame_page(&page, shown, SIDE_COUNT);
 	return output_write(path, &page, err);

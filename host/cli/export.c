@@ -8,16 +8,6 @@
 #include "host/export/speedscope.h"
 #include "host/export/timeline_spans.h"
 
-enum format {
-	FORMAT_FOLDED,
-	FORMAT_PPROF,
-	FORMAT_FIREFOX,
-	FORMAT_SPEEDSCOPE,
-	FORMAT_CHROME,
-};
-
-static const char *const format_names[] = { "folded", "pprof", "firefox", "speedscope", "chrome", NULL };
-
 static const struct option_group output_options = {
 	.title = "Output",
 	.options =
@@ -30,71 +20,92 @@ static const struct option_group output_options = {
 
 static bool refuse_terminal(FILE *out, struct error *err)
 {
-	return !isatty(fileno(out)) ||
-	       error_usage(err, "a pprof file is gzipped, and would garble the terminal; give -o FILE");
+	if (isatty(fileno(out)))
+		return error_usage(err,
+		                   "a pprof file is gzipped, and would garble the terminal; give -o FILE");
+	return true;
 }
 
-static bool export_sums(struct reading *reading, enum format format, const struct weight *weight,
-                        const char *path, struct error *err)
+static bool write_folded(FILE *out, const struct selection *selection, struct error *err)
+{
+	(void)err;
+	export_folded(out, selection);
+	return true;
+}
+
+/* A format has one of the two functions. */
+static const struct export_format {
+	const char *name;
+	bool (*write_sums)(FILE *out, const struct selection *selection, struct error *err);
+	void (*write_timeline)(FILE *out, const struct timeline *timeline);
+	bool has_lines, is_binary;
+	bool has_marks; /* Hits, calls and spans. */
+} formats[] = {
+	{ "folded", .write_sums = write_folded },
+	{ "pprof", .write_sums = export_pprof, .has_lines = true, .is_binary = true },
+	{ "firefox", .write_timeline = export_firefox, .has_marks = true },
+	{ "speedscope", .write_timeline = export_speedscope, .has_lines = true },
+	{ "chrome", .write_timeline = export_chrome, .has_marks = true },
+};
+
+static bool export_sums(struct reading *reading, const struct export_format *format, const char *path,
+                        struct error *err)
 {
 	AUTO_PROFILE struct profile profile = { 0 };
-	const struct overview *overview = pipeline_overview(reading->pipeline);
 	FILE *out;
 	if (!reading_run(reading, profile_consumer(&profile), err) || !output_open(path, &out, err))
 		return false;
-	if (format == FORMAT_FOLDED) {
-		export_folded(out, &profile, overview_main_event(overview), weight);
-	} else if (!refuse_terminal(out, err) || !export_pprof(out, &profile, overview, weight, err)) {
+	const struct selection selection = analysis_selection(reading->analysis, &profile);
+	if ((format->is_binary && !refuse_terminal(out, err)) || !format->write_sums(out, &selection, err)) {
 		output_close(out, path, &(struct error){ 0 });
 		return false;
 	}
 	return output_close(out, path, err);
 }
 
-static bool export_timeline(struct reading *reading, enum format format, const struct weight *weight,
-                            const char *path, struct error *err)
+static bool export_timeline(struct reading *reading, const struct export_format *format, const char *path,
+                            struct error *err)
 {
-	AUTO_TIMELINE struct timeline timeline = { .overview = pipeline_overview(reading->pipeline),
-		                                   .weight = weight,
-		                                   .wants_marks = format != FORMAT_SPEEDSCOPE,
+	AUTO_TIMELINE struct timeline timeline = { .weight = reading->weight,
+		                                   .wants_marks = format->has_marks,
 		                                   .wants_scheduling = reading->filter.event != NULL };
 	FILE *out;
-	reading->needs_history = timeline.wants_marks;
 	if (!reading_run(reading, timeline_consumer(&timeline), err) || !output_open(path, &out, err))
 		return false;
-	if (reading->needs_history)
-		timeline_add_history(&timeline, &reading->replay.history, reading->replay.during);
-	if (format == FORMAT_FIREFOX)
-		export_firefox(out, &timeline);
-	else if (format == FORMAT_CHROME)
-		export_chrome(out, &timeline);
-	else
-		export_speedscope(out, &timeline);
+	timeline.overview = analysis_overview(reading->analysis);
+	timeline.shown = analysis_selection(reading->analysis, NULL).event;
+	if (format->has_marks)
+		timeline_add_history(&timeline, analysis_history(reading->analysis), reading->during);
+	format->write_timeline(out, &timeline);
 	return output_close(out, path, err);
 }
 
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
-	const struct weight *weight = &weight_samples;
-	int format = 0;
+	AUTO_READING struct reading reading = { .weight = &weight_samples };
+	const char *names[ARRAY_LEN(formats) + 1] = { NULL };
+	for (size_t i = 0; i < ARRAY_LEN(formats); i++)
+		names[i] = formats[i].name;
+	int index = 0;
 	if (!option_given(arguments, OPTION_FORMAT))
 		return error_usage(err, "say which format to write: --format folded, pprof, firefox, "
 		                        "speedscope or chrome");
-	if (!option_choice(arguments, OPTION_FORMAT, format_names, &format, err) ||
-	    !option_weight(arguments, &weight, err))
+	if (!option_choice(arguments, OPTION_FORMAT, names, &index, err) ||
+	    !option_weight(arguments, &reading.weight, err))
 		return false;
+	const struct export_format *format = &formats[index];
 	const char *path = option_value(arguments, OPTION_OUTPUT, "-");
-	if (format == FORMAT_PPROF && !strcmp(path, "-") && !refuse_terminal(stdout, err))
+	if (format->is_binary && !strcmp(path, "-") && !refuse_terminal(stdout, err))
 		return false;
 
-	AUTO_READING struct reading reading = { .needs_lines = format == FORMAT_PPROF ||
-		                                               format == FORMAT_SPEEDSCOPE };
+	reading.needs_lines = format->has_lines;
+	reading.needs_history = format->has_marks;
 	if (!reading_open(&reading, arguments, err) || !output_check(path, &reading, err))
 		return false;
-	return format == FORMAT_FOLDED || format == FORMAT_PPROF
-	               ? export_sums(&reading, (enum format)format, weight, path, err)
-	               : export_timeline(&reading, (enum format)format, weight, path, err);
+	if (format->write_sums)
+		return export_sums(&reading, format, path, err);
+	return export_timeline(&reading, format, path, err);
 }
 
 const struct command export_command = {

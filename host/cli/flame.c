@@ -30,9 +30,11 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 		buffer_printf(&title, "%s%s", title.size ? ", " : "",
 		              strcmp(*input, "-") ? basename(*input) : "stdin");
 	struct flame_side side = { .title = buffer_text(&title),
-		                   .overview = pipeline_overview(reading.pipeline),
+		                   .overview = analysis_overview(reading.analysis),
+		                   .event = analysis_selection(reading.analysis, NULL).event,
 		                   .data = &data,
-		                   .replay = &reading.replay };
+		                   .history = analysis_history(reading.analysis),
+		                   .during = reading.during };
 	AUTO_BUFFER struct buffer page = { 0 };
 	flame_page(&page, &side, 1);
 	if (!output_write(path, &page, err))

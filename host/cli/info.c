@@ -20,9 +20,9 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 		return false;
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (option_given(arguments, OPTION_JSON))
-		describe_info_json(&text, pipeline_overview(reading.pipeline));
+		describe_info_json(&text, analysis_overview(reading.analysis));
 	else
-		describe_info(&text, pipeline_overview(reading.pipeline));
+		describe_info(&text, analysis_overview(reading.analysis));
 	fputs(buffer_text(&text), stdout);
 	return true;
 }

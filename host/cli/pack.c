@@ -46,7 +46,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 		return false;
 	AUTO_PACKER struct packer packer = { .writer = pack_writer_new(file),
 		                             .has_several_inputs = reading.paths.count > 1 };
-	const struct overview *overview = pipeline_overview(reading.pipeline);
+	const struct overview *overview = analysis_overview(reading.analysis);
 	uint64_t size;
 	if (!reading_run(&reading, packer_consumer(&packer), err) ||
 	    !packer_add_modules(&packer, overview, option_given(arguments, OPTION_WITH_BINARIES), err) ||

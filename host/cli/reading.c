@@ -83,38 +83,34 @@ static bool parse_filter(const struct arguments *arguments, struct filter *filte
 	       (!time || filter_parse_time(filter, time, err));
 }
 
-static bool choose_engine(const struct arguments *arguments, struct pipeline *pipeline, struct error *err)
+static bool parse_weighing(const struct arguments *arguments, struct reading *reading, struct error *err)
 {
-	static const char *const names[] = { "cached", "libunwind", NULL };
-	int index = 0;
-	if (!option_choice(arguments, OPTION_UNWINDER, names, &index, err))
-		return false;
-	if (index)
-		pipeline_adopt_engine(pipeline, libunwind_engine_new());
-	return true;
-}
-
-static bool parse_replay(const struct arguments *arguments, struct replay *replay, struct error *err)
-{
-	replay->weight = &weight_period;
-	replay->during.function = option_value(arguments, OPTION_DURING, NULL);
-	if (!replay->during.function && option_given(arguments, OPTION_SLOWER_THAN))
+	reading->during.function = option_value(arguments, OPTION_DURING, NULL);
+	if (!reading->during.function && option_given(arguments, OPTION_SLOWER_THAN))
 		return error_usage(err, "--slower-than goes with --during FUNC");
-	return option_weight(arguments, &replay->weight, err) &&
-	       option_duration(arguments, OPTION_SLOWER_THAN, &replay->during.slower_than, err);
+	return option_weight(arguments, &reading->weight, err) &&
+	       option_duration(arguments, OPTION_SLOWER_THAN, &reading->during.slower_than, err);
 }
 
 static bool prepare(struct reading *reading, const struct arguments *arguments, struct error *err)
 {
-	if (!parse_filter(arguments, &reading->filter, err) ||
-	    !parse_replay(arguments, &reading->replay, err) ||
-	    !store_open_from_arguments(arguments, &reading->store, err))
+	static const char *const engines[] = { "cached", "libunwind", NULL };
+	int engine = 0;
+	if (!parse_filter(arguments, &reading->filter, err) || !parse_weighing(arguments, reading, err) ||
+	    !store_open_from_arguments(arguments, &reading->store, err) ||
+	    !option_choice(arguments, OPTION_UNWINDER, engines, &engine, err))
 		return false;
-	reading->replay.history.pipeline = reading->pipeline = pipeline_new(reading->store, &reading->filter);
-	pipeline_set_naming(reading->pipeline,
-	                    (struct naming){ .no_inline = option_given(arguments, OPTION_NO_INLINE),
-	                                     .with_lines = reading->needs_lines });
-	return choose_engine(arguments, reading->pipeline, err);
+	const struct analysis_options options = {
+		.pipeline.filter = &reading->filter,
+		.pipeline.naming.no_inline = option_given(arguments, OPTION_NO_INLINE),
+		.pipeline.naming.with_lines = reading->needs_lines,
+		.pipeline.uses_libunwind = engine == 1,
+		.weight = reading->weight,
+		.during = reading->during,
+		.keeps_history = reading->needs_history,
+	};
+	reading->analysis = analysis_new(reading->store, &options);
+	return true;
 }
 
 bool reading_open(struct reading *reading, const struct arguments *arguments, struct error *err)
@@ -144,21 +140,18 @@ bool reading_open_path(struct reading *reading, const struct arguments *argument
 void reading_close(struct reading *reading)
 {
 	vec_free(&reading->paths);
-	replay_free(&reading->replay);
-	pipeline_free(reading->pipeline);
+	analysis_free(reading->analysis);
 	store_close(reading->store);
 	filter_free(&reading->filter);
 }
 
 bool reading_run(struct reading *reading, struct consumer consumer, struct error *err)
 {
-	if (reading->needs_history || replay_is_active(&reading->replay))
-		consumer = replay_consumer(&reading->replay, consumer);
-	if (!pipeline_read(reading->pipeline, reading->paths.items, reading->paths.count, consumer, err) ||
-	    !replay_check(&reading->replay, err))
+	if (!analysis_read(reading->analysis, reading->paths.items, reading->paths.count, consumer, err))
 		return false;
-	const struct overview *overview = pipeline_overview(reading->pipeline);
-	if (overview->shown && overview->shown->tally.samples)
+	const struct overview *overview = analysis_overview(reading->analysis);
+	const struct event *shown = analysis_selection(reading->analysis, NULL).event;
+	if (shown && shown->tally.samples)
 		return true;
 	if (!overview->all_samples)
 		message_warning("the recording has no samples");

@@ -1,22 +1,25 @@
-/* What the reading commands share: the input, the filters, and a pipeline set up from them. */
+/* What the reading commands share: the input, the filters, and an analysis set up from them. */
 #pragma once
 
 #include "host/cli/store_options.h"
-#include "host/history/replay.h"
+#include "host/history/analysis.h"
 
 extern const struct option_group reading_option_group, weight_option_group;
 
 struct reading {
-	bool needs_lines;        /* A command that shows source lines sets it before reading_open. */
-	bool needs_history;      /* One that reads `replay.history` sets it before reading_run. */
+	/* The command sets these, and zeroes the rest. */
+	bool needs_lines;            /* It shows source lines. */
+	bool needs_history;          /* It reads the analysis's history. */
+	const struct weight *weight; /* Its default, or NULL for the period; then as --weight says. */
+
 	VEC(const char *) paths; /* Several make one profile. */
 	struct store *store;
 	struct filter filter;
-	struct pipeline *pipeline;
-	struct replay replay;
+	struct call_choice during;
+	struct analysis *analysis;
 };
 
-/* `reading` starts zeroed but for the first two, and must be closed even after a failure. */
+/* `reading` must be closed even after a failure. */
 bool reading_open(struct reading *reading, const struct arguments *arguments, struct error *err);
 /* The same for the one file at `path`, whatever the arguments name. */
 bool reading_open_path(struct reading *reading, const struct arguments *arguments, const char *path,

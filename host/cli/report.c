@@ -33,7 +33,9 @@ static const struct option_group report_option_group = {
 static bool add_key(struct report *report, const char *name, struct error *err)
 {
 	enum sort_key key = 0;
-	while (key < KEY_COUNT && strcmp(sort_key_names[key], strcmp(name, "symbol") ? name : "sym"))
+	if (!strcmp(name, "symbol"))
+		name = "sym";
+	while (key < KEY_COUNT && strcmp(sort_key_names[key], name))
 		key++;
 	if (key == KEY_COUNT)
 		return error_usage(err, "--sort takes board, comm, pid, tid, dso, sym or srcline, not '%s'",
@@ -52,7 +54,10 @@ static bool read_view(const struct arguments *arguments, struct report *report, 
 	     is_callers = option_given(arguments, OPTION_CALLERS);
 	if (is_tree && is_callers)
 		return error_usage(err, "--tree and --callers are two views; give one");
-	report->view = is_tree ? VIEW_TREE : is_callers ? VIEW_CALLERS : VIEW_TABLE;
+	if (is_tree)
+		report->view = VIEW_TREE;
+	else if (is_callers)
+		report->view = VIEW_CALLERS;
 	AUTO_STRING_LIST string_list names = option_list(arguments, OPTION_SORT);
 	vec_for_each(name, &names)
 		if (!add_key(report, *name, err))
@@ -61,8 +66,7 @@ static bool read_view(const struct arguments *arguments, struct report *report, 
 		report->keys = BY_FUNCTION;
 	if (report->view != VIEW_TABLE && !option_given(arguments, OPTION_JSON))
 		report->min_percent = TREE_MIN_PERCENT;
-	return option_percent(arguments, OPTION_MIN_PERCENT, &report->min_percent, err) &&
-	       option_weight(arguments, &report->selection.weight, err);
+	return option_percent(arguments, OPTION_MIN_PERCENT, &report->min_percent, err);
 }
 
 /* One number on two boards is two tasks. */
@@ -99,8 +103,9 @@ static bool explain_latency(const struct arguments *arguments, struct error *err
 {
 	AUTO_READING struct reading reading = { .needs_history = true };
 	AUTO_BUFFER struct buffer text = { 0 };
-	struct wait_choice waits = { .limit = option_given(arguments, OPTION_MIN) ? SIZE_MAX
-		                                                                  : DEFAULT_WAIT_COUNT };
+	struct wait_choice waits = { .limit = DEFAULT_WAIT_COUNT };
+	if (option_given(arguments, OPTION_MIN))
+		waits.limit = SIZE_MAX;
 	double min_percent = TREE_MIN_PERCENT;
 	if (shapes_a_profile(arguments))
 		return error_usage(
@@ -110,15 +115,20 @@ static bool explain_latency(const struct arguments *arguments, struct error *err
 	    !option_percent(arguments, OPTION_MIN_PERCENT, &min_percent, err) ||
 	    !reading_open(&reading, arguments, err) || !reading_run(&reading, (struct consumer){ 0 }, err))
 		return false;
-	struct history *history = &reading.replay.history;
-	bool as_json = option_given(arguments, OPTION_JSON), ok = true;
-	waits.during = reading.replay.during;
-	if (option_given(arguments, OPTION_WAITS))
-		ok = (as_json ? describe_waits_json : describe_waits)(&text, history, waits, err);
+	const struct overview *overview = analysis_overview(reading.analysis);
+	struct history *history = analysis_history(reading.analysis);
+	bool as_json = option_given(arguments, OPTION_JSON),
+	     lists_waits = option_given(arguments, OPTION_WAITS);
+	bool ok = true;
+	waits.during = reading.during;
+	if (lists_waits && as_json)
+		ok = describe_waits_json(&text, overview, history, waits, err);
+	else if (lists_waits)
+		ok = describe_waits(&text, overview, history, waits, err);
 	else if (as_json)
-		describe_slow_calls_json(&text, history, waits.during);
+		describe_slow_calls_json(&text, overview, history, reading.during);
 	else
-		describe_slow_calls(&text, history, waits.during, min_percent);
+		describe_slow_calls(&text, overview, history, reading.during, min_percent);
 	fputs(buffer_text(&text), stdout);
 	return ok;
 }
@@ -126,17 +136,21 @@ static bool explain_latency(const struct arguments *arguments, struct error *err
 static bool report_processes(const struct arguments *arguments, struct error *err)
 {
 	AUTO_READING struct reading reading = { .needs_history = true };
-	AUTO_PROCESSES struct processes processes = { .history = &reading.replay.history };
+	AUTO_PROCESSES struct processes processes = { 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (shapes_a_profile(arguments) || option_given(arguments, OPTION_WAITS) ||
 	    option_given(arguments, OPTION_DURING) || option_given(arguments, OPTION_MIN_PERCENT))
 		return error_usage(err,
 		                   "--processes is a view of its own, and takes only filters and --json");
-	if (!reading_open(&reading, arguments, err) ||
-	    !reading_run(&reading, processes_consumer(&processes), err))
+	if (!reading_open(&reading, arguments, err))
 		return false;
-	(option_given(arguments, OPTION_JSON) ? describe_processes_json : describe_processes)(&text,
-	                                                                                      &processes);
+	processes.history = analysis_history(reading.analysis);
+	if (!reading_run(&reading, processes_consumer(&processes), err))
+		return false;
+	if (option_given(arguments, OPTION_JSON))
+		describe_processes_json(&text, analysis_overview(reading.analysis), &processes);
+	else
+		describe_processes(&text, analysis_overview(reading.analysis), &processes);
 	fputs(buffer_text(&text), stdout);
 	return true;
 }
@@ -146,16 +160,15 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 	AUTO_READING struct reading reading = { 0 };
 	AUTO_PROFILE struct profile profile = { 0 };
 	AUTO_CALLS struct calls calls = { 0 };
-	AUTO_REPORT struct report report = { .selection = { .profile = &profile, .weight = &weight_period } };
-	struct consumer consumers[] = { profile_consumer(&profile), calls_consumer(&calls) };
-	if (!read_view(arguments, &report, err))
+	AUTO_REPORT struct report report = { .view = VIEW_TABLE };
+	struct consumer_list views = { { profile_consumer(&profile), calls_consumer(&calls) }, 2 };
+	if (!read_view(arguments, &report, err) || !option_weight(arguments, &reading.weight, err))
 		return false;
 	reading.needs_lines = sort_keys_have(&report.keys, KEY_SRCLINE);
-	if (!reading_open(&reading, arguments, err) || !reading_run(&reading, consumer_pair(consumers), err))
+	if (!reading_open(&reading, arguments, err) || !reading_run(&reading, consumer_of_list(&views), err))
 		return false;
 	calls_finish(&calls);
-	report.selection.overview = pipeline_overview(reading.pipeline);
-	report.selection.event = overview_main_event(report.selection.overview);
+	report.selection = analysis_selection(reading.analysis, &profile);
 	if (reading.paths.count > 1)
 		keep_boards_apart(&report.keys);
 	if (report.view == VIEW_CALLERS &&

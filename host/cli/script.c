@@ -26,7 +26,6 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	reading.needs_lines = script.fields & FIELD_SRCLINE;
 	if (!reading_open(&reading, arguments, err))
 		return false;
-	script.overview = pipeline_overview(reading.pipeline);
 	bool ok = reading_run(&reading, script_consumer(&script), err);
 	script_free(&script);
 	return ok;

@@ -6,6 +6,7 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/message.h"
+#include "host/history/analysis.h"
 #include "host/text/quality.h"
 
 static void describe(struct buffer *out, const char *verb, const char *path, const struct overview *overview)
@@ -24,14 +25,14 @@ static void describe(struct buffer *out, const char *verb, const char *path, con
 
 bool print_recording_summary(const char *verb, const char *path, struct store *store, struct error *err)
 {
-	struct pipeline *pipeline = pipeline_new(store, NULL);
-	bool ok = pipeline_read(pipeline, &path, 1, (struct consumer){ 0 }, err);
+	struct analysis *analysis = analysis_new(store, &(struct analysis_options){ 0 });
+	bool ok = analysis_read(analysis, &path, 1, (struct consumer){ 0 }, err);
 	if (ok) {
 		AUTO_BUFFER struct buffer text = { 0 };
-		describe(&text, verb, path, pipeline_overview(pipeline));
+		describe(&text, verb, path, analysis_overview(analysis));
 		message_clear_progress();
 		fputs(buffer_text(&text), stderr);
 	}
-	pipeline_free(pipeline);
+	analysis_free(analysis);
 	return ok;
 }

@@ -21,29 +21,45 @@ static const struct option_group top_option_group = {
 	},
 };
 
-static bool check_call(const struct arguments *arguments, struct top *top, struct recording_job *job,
-                       struct error *err)
+static bool check_call(const struct arguments *arguments, struct top *top, const struct weight **weight,
+                       struct recording_job *job, struct error *err)
 {
 	if (!strcmp(option_value(arguments, OPTION_OUTPUT, ""), "-"))
 		return error_usage(err, "the view goes to stdout, so -o needs a file");
-	if (!option_weight(arguments, &top->replay.weight, err) ||
+	if (!option_weight(arguments, weight, err) ||
 	    !option_duration(arguments, OPTION_WINDOW, &top->window.length, err) ||
 	    !board_options_from_arguments(arguments, &job->board_options, err))
 		return false;
-	if (top->replay.weight->is_of_spans && !option_given(arguments, OPTION_OFF_CPU))
-		return error_usage(err, "--weight %s goes with --off-cpu", top->replay.weight->name);
+	if ((*weight)->is_of_spans && !option_given(arguments, OPTION_OFF_CPU))
+		return error_usage(err, "--weight %s goes with --off-cpu", (*weight)->name);
 	job->planned.watches_all_by_default = job->board_options.destination != NULL;
-	return top->window.length >= NS_PER_S || error_usage(err, "--window must be at least 1s");
+	if (top->window.length < NS_PER_S)
+		return error_usage(err, "--window must be at least 1s");
+	return true;
 }
 
-static bool run_live(struct recording_job *job, struct pipeline *pipeline, struct top *top, struct error *err)
+struct live_top {
+	struct analysis *analysis;
+	struct top *top;
+};
+
+static bool refresh(void *context)
 {
+	const struct live_top *live = context;
+	if (top_poll(live->top))
+		analysis_catch_up(live->analysis, live->top->window.length);
+	return top_refresh(live->top, analysis_selection(live->analysis, NULL));
+}
+
+static bool run_live(struct recording_job *job, struct analysis *analysis, struct top *top, struct error *err)
+{
+	struct live_top live = { analysis, top };
 	job->capture.command_stdout = top_log_fd(top->log);
 	job->capture.live = (struct live_view){
-		.sink = pipeline_sink(pipeline, top_consumer(top)),
+		.sink = analysis_sink(analysis, window_consumer(&top->window)),
 		.needs_files = true,
-		.refresh = top_refresh,
-		.context = top,
+		.refresh = refresh,
+		.context = &live,
 	};
 	window_advance(&top->window, monotonic_ns());
 	bool ok = recording_job_run(job, err), user_has_left = !top->screen;
@@ -51,7 +67,8 @@ static bool run_live(struct recording_job *job, struct pipeline *pipeline, struc
 	/* The screen is gone before it could be read. */
 	if (ok && !user_has_left) {
 		AUTO_BUFFER struct buffer text = { 0 };
-		top_describe_last(top, &text);
+		analysis_catch_up(analysis, top->window.length);
+		top_describe_last(top, analysis_selection(analysis, NULL), &text);
 		fputs(buffer_text(&text), stdout);
 	}
 	return ok;
@@ -59,16 +76,16 @@ static bool run_live(struct recording_job *job, struct pipeline *pipeline, struc
 
 static bool run_top(const struct arguments *arguments, int *status, struct error *err)
 {
-	struct top top = { .window.length = DEFAULT_WINDOW, .replay.weight = &weight_period };
+	struct top top = { .window.length = DEFAULT_WINDOW };
+	struct analysis_options options = { .weight = &weight_period };
 	AUTO_RECORDING_JOB struct recording_job job = { 0 };
-	if (!check_call(arguments, &top, &job, err) || !recording_job_open(&job, arguments, NULL, err))
+	if (!check_call(arguments, &top, &options.weight, &job, err) ||
+	    !recording_job_open(&job, arguments, NULL, err))
 		return false;
-	struct pipeline *pipeline = pipeline_new(job.capture.store, NULL);
-	top.replay.history.pipeline = pipeline;
-	top.overview = pipeline_overview(pipeline);
-	bool ok = top_open(&top, err) && run_live(&job, pipeline, &top, err);
+	struct analysis *analysis = analysis_new(job.capture.store, &options);
+	bool ok = top_open(&top, err) && run_live(&job, analysis, &top, err);
 	top_close(&top);
-	pipeline_free(pipeline);
+	analysis_free(analysis);
 	*status = job.result.command_status;
 	return ok;
 }

@@ -6,6 +6,7 @@
 #include "host/base/message.h"
 #include "host/cli/recording_job.h"
 #include "host/cli/store_options.h"
+#include "host/history/analysis.h"
 #include "host/text/latency.h"
 #include "host/text/script.h"
 
@@ -37,6 +38,12 @@ static bool flush_output(void *context)
 	if (trace->reader_has_left)
 		clearerr(stdout);
 	return !trace->reader_has_left;
+}
+
+static void begin_input(void *context, const struct overview *overview)
+{
+	const struct live_trace *trace = context;
+	trace->printer.begin(trace->printer.context, overview);
 }
 
 static bool print_hit(void *context, const struct resolved_sample *sample, struct error *err)
@@ -84,18 +91,17 @@ static bool check_call(const struct arguments *arguments, struct live_trace *tra
 	return option_duration(arguments, OPTION_SLOWER_THAN, &trace->slower_than, err);
 }
 
-static bool run_live(struct recording_job *job, struct pipeline *pipeline, struct live_trace *trace,
+static bool run_live(struct recording_job *job, struct analysis *analysis, struct live_trace *trace,
                      struct error *err)
 {
 	AUTO_CALLS struct calls calls = { .on_call = print_if_slow, .context = trace };
-	struct consumer consumers[] = {
-		{ .context = trace, .sample = print_hit, .loss = print_loss },
-		calls_consumer(&calls),
+	const struct consumer hits = {
+		.context = trace, .begin = begin_input, .sample = print_hit, .loss = print_loss
 	};
-	trace->script.overview = pipeline_overview(pipeline);
+	struct consumer_list views = { { hits, calls_consumer(&calls) }, 2 };
 	trace->printer = script_consumer(&trace->script);
 	job->capture.live = (struct live_view){
-		.sink = pipeline_sink(pipeline, consumer_pair(consumers)),
+		.sink = analysis_sink(analysis, consumer_of_list(&views)),
 		.needs_files = job->planned.probe_template.stack_mode != STACK_NONE,
 		.refresh = flush_output,
 		.context = trace,
@@ -107,7 +113,7 @@ static bool run_live(struct recording_job *job, struct pipeline *pipeline, struc
 	flush_output(trace);
 	if (ok)
 		message_note("Traced %" PRIu64 " hit%s (%" PRIu64 " lost)%s%s.", trace->hits,
-		             plural(trace->hits), overview_lost_samples(trace->script.overview),
+		             plural(trace->hits), overview_lost_samples(analysis_overview(analysis)),
 		             job->path ? " to " : "", job->path ? job->path : "");
 	return ok;
 }
@@ -119,9 +125,9 @@ static bool run_trace(const struct arguments *arguments, int *status, struct err
 	AUTO_RECORDING_JOB struct recording_job job = { .planned.watches_all_by_default = true };
 	if (!check_call(arguments, &trace, err) || !recording_job_open(&job, arguments, NULL, err))
 		return false;
-	struct pipeline *pipeline = pipeline_new(job.capture.store, NULL);
-	bool ok = run_live(&job, pipeline, &trace, err);
-	pipeline_free(pipeline);
+	struct analysis *analysis = analysis_new(job.capture.store, &(struct analysis_options){ 0 });
+	bool ok = run_live(&job, analysis, &trace, err);
+	analysis_free(analysis);
 	script_free(&trace.script);
 	*status = job.result.command_status;
 	return ok;

@@ -32,14 +32,14 @@ static int compare_lines(const void *left, const void *right)
 	return strcmp(((const struct folded_line *)left)->stack, ((const struct folded_line *)right)->stack);
 }
 
-void export_folded(FILE *out, const struct profile *profile, const struct event *event,
-                   const struct weight *weight)
+void export_folded(FILE *out, const struct selection *selection)
 {
+	const struct weight *weight = selection->weight;
 	struct interner texts = { 0 };
 	struct map by_text = { 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
-	vec_for_each(stack, &profile->stacks) {
-		if ((*stack)->origin->event != event)
+	vec_for_each(stack, &selection->profile->stacks) {
+		if ((*stack)->origin->event != selection->event)
 			continue;
 		buffer_clear(&text);
 		fold(&text, *stack);

@@ -4,6 +4,5 @@
 
 #include "host/profile/profile.h"
 
-/* One sorted line for each distinct stack of that event: "COMM;outermost;...;innermost COUNT". */
-void export_folded(FILE *out, const struct profile *profile, const struct event *event,
-                   const struct weight *weight);
+/* One sorted line for each distinct stack that is selected: "COMM;outermost;...;innermost COUNT". */
+void export_folded(FILE *out, const struct selection *selection);

@@ -87,17 +87,19 @@ static bool take_sample(void *context, const struct resolved_sample *sample, str
 	 * call. */
 	struct sample kept = *sample->raw;
 	kept.user_regs.present &= sample->event->info.exact_user_regs;
-	kept.stack.start = sample->event->info.kind == EVENT_PROBE ? kept.stack.start : 0;
+	if (sample->event->info.kind != EVENT_PROBE)
+		kept.stack.start = 0;
 	packer->has_fields |= kept.fields_size;
 	packer->has_registers |= kept.user_regs.present || kept.intr_regs.present;
 	add(packer, (struct entry){ .kind = ENTRY_SAMPLE, .sample = &kept, .packed_stack = &stack });
 	return true;
 }
 
-static bool take_entry(void *context, const struct entry *entry, struct error *err)
+static bool take_entry(void *context, const struct resolved_entry *resolved, struct error *err)
 {
 	(void)err;
 	struct packer *packer = context;
+	const struct entry *entry = resolved->raw;
 	packer->time = entry->time;
 	if (entry->kind == ENTRY_MACHINE) {
 		struct machine_info machine = *entry->machine;

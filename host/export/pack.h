@@ -1,7 +1,7 @@
 /* Writes what a pipeline resolves as a pack, which can be read with none of the board's files. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/profile/consumer.h"
 #include "host/recording/pack_file.h"
 
 struct packed_file {

@@ -173,8 +173,9 @@ static void map_main_program(struct pprof_writer *writer, const struct profile *
 	const struct location *best = NULL;
 	uint64_t most = 0;
 	vec_for_each(stack, &profile->stacks) {
-		const struct stack_node *node = (*stack)->origin->event == event ? *stack : NULL;
-		for (; node && node->caller; node = node->caller) {
+		if ((*stack)->origin->event != event)
+			continue;
+		for (const struct stack_node *node = *stack; node->caller; node = node->caller) {
 			const struct module *module = node->location->module;
 			if (!module || module->kind != MODULE_FILE ||
 			    strstr(short_file_name(module->path), ".so"))
@@ -182,8 +183,10 @@ static void map_main_program(struct pprof_writer *writer, const struct profile *
 			uint64_t *samples =
 				map_get_or_new(&samples_by_module, key_of(module), 0, sizeof(*samples));
 			*samples += (*stack)->samples;
-			best = *samples > most ? node->location : best;
-			most = MAX_OF(most, *samples);
+			if (*samples > most) {
+				best = node->location;
+				most = *samples;
+			}
 			break;
 		}
 	}
@@ -207,10 +210,11 @@ static void write_tables(struct pprof_writer *writer)
 	}
 }
 
-static void write_header(struct pprof_writer *writer, const struct overview *overview,
+static void write_header(struct pprof_writer *writer, const struct selection *selection,
                          const struct weight *second, bool prefers_second)
 {
-	const struct event *event = overview_main_event(overview);
+	const struct overview *overview = selection->overview;
+	const struct event *event = selection->event;
 	const char *name = event ? event->info.name : "events";
 	if (!second->is_uneven)
 		write_type(writer, PROFILE_SAMPLE_TYPE, "samples", &unit_samples);
@@ -239,14 +243,15 @@ static void writer_free(struct pprof_writer *writer)
 	vec_free(&writer->mappings);
 }
 
-bool export_pprof(FILE *out, const struct profile *profile, const struct overview *overview,
-                  const struct weight *weight, struct error *err)
+bool export_pprof(FILE *out, const struct selection *selection, struct error *err)
 {
+	const struct profile *profile = selection->profile;
+	const struct weight *weight = selection->weight;
 	__attribute__((cleanup(writer_free))) struct pprof_writer writer = { 0 };
-	const struct event *event = overview_main_event(overview);
+	const struct event *event = selection->event;
 	const struct weight *second = weight->counts_samples ? &weight_period : weight;
 	string_of(&writer, ""); /* It must be the first. */
-	write_header(&writer, overview, second, weight == second);
+	write_header(&writer, selection, second, weight == second);
 	map_main_program(&writer, profile, event);
 	vec_for_each(stack, &profile->stacks)
 		if ((*stack)->origin->event == event)

@@ -73,7 +73,7 @@ static void write_profile(struct speedscope_writer *writer, const struct timelin
 /* Returns the index of the heaviest. */
 static size_t write_profiles(struct speedscope_writer *writer, const struct timeline *timeline)
 {
-	const struct event *event = overview_main_event(timeline->overview);
+	const struct event *event = timeline->shown;
 	size_t count = 0, heaviest = 0;
 	uint64_t most = 0;
 	vec_for_each(thread, &timeline->threads) {

@@ -1,7 +1,7 @@
 /* The frames that stand for no code. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/profile/consumer.h"
 
 /*
  * The frame above a stack's outermost: "[cut: REASON]", or "[no stack]" if there would be no frame at all,

@@ -46,7 +46,7 @@ static uint64_t sampling_interval(const struct event *event)
 
 struct tick_scale tick_scale_of(const struct timeline *timeline)
 {
-	const struct event *event = overview_main_event(timeline->overview);
+	const struct event *event = timeline->shown;
 	const struct unit *unit = weight_unit(event, timeline->weight);
 	struct tick_scale scale = { .event = event, .weight = 1, .interval = sampling_interval(event) };
 	if (unit != &unit_samples)

@@ -109,9 +109,6 @@ static bool add_mark(struct timeline *timeline, struct timeline_thread *thread,
 					 .time = sample->elapsed,
 					 .stack = sample->end == STACK_NOT_RECORDED ? NO_STACK : stack,
 				 });
-	if (timeline->paired_input != timeline->overview->inputs.count)
-		calls_finish(&timeline->calls);
-	timeline->paired_input = timeline->overview->inputs.count;
 	timeline->returning = thread;
 	return timeline->pairing.sample(timeline->pairing.context, sample, err);
 }
@@ -122,8 +119,8 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 	enum event_kind kind = sample->event->info.kind;
 	if (event_kind_is_scheduling(kind) && !timeline->wants_scheduling)
 		return true;
-	struct timeline_thread *thread = timeline_thread(timeline, timeline->overview->inputs.count,
-	                                                 sample->raw->pid, sample->raw->tid, sample->comm);
+	struct timeline_thread *thread =
+		timeline_thread(timeline, timeline->input, sample->raw->pid, sample->raw->tid, sample->comm);
 	uint32_t stack = timeline_number_stack(thread, sample->frames, sample->frame_count, sample->end);
 	bool is_cpu_time = event_is_clock(sample->event) && !sample->is_off_cpu;
 	vec_push(&thread->samples, (struct timeline_sample){
@@ -138,6 +135,14 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 	return !timeline->wants_marks || !is_hit || add_mark(timeline, thread, sample, stack, err);
 }
 
+static void begin_input(void *context, const struct overview *overview)
+{
+	struct timeline *timeline = context;
+	if (timeline->input != overview->inputs.count)
+		calls_finish(&timeline->calls);
+	timeline->input = overview->inputs.count;
+}
+
 static bool add_event(void *context, const struct event *event, struct error *err)
 {
 	const struct consumer *pairing = &((struct timeline *)context)->pairing;
@@ -148,8 +153,7 @@ static bool add_task(void *context, const struct entry *entry, const char *comm,
 {
 	struct timeline *timeline = context;
 	if (entry->task.pid == entry->task.tid)
-		note_process(timeline, timeline->overview->inputs.count, entry->task.pid, entry->task.tid,
-		             comm);
+		note_process(timeline, timeline->input, entry->task.pid, entry->task.tid, comm);
 	return timeline->pairing.task(timeline->pairing.context, entry, comm, err);
 }
 
@@ -165,6 +169,7 @@ struct consumer timeline_consumer(struct timeline *timeline)
 	timeline->pairing = calls_consumer(&timeline->calls);
 	return (struct consumer){
 		.context = timeline,
+		.begin = begin_input,
 		.event = add_event,
 		.sample = add_sample,
 		.task = add_task,
@@ -194,9 +199,11 @@ void timeline_free(struct timeline *timeline)
 char *timeline_title(const struct timeline *timeline)
 {
 	const struct overview *overview = timeline->overview;
-	const struct event *event = overview_main_event(overview);
+	const struct event *event = timeline->shown;
 	const char *what = event ? event->info.name : "No samples", *host = overview->machine.hostname;
 	if (overview->inputs.count)
 		return must_asprintf("%s in %zu recordings", what, overview->inputs.count);
-	return host && *host ? must_asprintf("%s on %s", what, host) : must_strdup(what);
+	if (host && *host)
+		return must_asprintf("%s on %s", what, host);
+	return must_strdup(what);
 }

@@ -61,18 +61,21 @@ struct timeline_thread {
 	VEC(struct timeline_span) spans;     /* In order. They come from timeline_spans.h. */
 };
 
-/* Set the first four, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct timeline {
-	const struct overview *overview;
 	const struct weight *weight;
 	bool wants_marks;
 	bool wants_scheduling; /* The samples of such events, which are otherwise left out. */
 
+	/* Set these two after the last input. */
+	const struct overview *overview;
+	const struct event *shown; /* Or NULL. */
+
+	size_t input;                          /* The one that is being read. */
 	VEC(struct timeline_thread *) threads; /* In the order first seen. */
 	struct map threads_by_id, processes;
 	struct calls calls;
 	struct consumer pairing; /* That of `calls`. */
-	size_t paired_input;     /* The input whose calls it holds. */
 	struct timeline_thread *returning;
 	struct buffer text;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/export/timeline.h"
-#include "host/history/replay.h"
+#include "host/history/call_choice.h"
 
 /*
  * After the last input. Adds the spans that the filters and `during` leave, drops the marks that `during`

@@ -34,71 +34,23 @@ const struct span *span_at(const struct history_thread *thread, uint64_t time)
 	return thread->spans.count ? thread->spans.items + vec_count_up_to(&thread->spans, end, time) : NULL;
 }
 
-static const struct shared_stack *root_for(struct history *history, struct stack_ending ending)
-{
-	struct shared_stack *root =
-		map_get_or_new(&history->stacks, ending.end, key_of(ending.module), sizeof(*root));
-	root->ending = ending;
-	return root;
-}
-
-static const struct shared_stack *callee_of(struct history *history, const struct shared_stack *caller,
-                                            struct frame frame)
-{
-	struct shared_stack *callee =
-		map_get_or_new(&history->stacks, key_of(caller), key_of(frame.location), sizeof(*callee));
-	if (!callee->caller)
-		*callee = (struct shared_stack){ caller, frame, caller->ending };
-	return callee;
-}
-
-static const struct shared_stack *stack_of(struct history *history, const struct resolved_sample *sample)
-{
-	const struct shared_stack *stack =
-		root_for(history, (struct stack_ending){ sample->end, sample->outermost_module });
-	for (size_t i = sample->frame_count; i-- > 0;)
-		stack = callee_of(history, stack, sample->frames[i]);
-	return stack;
-}
-
-const struct shared_stack *history_extend(struct history *history, const struct shared_stack *stack,
-                                          const char *name)
-{
-	name = intern(&history->stand_in_names, name);
-	struct stand_in {
-		struct function function;
-		struct location location;
-	} *made = map_get_or_new(&history->stacks, key_of(name), 0, sizeof(*made));
-	made->function = (struct function){ name, name, STAND_IN_FILE, .has_symbol = false };
-	made->location.function = &made->function;
-	stack = stack ?: root_for(history, (struct stack_ending){ STACK_NOT_RECORDED, NULL });
-	return callee_of(history, stack, (struct frame){ .location = &made->location });
-}
-
-const struct shared_stack *history_stand_in(struct history *history, const char *name)
-{
-	return history_extend(history, NULL, name);
-}
-
-static struct history_input *current_input(const struct history *history)
-{
-	return history->inputs.items[history->inputs.count - 1];
-}
-
 static struct history_thread *new_thread(struct history *history, uint32_t pid, uint32_t tid)
 {
 	struct history_thread *thread = must_calloc(1, sizeof(*thread));
-	*thread = (struct history_thread){ current_input(history), pid, tid, .name = { "", false } };
+	*thread = (struct history_thread){ history_last_input(history), pid, tid, .name = { "", false } };
 	vec_push(&history->threads, thread);
 	map_put(&history->live_threads, tid, 0, thread);
 	return thread;
 }
 
+/* Only for the thread of the latest entry, since it takes that one's name. */
 static struct history_thread *thread_of(struct history *history, uint32_t pid, uint32_t tid)
 {
+	assert(history->entry_name.comm);
 	struct history_thread *thread = map_get(&history->live_threads, tid, 0);
-	thread = thread && thread->pid == pid ? thread : new_thread(history, pid, tid);
-	thread->name.comm = pipeline_thread_name(history->pipeline, pid, tid, &thread->name.passes);
+	if (!thread || thread->pid != pid)
+		thread = new_thread(history, pid, tid);
+	thread->name = history->entry_name;
 	return thread;
 }
 
@@ -121,30 +73,33 @@ static void take_waking(struct history *history, const struct resolved_sample *s
 	uint64_t context = cursor_uint(&fields, 1);
 	if (!woken || fields.failed)
 		return;
-	struct waking waking = { WAKE_THREAD, .stack = stack_of(history, sample) };
+	struct waking waking = { WAKE_THREAD, .stack = history_stack_of(history, sample) };
 	if (context == WAKING_BY_THREAD)
 		waking.thread = thread_of(history, raw->pid, raw->tid);
+	else if (is_timer_waking(waking.stack))
+		waking.source = WAKE_TIMER;
+	else if (context == WAKING_BY_SOFTIRQ)
+		waking.source = WAKE_SOFTIRQ;
 	else
-		waking.source = is_timer_waking(waking.stack)  ? WAKE_TIMER
-		                : context == WAKING_BY_SOFTIRQ ? WAKE_SOFTIRQ
-		                                               : WAKE_INTERRUPT;
+		waking.source = WAKE_INTERRUPT;
 	spans_wake(woken, waking, raw->time);
 }
 
 static bool take_sample(void *context, const struct resolved_sample *sample, struct error *err)
 {
 	struct history *history = context;
-	const struct history_input *input = current_input(history);
+	const struct history_input *input = history_last_input(history);
 	const struct sample *raw = sample->raw;
 	if (sample->event == input->sampled && (input->has_switches || history->keeps_all_samples)) {
 		struct history_thread *thread = thread_of(history, raw->pid, raw->tid);
-		uint64_t last =
-			thread->samples.count ? thread->samples.items[thread->samples.count - 1].time : 0;
+		uint64_t time = raw->time;
+		if (thread->samples.count)
+			time = MAX_OF(time, thread->samples.items[thread->samples.count - 1].time);
 		vec_push(&thread->samples,
-		         (struct history_sample){ MAX_OF(raw->time, last), raw->period,
-		                                  stack_of(history, sample), thread->name });
+		         (struct history_sample){ time, raw->period, history_stack_of(history, sample),
+		                                  thread->name });
 	} else if (sample->event->info.kind == EVENT_WAIT) {
-		spans_note_stack(thread_of(history, raw->pid, raw->tid), stack_of(history, sample));
+		spans_note_stack(thread_of(history, raw->pid, raw->tid), history_stack_of(history, sample));
 	} else if (sample->event->info.kind == EVENT_WAKING) {
 		take_waking(history, sample);
 	}
@@ -154,7 +109,7 @@ static bool take_sample(void *context, const struct resolved_sample *sample, str
 static bool take_event(void *context, const struct event *event, struct error *err)
 {
 	struct history *history = context;
-	struct history_input *input = current_input(history);
+	struct history_input *input = history_last_input(history);
 	input->has_switches |= event->info.kind == EVENT_SWITCH;
 	input->has_wait_stacks |= event->info.kind == EVENT_WAIT;
 	input->has_wakers |= event->info.kind == EVENT_WAKING;
@@ -195,12 +150,15 @@ static void take_task(struct history *history, const struct entry *entry)
 
 static void take_loss(struct history *history, const struct entry *entry)
 {
-	struct losses *losses = &history->losses;
-	enum loss_cause cause = entry->loss.cause;
-	interval_list *list = loss_is_of_samples(cause)    ? &losses->samples
-	                      : loss_is_of_switches(cause) ? &losses->switches
-	                                                   : &losses->tasks;
-	vec_push(list, (struct interval){ MIN_OF(entry->loss.since, entry->time), entry->time });
+	struct interval lost = { MIN_OF(entry->loss.since, entry->time), entry->time };
+	if (loss_is_of_samples(entry->loss.cause)) {
+		vec_push(&history->losses.samples, lost);
+		calls_finish(&history->pairing);
+	} else if (loss_is_of_switches(entry->loss.cause)) {
+		vec_push(&history->losses.switches, lost);
+	} else {
+		vec_push(&history->losses.tasks, lost);
+	}
 }
 
 static void close_gap(struct history *history, uint64_t time)
@@ -223,23 +181,26 @@ static void forget_losses(struct losses *losses)
 	losses->samples.count = losses->switches.count = losses->tasks.count = 0;
 }
 
-static void begin_input(struct history *history)
+static void begin_input(void *context, const struct overview *overview)
 {
+	struct history *history = context;
 	struct history_input *input = must_calloc(1, sizeof(*input));
 	input->number = history->inputs.count;
+	input->board = overview->board;
 	vec_push(&history->inputs, input);
 	map_free(&history->live_threads);
+	calls_finish(&history->pairing);
 	history->gap_start = history->stop_time = 0;
 	forget_losses(&history->losses);
 }
 
-static bool take_entry(void *context, const struct entry *entry, struct error *err)
+static bool take_entry(void *context, const struct resolved_entry *resolved, struct error *err)
 {
 	struct history *history = context;
-	struct consumer pairing = calls_consumer(&history->pairing);
-	if (entry->kind == ENTRY_MACHINE)
-		begin_input(history);
-	current_input(history)->start = pipeline_overview(history->pipeline)->start;
+	const struct entry *entry = resolved->raw;
+	struct history_input *input = history_last_input(history);
+	input->start = resolved->overview->start;
+	history->entry_name = resolved->thread.name;
 	if (history->gap_start)
 		close_gap(history, entry->time);
 	switch (entry->kind) {
@@ -250,14 +211,15 @@ static bool take_entry(void *context, const struct entry *entry, struct error *e
 	case ENTRY_FORK:
 	case ENTRY_EXEC:
 	case ENTRY_EXIT:
-		if (current_input(history)->has_switches)
+		if (input->has_switches)
 			take_task(history, entry);
-		return pairing.task(pairing.context, entry, "", err);
+		return calls_consumer(&history->pairing).task(&history->pairing, entry, "", err);
 	case ENTRY_LOSS:
 		take_loss(history, entry);
-		return !loss_is_of_samples(entry->loss.cause) || pairing.loss(pairing.context, entry, err);
+		break;
 	case ENTRY_GAP:
 		history->gap_start = entry->time;
+		calls_finish(&history->pairing);
 		break;
 	case ENTRY_END:
 		history->stop_time = entry->time;
@@ -265,16 +227,14 @@ static bool take_entry(void *context, const struct entry *entry, struct error *e
 	default:
 		break;
 	}
-	return pairing.entry(pairing.context, entry, err);
+	return true;
 }
 
-static bool finish_input(void *context, struct error *err)
+static bool finish_input(void *context, const struct overview *overview, struct error *err)
 {
 	(void)err;
 	struct history *history = context;
-	struct history_input *input = current_input(history);
-	const struct overview *overview = pipeline_overview(history->pipeline);
-	input->board = overview->board;
+	struct history_input *input = history_last_input(history);
 	input->end = history->stop_time ?: overview->end;
 	input->shown = (struct interval){ overview->range.first,
 		                          overview->range.last + (overview->range.last < UINT64_MAX) };
@@ -291,12 +251,16 @@ static bool finish_input(void *context, struct error *err)
 struct consumer history_consumer(struct history *history)
 {
 	history->pairing = (struct calls){ .on_call = keep_call, .context = history };
-	return (struct consumer){ .context = history,
-		                  .event = take_event,
-		                  .sample = take_sample,
-		                  .entry = take_entry,
-		                  .finish = finish_input,
-		                  .wants_unfiltered = true };
+	return (struct consumer){
+		.context = history,
+		.begin = begin_input,
+		.entry = take_entry,
+		.event = take_event,
+		.sample = take_sample,
+		.finish = finish_input,
+		.wants_unfiltered = true,
+		.wants_names = NAMES_OF_THREADS,
+	};
 }
 
 static void free_thread(struct history_thread *thread)
@@ -320,7 +284,7 @@ void history_hand_over(struct history *history, uint64_t time,
 		/* One that has exited stays for one more round, so that its last switch does not revive it.
 		 */
 		bool stays = thread->spans.count && map_get(&was_live, thread->tid, 0) == thread;
-		if (thread->input == current_input(history)) {
+		if (thread->input == history_last_input(history)) {
 			struct history_thread past = spans_take_past(history, thread, time);
 			take(context, &past);
 			vec_free(&past.spans);
@@ -354,6 +318,7 @@ void history_free(struct history *history)
 	vec_free(&history->calls);
 	calls_free(&history->pairing);
 	map_free_with_values(&history->stacks);
+	map_free(&history->wait_stacks);
 	interner_free(&history->stand_in_names);
 	map_free(&history->live_threads);
 	vec_free(&history->losses.samples);

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <assert.h>
+
 #include "host/base/intern.h"
 #include "host/profile/calls.h"
 
@@ -56,12 +58,6 @@ struct interval {
 
 typedef VEC(struct interval) interval_list;
 
-/* A thread's name at some time, and whether the filters pass it. */
-struct thread_name {
-	const char *comm;
-	bool passes;
-};
-
 struct span {
 	uint64_t start, end;
 	enum span_state state;
@@ -107,9 +103,8 @@ struct history_call {
 	struct thread_name name;
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first, and zero the rest. */
 struct history {
-	struct pipeline *pipeline;
 	bool keeps_all_samples; /* Otherwise only those of recordings with switches. */
 
 	VEC(struct history_input *) inputs;
@@ -118,7 +113,12 @@ struct history {
 	struct calls pairing;
 
 	struct interner stand_in_names;
-	struct map stacks, live_threads;
+	struct map stacks;
+	struct map wait_stacks; /* Those of history_wait_stack, by stack and state. */
+
+	/* Of the input that is being read. */
+	struct map live_threads;
+	struct thread_name entry_name; /* Of the thread that the latest entry is about. */
 	struct losses {
 		interval_list samples, switches, tasks;
 	} losses;
@@ -135,13 +135,21 @@ void history_free(struct history *history);
 void history_hand_over(struct history *history, uint64_t time,
                        void (*take)(void *context, const struct history_thread *past), void *context);
 
+/* The one that is being read, or was read last. There must be one. */
+static inline struct history_input *history_last_input(const struct history *history)
+{
+	assert(history->inputs.count > 0);
+	return history->inputs.items[history->inputs.count - 1];
+}
+
 #define STAND_IN_FILE "[schedule]"
 
+const struct shared_stack *history_stack_of(struct history *history, const struct resolved_sample *sample);
 /* A stack of one made-up frame. */
 const struct shared_stack *history_stand_in(struct history *history, const char *name);
-/* The stack with that frame inside it, or alone for a NULL stack. */
-const struct shared_stack *history_extend(struct history *history, const struct shared_stack *stack,
-                                          const char *name);
+/* The stack with one more frame, for the wait's kind and place. So even self times tell waits apart. */
+const struct shared_stack *history_wait_stack(struct history *history, const struct shared_stack *stack,
+                                              enum span_state state);
 
 /* Sorts them, and joins those that touch. */
 void intervals_merge(interval_list *intervals);

@@ -6,11 +6,6 @@ struct seen_thread {
 	bool has_exited;
 };
 
-static const struct history_input *input_of(const struct processes *processes)
-{
-	return processes->history->inputs.items[processes->history->inputs.count - 1];
-}
-
 static struct profiled_process *latest_with(const struct processes *processes, uint32_t pid)
 {
 	return map_get(&processes->scan.by_pid, pid, 0);
@@ -21,7 +16,7 @@ static struct profiled_process *add_process(struct processes *processes, uint32_
 {
 	const uint32_t *parent_pid = map_get(&processes->scan.announced_parents, pid, 0);
 	struct profiled_process *process = must_calloc(1, sizeof(*process));
-	*process = (struct profiled_process){ .input = input_of(processes),
+	*process = (struct profiled_process){ .input = history_last_input(processes->history),
 		                              .pid = pid,
 		                              .parent_pid = parent_pid ? *parent_pid : 0,
 		                              .start = start,
@@ -34,18 +29,16 @@ static struct profiled_process *add_process(struct processes *processes, uint32_
 	return process;
 }
 
-static void note_name(struct processes *processes, struct profiled_process *process, uint32_t tid)
+static void note_name(struct profiled_process *process, uint32_t tid, struct thread_name name)
 {
-	bool passes;
-	const char *name = pipeline_thread_name(processes->history->pipeline, process->pid, tid, &passes);
-	process->passes |= passes;
-	if (!process->names.count || (tid == process->pid && name != process_name(process)))
-		vec_push(&process->names, name);
+	process->passes |= name.passes;
+	if (!process->names.count || (tid == process->pid && name.comm != process_name(process)))
+		vec_push(&process->names, name.comm);
 }
 
 /* A thread is still sampled after its exit, and that does not prolong its life. */
-static struct seen_thread *note_thread(struct processes *processes, struct profiled_process *process,
-                                       uint32_t tid, uint64_t time, bool is_new)
+static void note_thread(struct processes *processes, struct profiled_process *process, uint32_t tid,
+                        struct thread_name name, uint64_t time, bool is_new)
 {
 	struct seen_thread *thread = map_get_or_new(&processes->scan.threads, tid, 0, sizeof(*thread));
 	if (thread->process != process || thread->execs != process->execs || (is_new && thread->has_exited)) {
@@ -54,25 +47,24 @@ static struct seen_thread *note_thread(struct processes *processes, struct profi
 	}
 	if (!thread->has_exited)
 		process->life.end = MAX_OF(process->life.end, time);
-	note_name(processes, process, tid);
-	return thread;
+	note_name(process, tid, name);
 }
 
 static struct profiled_process *note_activity(struct processes *processes, uint32_t pid, uint32_t tid,
-                                              uint64_t time)
+                                              const struct entry_thread *names, uint64_t time)
 {
 	struct profiled_process *process = latest_with(processes, pid);
 	if (!process) {
 		process = add_process(processes, pid,
 		                      processes->scan.has_lost_tasks ? START_LOST : START_BEFORE, time);
 		/* The first thread lives on, unless we are told otherwise. */
-		note_thread(processes, process, pid, time, false);
+		note_thread(processes, process, pid, names->main_name, time, false);
 		if (tid != pid && !map_get(&processes->scan.announced_parents, pid, 1)) {
 			process->names.count = 0;
-			note_name(processes, process, tid);
+			note_name(process, tid, names->name);
 		}
 	}
-	note_thread(processes, process, tid, time, false);
+	note_thread(processes, process, tid, names->name, time, false);
 	return process;
 }
 
@@ -86,11 +78,12 @@ static void take_announcement(struct processes *processes, const struct entry *e
 		map_get_or_new(parents, entry->task.pid, 1, 1);
 }
 
-static void take_fork(struct processes *processes, const struct entry *entry)
+static void take_fork(struct processes *processes, const struct resolved_entry *resolved)
 {
+	const struct entry *entry = resolved->raw;
 	uint32_t pid = entry->task.pid;
-	struct profiled_process *parent =
-		note_activity(processes, entry->task.parent_pid, entry->task.parent_tid, entry->time);
+	struct profiled_process *parent = note_activity(
+		processes, entry->task.parent_pid, entry->task.parent_tid, &resolved->parent, entry->time);
 	struct profiled_process *process = parent;
 	if (pid != parent->pid) {
 		process = latest_with(processes, pid);
@@ -102,11 +95,12 @@ static void take_fork(struct processes *processes, const struct entry *entry)
 		process->parent = parent;
 		process->parent_pid = parent->pid;
 	}
-	note_thread(processes, process, entry->task.tid, entry->time, true);
+	note_thread(processes, process, entry->task.tid, resolved->thread.name, entry->time, true);
 }
 
-static void take_exec(struct processes *processes, const struct entry *entry)
+static void take_exec(struct processes *processes, const struct resolved_entry *resolved)
 {
+	const struct entry *entry = resolved->raw;
 	struct profiled_process *process = latest_with(processes, entry->task.pid);
 	if (!process || !process->live_threads) {
 		process = add_process(processes, entry->task.pid, START_EXEC, entry->time);
@@ -115,22 +109,23 @@ static void take_exec(struct processes *processes, const struct entry *entry)
 	}
 	process->execs++;
 	process->live_threads = 0;
-	note_thread(processes, process, entry->task.tid, entry->time, true);
+	note_thread(processes, process, entry->task.tid, resolved->thread.name, entry->time, true);
 }
 
-static void take_exit(struct processes *processes, const struct entry *entry)
+static void take_exit(struct processes *processes, const struct resolved_entry *resolved)
 {
+	const struct entry *entry = resolved->raw;
 	struct profiled_process *process =
-		note_activity(processes, entry->task.pid, entry->task.tid, entry->time);
+		note_activity(processes, entry->task.pid, entry->task.tid, &resolved->thread, entry->time);
 	struct seen_thread *thread = map_get(&processes->scan.threads, entry->task.tid, 0);
 	process->live_threads -= !thread->has_exited;
 	thread->has_exited = true;
 }
 
 /* Our agent gives task records a ring of their own. perf keeps everything in one. */
-static bool may_be_of_tasks(const struct processes *processes, enum loss_cause cause)
+static bool may_be_of_tasks(const struct overview *overview, enum loss_cause cause)
 {
-	return pipeline_overview(processes->history->pipeline)->machine.format_version != FORMAT_VERSION ||
+	return overview->machine.format_version != FORMAT_VERSION ||
 	       (!loss_is_of_samples(cause) && !loss_is_of_switches(cause));
 }
 
@@ -140,31 +135,34 @@ static void take_task_loss(struct processes *processes, uint64_t time)
 	processes->scan.last_loss = MAX_OF(processes->scan.last_loss, time);
 }
 
-static bool take_entry(void *context, const struct entry *entry, struct error *err)
+static bool take_entry(void *context, const struct resolved_entry *resolved, struct error *err)
 {
 	(void)err;
 	struct processes *processes = context;
+	const struct entry *entry = resolved->raw;
 	bool *is_waking = processes->scan.is_waking;
 	if (entry->kind == ENTRY_THREAD)
 		take_announcement(processes, entry);
 	else if (entry->kind == ENTRY_FORK)
-		take_fork(processes, entry);
+		take_fork(processes, resolved);
 	else if (entry->kind == ENTRY_EXEC)
-		take_exec(processes, entry);
+		take_exec(processes, resolved);
 	else if (entry->kind == ENTRY_EXIT)
-		take_exit(processes, entry);
+		take_exit(processes, resolved);
 	else if (entry->kind == ENTRY_RENAME)
-		note_activity(processes, entry->task.pid, entry->task.tid, entry->time);
+		note_activity(processes, entry->task.pid, entry->task.tid, &resolved->thread, entry->time);
 	else if (entry->kind == ENTRY_SWITCH)
-		note_activity(processes, entry->change.pid, entry->change.tid, entry->time);
+		note_activity(processes, entry->change.pid, entry->change.tid, &resolved->thread,
+		              entry->time);
 	else if (entry->kind == ENTRY_EVENT && entry->event->index < MAX_EVENTS)
 		is_waking[entry->event->index] = entry->event->kind == EVENT_WAKING;
 	/* A waker need not be a watched process. */
 	else if (entry->kind == ENTRY_SAMPLE && entry->sample->event < MAX_EVENTS &&
 	         !is_waking[entry->sample->event])
-		note_activity(processes, entry->sample->pid, entry->sample->tid, entry->time);
+		note_activity(processes, entry->sample->pid, entry->sample->tid, &resolved->thread,
+		              entry->time);
 	else if (entry->kind == ENTRY_GAP ||
-	         (entry->kind == ENTRY_LOSS && may_be_of_tasks(processes, entry->loss.cause)))
+	         (entry->kind == ENTRY_LOSS && may_be_of_tasks(resolved->overview, entry->loss.cause)))
 		take_task_loss(processes, entry->time);
 	return true;
 }
@@ -197,7 +195,7 @@ static void take_share(void *context, const struct share *share)
 
 static void share_out_threads(struct processes *processes)
 {
-	const struct history_input *input = input_of(processes);
+	const struct history_input *input = history_last_input(processes->history);
 	interval_list shown = { 0 };
 	vec_push(&shown, input->shown);
 	vec_for_each(each, &processes->history->threads) {
@@ -219,9 +217,9 @@ static void settle_life(const struct processes *processes, struct profiled_proce
 	const struct process_scan *scan = &processes->scan;
 	if (process->start == START_BEFORE)
 		process->life.start = MIN_OF(process->life.start, process->input->start);
+	bool exit_may_be_lost = scan->has_lost_tasks && scan->last_loss >= process->life.end;
 	if (process->live_threads && process->end != END_LOST)
-		process->end =
-			scan->has_lost_tasks && scan->last_loss >= process->life.end ? END_LOST : END_AFTER;
+		process->end = exit_may_be_lost ? END_LOST : END_AFTER;
 	if (process->end == END_AFTER)
 		process->life.end = MAX_OF(process->life.end, process->input->end);
 	struct interval shown = process->input->shown;
@@ -291,9 +289,9 @@ static void forget_scan(struct processes *processes)
 	processes->scan = (struct process_scan){ .first = processes->all.count };
 }
 
-static bool finish_input(void *context, struct error *err)
+static bool finish_input(void *context, const struct overview *overview, struct error *err)
 {
-	(void)err;
+	(void)overview, (void)err;
 	struct processes *processes = context;
 	struct profiled_process **all = processes->all.items;
 	size_t first = processes->scan.first, past = processes->all.count;
@@ -318,7 +316,8 @@ struct consumer processes_consumer(struct processes *processes)
 		                  .event = take_event,
 		                  .sample = take_sample,
 		                  .entry = take_entry,
-		                  .finish = finish_input };
+		                  .finish = finish_input,
+		                  .wants_names = NAMES_OF_PROCESSES };
 }
 
 void processes_free(struct processes *processes)

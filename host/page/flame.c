@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "host/history/replay.h"
 #include "host/page/flame_timeline.h"
 #include "host/text/header.h"
 
@@ -33,24 +34,30 @@ static void write_header(struct json *json, const struct overview *overview, con
 	json_bool(json, "flawed", is_flawed);
 }
 
-static void write_other(struct json *json, struct replay *replay, const struct weight *weight,
+static void write_other(struct json *json, const struct flame_side *side, const struct weight *weight,
                         const struct unit *unit)
 {
 	AUTO_FLAME_DATA struct flame_data data = { .weight = weight };
-	/* The flame consumer cannot fail. */
-	replay_again(replay, weight, flame_consumer(&data), replay->err);
+	const struct consumer view = flame_consumer(&data);
+	struct event event = { 0 };
+	struct error err; /* The flame consumer cannot fail. */
+	vec_for_each(input, &side->history->inputs)
+		replay_input(side->history, *input, (struct replay){ weight, side->during }, &event, &view,
+		             &err);
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "weight", weight->page_name);
 	json_string(json, "unit", unit->symbol);
-	flame_data_json(json, &data, &replay->event, (struct flame_naming){ 0 });
+	flame_data_json(json, &data, &event, (struct flame_naming){ 0 });
 	json_end_object(json);
+	tally_free(&event.tally);
 }
 
 /* The page takes time off the CPU from the wall time. */
-static void write_others(struct json *json, struct replay *replay, const struct weight *shown)
+static void write_others(struct json *json, const struct flame_side *side)
 {
+	const struct weight *shown = side->data->weight;
 	const struct event *sampled = NULL;
-	vec_for_each(input, &replay->history.inputs) {
+	vec_for_each(input, &side->history->inputs) {
 		if (!(*input)->has_switches)
 			return;
 		if (!sampled)
@@ -59,15 +66,15 @@ static void write_others(struct json *json, struct replay *replay, const struct 
 	json_new_line(json);
 	json_begin_array(json, "others", JSON_INLINE);
 	if (shown != &weight_wall)
-		write_other(json, replay, &weight_wall, weight_wall.unit);
+		write_other(json, side, &weight_wall, weight_wall.unit);
 	if (shown->is_of_spans && sampled)
-		write_other(json, replay, &weight_period, period_unit(sampled));
+		write_other(json, side, &weight_period, period_unit(sampled));
 	json_end_array(json);
 }
 
 static void write_side(struct json *json, const struct flame_side *side)
 {
-	const struct event *event = overview_main_event(side->overview);
+	const struct event *event = side->event;
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "title", side->title);
 	json_string(json, "unit", weight_unit(event, side->data->weight)->symbol);
@@ -77,10 +84,10 @@ static void write_side(struct json *json, const struct flame_side *side)
 	flame_data_json(json, side->data, event, side->naming);
 	json_new_line(json);
 	json_string(json, "weight", side->data->weight->page_name);
-	if (side->replay && side->replay->history.inputs.count) {
-		write_others(json, side->replay, side->data->weight);
+	if (side->history && side->history->inputs.count) {
+		write_others(json, side);
 		json_new_line(json);
-		flame_timeline_json(json, "timeline", &side->replay->history, side->replay->during);
+		flame_timeline_json(json, "timeline", side->history, side->during);
 	}
 	json_end_object(json);
 }

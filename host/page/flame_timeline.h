@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/base/json.h"
-#include "host/history/replay.h"
+#include "host/history/call_choice.h"
 
 /* Writes an object, or null if no thread that passes the filters has spans or calls.
  * assets/flame-lanes.js describes it. */

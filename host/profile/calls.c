@@ -130,21 +130,27 @@ static bool forget_open_calls(void *context, const struct entry *loss, struct er
 	return true;
 }
 
-static bool notice_break(void *context, const struct entry *entry, struct error *err)
+static void take_gap(void *context)
 {
-	return (entry->kind != ENTRY_MACHINE && entry->kind != ENTRY_GAP) ||
-	       forget_open_calls(context, entry, err);
+	calls_finish(context);
+}
+
+static void begin_input(void *context, const struct overview *overview)
+{
+	(void)overview;
+	calls_finish(context);
 }
 
 struct consumer calls_consumer(struct calls *calls)
 {
 	return (struct consumer){
 		.context = calls,
+		.begin = begin_input,
 		.event = add_event,
 		.sample = add_sample,
 		.task = end_thread,
 		.loss = forget_open_calls,
-		.entry = notice_break,
+		.gap = take_gap,
 	};
 }
 

@@ -1,7 +1,7 @@
 /* Pairs the entries of --latency functions with their returns, thread by thread. A zeroed one is empty. */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/profile/consumer.h"
 
 struct timed_function {
 	const char *name;

@@ -26,14 +26,6 @@ struct sort_keys {
 
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
 
-/* One event of a profile, and what to sum of it. */
-struct selection {
-	const struct overview *overview;
-	const struct profile *profile;
-	const struct event *event;
-	const struct weight *weight;
-};
-
 struct weight_sums {
 	uint64_t self, self_samples;
 	uint64_t total, total_samples; /* A sample counts once, however many of its frames belong here. */

@@ -20,8 +20,6 @@ uint64_t overview_lost_samples(const struct overview *overview)
 
 const struct event *overview_main_event(const struct overview *overview)
 {
-	if (overview->shown)
-		return overview->shown;
 	const struct event *first = NULL;
 	bool is_named = false;
 	vec_for_each(event, &overview->events)

@@ -13,6 +13,7 @@ struct event {
 	/* The first of a probe's sites, or of the inputs that have this event, stands for them all. */
 	struct event *leader;
 	bool passes_filter;
+	bool is_replayed;         /* Its samples are made from the history, and it is in no overview. */
 	struct stack_tally tally; /* Of the samples that passed the filter; only a leader has any. */
 	uint64_t all_samples;
 	uint64_t throttled_time;                  /* In ns, over all CPUs. */
@@ -48,7 +49,6 @@ struct overview {
 	struct recording_facts file; /* Once pipeline_read has returned; the bytes are those of all inputs. */
 	uint64_t duration;           /* Of the longest recording. */
 	VEC(struct event *) events;  /* By index, which is unique across inputs. */
-	const struct event *shown;   /* One that stands in for them in profiles, or NULL. */
 	uint64_t all_samples;
 	struct stack_tally tally; /* Of the samples that passed the filter. */
 	uint64_t lost[LOSS_CAUSE_COUNT];

@@ -1,12 +1,12 @@
 #include "host/profile/pipeline.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
 
 #include "host/base/message.h"
 #include "host/input/input.h"
 #include "host/process/tasks.h"
 #include "host/profile/unpack.h"
+#include "host/profile/walker.h"
 
 struct pipeline {
 	const struct filter *filter;
@@ -16,29 +16,35 @@ struct pipeline {
 	struct event *events[MAX_EVENTS]; /* By the index that this input gives them. */
 	struct interner strings;
 	struct tasks tasks;
-	struct unwind_engine *engine;
 	struct symbolizer *symbolizer;
 
+	/* A sample's frames come from one of these. */
+	struct walker walker;
 	struct unpacker unpacker;
 
 	bool is_merging, is_inside_input;
-	uint64_t samples_before;   /* Those of earlier inputs. */
-	const char *path;          /* Of the input being read. */
-	uint32_t first_event;      /* What this input's event indexes are raised by. */
-	struct map labelled_names; /* By a thread's own name. */
+	uint64_t samples_before;     /* Those of earlier inputs. */
+	const char *path;            /* Of the input being read. */
+	uint32_t first_event;        /* What this input's event indexes are raised by. */
+	struct map names_with_board; /* By a thread's own name. */
 
-	struct user_stack stack;
 	frame_list frames;
 };
 
-struct pipeline *pipeline_new(struct store *store, const struct filter *filter)
+struct pipeline *pipeline_new(struct store *store, const struct pipeline_options *options)
 {
 	static const struct filter pass_all;
 	struct pipeline *pipeline = must_calloc(1, sizeof(*pipeline));
-	pipeline->filter = filter ?: &pass_all;
+	pipeline->filter = options->filter ?: &pass_all;
 	pipeline->tasks.modules.store = store;
-	pipeline->engine = cached_engine_new();
 	pipeline->symbolizer = symbolizer_new();
+	symbolizer_set_naming(pipeline->symbolizer, options->naming);
+	pipeline->walker = (struct walker){
+		.engine = options->uses_libunwind ? libunwind_engine_new() : cached_engine_new(),
+		.symbolizer = pipeline->symbolizer,
+		.tasks = &pipeline->tasks,
+		.machine = &pipeline->overview.machine,
+	};
 	pipeline->unpacker = (struct unpacker){ .module_set = &pipeline->tasks.modules,
 		                                .symbolizer = pipeline->symbolizer };
 	pipeline->overview.modules = &pipeline->tasks.modules;
@@ -47,31 +53,19 @@ struct pipeline *pipeline_new(struct store *store, const struct filter *filter)
 	return pipeline;
 }
 
-void pipeline_adopt_engine(struct pipeline *pipeline, struct unwind_engine *engine)
-{
-	unwind_engine_free(pipeline->engine);
-	pipeline->engine = engine;
-}
-
 void pipeline_free(struct pipeline *pipeline)
 {
 	if (!pipeline)
 		return;
 	overview_free(&pipeline->overview);
-	map_free(&pipeline->labelled_names);
-	vec_free(&pipeline->stack.frames);
+	map_free(&pipeline->names_with_board);
 	vec_free(&pipeline->frames);
 	unpacker_clear(&pipeline->unpacker);
-	unwind_engine_free(pipeline->engine);
+	walker_free(&pipeline->walker);
 	symbolizer_free(pipeline->symbolizer);
 	tasks_free(&pipeline->tasks);
 	interner_free(&pipeline->strings);
 	free(pipeline);
-}
-
-void pipeline_set_naming(struct pipeline *pipeline, struct naming naming)
-{
-	symbolizer_set_naming(pipeline->symbolizer, naming);
 }
 
 const struct overview *pipeline_overview(const struct pipeline *pipeline)
@@ -93,28 +87,63 @@ static const char *name_board(struct pipeline *pipeline, const char *hostname)
 	}
 }
 
-static const char *labelled(struct pipeline *pipeline, const char *comm)
+/* With several inputs, a thread's name starts with its board's. */
+static const char *with_board(struct pipeline *pipeline, const char *comm)
 {
-	const char *name =
-		pipeline->overview.board ? map_get(&pipeline->labelled_names, key_of(comm), 0) : comm;
+	if (!pipeline->overview.board)
+		return comm;
+	const char *name = map_get(&pipeline->names_with_board, key_of(comm), 0);
 	if (name)
 		return name;
 	AUTO_FREE char *text = must_asprintf("%s:%s", pipeline->overview.board, comm);
 	name = intern(&pipeline->strings, text);
-	map_put(&pipeline->labelled_names, key_of(comm), 0, (void *)name);
+	map_put(&pipeline->names_with_board, key_of(comm), 0, (void *)name);
 	return name;
 }
 
-const char *pipeline_thread_name(struct pipeline *pipeline, uint32_t pid, uint32_t tid, bool *passes)
+static struct thread_name name_of(struct pipeline *pipeline, uint32_t pid, uint32_t tid)
 {
 	const char *comm = tasks_thread_name(&pipeline->tasks, tid);
-	*passes = filter_passes_thread(pipeline->filter, pid, tid, comm);
-	return labelled(pipeline, comm);
+	return (struct thread_name){ with_board(pipeline, comm),
+		                     filter_passes_thread(pipeline->filter, pid, tid, comm) };
 }
 
-void pipeline_show_event(struct pipeline *pipeline, const struct event *event)
+static void name_thread(struct pipeline *pipeline, struct entry_thread *thread, uint32_t pid, uint32_t tid)
 {
-	pipeline->overview.shown = event;
+	thread->name = name_of(pipeline, pid, tid);
+	if (pipeline->consumer.wants_names == NAMES_OF_PROCESSES)
+		thread->main_name = pid == tid ? thread->name : name_of(pipeline, pid, pid);
+}
+
+static void name_threads(struct pipeline *pipeline, struct resolved_entry *resolved)
+{
+	const struct entry *entry = resolved->raw;
+	switch (entry->kind) {
+	case ENTRY_SAMPLE:
+		name_thread(pipeline, &resolved->thread, entry->sample->pid, entry->sample->tid);
+		break;
+	case ENTRY_SWITCH:
+		name_thread(pipeline, &resolved->thread, entry->change.pid, entry->change.tid);
+		break;
+	case ENTRY_FORK:
+	case ENTRY_EXEC:
+	case ENTRY_RENAME:
+	case ENTRY_EXIT:
+		name_thread(pipeline, &resolved->thread, entry->task.pid, entry->task.tid);
+		break;
+	default:
+		break;
+	}
+	if (entry->kind == ENTRY_FORK && pipeline->consumer.wants_names == NAMES_OF_PROCESSES)
+		name_thread(pipeline, &resolved->parent, entry->task.parent_pid, entry->task.parent_tid);
+}
+
+static bool give_entry(struct pipeline *pipeline, const struct entry *entry, struct error *err)
+{
+	struct resolved_entry resolved = { .raw = entry, .overview = &pipeline->overview };
+	if (pipeline->consumer.wants_names != NAMES_NONE)
+		name_threads(pipeline, &resolved);
+	return pipeline->consumer.entry(pipeline->consumer.context, &resolved, err);
 }
 
 static bool end_input(struct pipeline *pipeline, struct error *err)
@@ -122,7 +151,8 @@ static bool end_input(struct pipeline *pipeline, struct error *err)
 	struct overview *overview = &pipeline->overview;
 	if (!pipeline->is_inside_input)
 		return true;
-	if (pipeline->consumer.finish && !pipeline->consumer.finish(pipeline->consumer.context, err))
+	if (pipeline->consumer.finish &&
+	    !pipeline->consumer.finish(pipeline->consumer.context, overview, err))
 		return false;
 	if (pipeline->is_merging)
 		vec_push(&overview->inputs,
@@ -139,11 +169,12 @@ static void forget_input(struct pipeline *pipeline)
 	struct overview *overview = &pipeline->overview;
 	size_t events = overview->events.count;
 	pipeline->has_started = false;
-	pipeline->first_event = events ? overview->events.items[events - 1]->info.index + 1 : 0;
+	if (events)
+		pipeline->first_event = overview->events.items[events - 1]->info.index + 1;
 	pipeline->samples_before = overview->tally.samples;
 	overview->start = overview->end = overview->start_realtime = 0;
 	memset(pipeline->events, 0, sizeof(pipeline->events));
-	map_free(&pipeline->labelled_names);
+	map_free(&pipeline->names_with_board);
 	tasks_forget(&pipeline->tasks);
 	symbolizer_apply(pipeline->symbolizer, &(struct entry){ .kind = ENTRY_SEGMENT });
 }
@@ -180,16 +211,23 @@ static int compare_events(const void *left, const void *right)
 	return COMPARE((*a)->info.index, (*b)->info.index);
 }
 
+/* Two sites of one probe, or one event of two inputs. */
+static bool belong_together(const struct pipeline *pipeline, const struct event *earlier,
+                            const struct event *event)
+{
+	const struct probe_meaning *its = event_meaning(earlier), *meaning = event_meaning(event);
+	if (earlier->info.name != event->info.name)
+		return false;
+	if (meaning && its)
+		return its->role == meaning->role;
+	return !meaning && !its && earlier->info.index < pipeline->first_event;
+}
+
 static struct event *leader_of(const struct pipeline *pipeline, struct event *event)
 {
-	const struct probe_meaning *meaning = event_meaning(event);
-	vec_for_each(other, &pipeline->overview.events) {
-		const struct probe_meaning *its = event_meaning(*other);
-		bool is_of_earlier_input = (*other)->info.index < pipeline->first_event;
-		if ((*other)->info.name == event->info.name &&
-		    (meaning && its ? its->role == meaning->role : !meaning && !its && is_of_earlier_input))
-			return (*other)->leader;
-	}
+	vec_for_each(earlier, &pipeline->overview.events)
+		if (belong_together(pipeline, *earlier, event))
+			return (*earlier)->leader;
 	return event;
 }
 
@@ -213,9 +251,7 @@ static bool take_event(struct pipeline *pipeline, const struct event_info *info,
 	pipeline->events[info->index] = event;
 	vec_push(&pipeline->overview.events, event);
 	vec_sort(&pipeline->overview.events, compare_events);
-	const struct consumer *consumer = &pipeline->consumer;
-	return !consumer->event || (!event->passes_filter && !consumer->wants_unfiltered) ||
-	       consumer->event(consumer->context, event, err);
+	return consumer_give_event(&pipeline->consumer, event, err);
 }
 
 static bool passes(const struct pipeline *pipeline, uint64_t time, uint32_t pid, uint32_t tid,
@@ -223,70 +259,6 @@ static bool passes(const struct pipeline *pipeline, uint64_t time, uint32_t pid,
 {
 	return time >= pipeline->overview.range.first && time <= pipeline->overview.range.last &&
 	       filter_passes_thread(pipeline->filter, pid, tid, comm);
-}
-
-static const struct location *locate(struct pipeline *pipeline, uint32_t pid, const struct user_frame *frame)
-{
-	if (frame->note && *frame->note)
-		return *frame->note;
-	const struct location *location =
-		symbolize_generated(pipeline->symbolizer, pid, frame->module,
-	                            frame->address - frame->is_return_address)
-			?: symbolize_user(pipeline->symbolizer, frame->module, frame->file_offset);
-	if (frame->note && !path_may_be_generated_code(frame->module->path))
-		*frame->note = location;
-	return location;
-}
-
-/*
- * For an event that its own code raises, the kernel takes its handler's return address as the pc. Some
- * kernels then unwind from the handler's frame, and so give that address twice.
- */
-static bool repeats_its_pc(const struct event_info *event, const struct sample *sample)
-{
-	bool is_raised = event->kind != EVENT_SAMPLED || (event->perf_type == PERF_TYPE_SOFTWARE &&
-	                                                  event->perf_config != PERF_COUNT_SW_CPU_CLOCK &&
-	                                                  event->perf_config != PERF_COUNT_SW_TASK_CLOCK);
-	return is_raised && sample->kernel_frame_count > 1 &&
-	       sample->kernel_frames[0] == sample->kernel_frames[1];
-}
-
-static void name_frames(struct pipeline *pipeline, const struct event *event, const struct sample *sample)
-{
-	for (size_t i = repeats_its_pc(&event->info, sample); i < sample->kernel_frame_count; i++) {
-		uint64_t address = sample->kernel_frames[i];
-		const struct location *location = symbolize_kernel(pipeline->symbolizer, address - (i > 0));
-		vec_push(&pipeline->frames, (struct frame){ address, location, i > 0 });
-	}
-	vec_for_each(user, &pipeline->stack.frames) {
-		const struct location *location = locate(pipeline, sample->pid, user);
-		frames_append(&pipeline->frames,
-		              (struct frame){ user->address, location, user->is_return_address });
-	}
-}
-
-static struct stack_ending walk_stack(struct pipeline *pipeline, const struct event *event,
-                                      const struct sample *sample)
-{
-	struct user_stack *stack = &pipeline->stack;
-	unwind(pipeline->engine, &pipeline->overview.machine,
-	       tasks_address_space(&pipeline->tasks, sample->pid), sample, event->info.stack_mode, stack);
-	if (pipeline->consumer.sample)
-		name_frames(pipeline, event, sample);
-	size_t count = stack->frames.count;
-	return (struct stack_ending){ stack->end, count ? stack->frames.items[count - 1].module : NULL };
-}
-
-static void follow_probed_call(struct pipeline *pipeline, const struct event *event,
-                               const struct sample *sample)
-{
-	const struct probe_meaning *meaning = event_meaning(event);
-	struct probed_calls *calls = &pipeline->engine->probed_calls;
-	if (meaning && meaning->role == ROLE_LATENCY_ENTRY)
-		probed_calls_enter(calls, &pipeline->overview.machine,
-		                   tasks_address_space(&pipeline->tasks, sample->pid), sample);
-	else if (meaning && meaning->role == ROLE_LATENCY_RETURN)
-		probed_calls_return(calls, sample);
 }
 
 static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
@@ -301,7 +273,7 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	pipeline->overview.all_samples++;
 	event->all_samples++;
 	if (!packed)
-		follow_probed_call(pipeline, event, sample);
+		walker_follow_probed_call(&pipeline->walker, event, sample);
 	const char *comm = tasks_thread_name(&pipeline->tasks, sample->tid);
 	bool is_filtered_out =
 		!event->passes_filter || !passes(pipeline, sample->time, sample->pid, sample->tid, comm);
@@ -311,7 +283,8 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	struct stack_ending ending;
 	pipeline->frames.count = 0;
 	if (!packed)
-		ending = walk_stack(pipeline, event, sample);
+		ending = walker_walk(&pipeline->walker, event, sample,
+		                     pipeline->consumer.sample ? &pipeline->frames : NULL);
 	else if (!unpack_stack(&pipeline->unpacker, packed, &pipeline->frames, &ending, err))
 		return false;
 	if (!is_filtered_out) {
@@ -324,7 +297,7 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 		.raw = sample,
 		.event = event,
 		.board = pipeline->overview.board,
-		.comm = labelled(pipeline, comm),
+		.comm = with_board(pipeline, comm),
 		.elapsed = sample->time - MIN_OF(sample->time, pipeline->overview.start),
 		.is_filtered_out = is_filtered_out,
 		.frames = pipeline->frames.items,
@@ -339,8 +312,19 @@ static bool take_task(struct pipeline *pipeline, const struct entry *entry, stru
 {
 	const struct consumer *consumer = &pipeline->consumer;
 	const char *comm = tasks_thread_name(&pipeline->tasks, entry->task.tid);
-	return !consumer->task || !passes(pipeline, entry->time, entry->task.pid, entry->task.tid, comm) ||
-	       consumer->task(consumer->context, entry, labelled(pipeline, comm), err);
+	if (!consumer->task || !passes(pipeline, entry->time, entry->task.pid, entry->task.tid, comm))
+		return true;
+	return consumer->task(consumer->context, entry, with_board(pipeline, comm), err);
+}
+
+static bool take_loss(struct pipeline *pipeline, const struct entry *entry, struct error *err)
+{
+	const struct consumer *consumer = &pipeline->consumer;
+	if (entry->loss.cause < LOSS_CAUSE_COUNT)
+		pipeline->overview.lost[entry->loss.cause] += entry->loss.count;
+	if (!consumer->loss || !loss_is_of_samples(entry->loss.cause))
+		return true;
+	return consumer->loss(consumer->context, entry, err);
 }
 
 static void follow_time(struct pipeline *pipeline, const struct entry *entry)
@@ -354,7 +338,8 @@ static void follow_time(struct pipeline *pipeline, const struct entry *entry)
 		return;
 	pipeline->has_started = true;
 	overview->start = entry->time;
-	overview->start_realtime = entry->kind == ENTRY_SEGMENT ? entry->segment.realtime : 0;
+	if (entry->kind == ENTRY_SEGMENT)
+		overview->start_realtime = entry->segment.realtime;
 	pipeline->overview.range =
 		filter_time_range(pipeline->filter, overview->start, overview->start_realtime);
 }
@@ -366,12 +351,14 @@ static bool deliver(void *context, const struct entry *entry, struct error *err)
 		if (!end_input(pipeline, err))
 			return false;
 		begin_input(pipeline, entry->machine);
+		if (pipeline->consumer.begin)
+			pipeline->consumer.begin(pipeline->consumer.context, &pipeline->overview);
 	}
 	follow_time(pipeline, entry);
 	tasks_apply(&pipeline->tasks, entry);
 	symbolizer_apply(pipeline->symbolizer, entry);
-	probed_calls_apply(&pipeline->engine->probed_calls, entry);
-	if (pipeline->consumer.entry && !pipeline->consumer.entry(pipeline->consumer.context, entry, err))
+	probed_calls_apply(&pipeline->walker.engine->probed_calls, entry);
+	if (pipeline->consumer.entry && !give_entry(pipeline, entry, err))
 		return false;
 	switch (entry->kind) {
 	case ENTRY_EVENT:
@@ -384,10 +371,11 @@ static bool deliver(void *context, const struct entry *entry, struct error *err)
 	case ENTRY_EXIT:
 		return take_task(pipeline, entry, err);
 	case ENTRY_LOSS:
-		if (entry->loss.cause < LOSS_CAUSE_COUNT)
-			pipeline->overview.lost[entry->loss.cause] += entry->loss.count;
-		return !pipeline->consumer.loss || !loss_is_of_samples(entry->loss.cause) ||
-		       pipeline->consumer.loss(pipeline->consumer.context, entry, err);
+		return take_loss(pipeline, entry, err);
+	case ENTRY_GAP:
+		if (pipeline->consumer.gap)
+			pipeline->consumer.gap(pipeline->consumer.context);
+		return true;
 	case ENTRY_THROTTLE:
 		overview_note_throttle(&pipeline->overview, event_at(pipeline, entry->throttle.event), entry);
 		return true;
@@ -410,8 +398,9 @@ static bool check_filtered_event(const struct pipeline *pipeline, struct error *
 			return true;
 		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*event)->info.name);
 	}
-	return !pipeline->filter->event ||
-	       error_set(err, "the recording has no event '%s'; it has %s", pipeline->filter->event,
+	if (!pipeline->filter->event)
+		return true;
+	return error_set(err, "the recording has no event '%s'; it has %s", pipeline->filter->event,
 	                 names.size ? buffer_text(&names) : "none");
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "host/profile/pipeline.h"
+#include "host/profile/consumer.h"
 #include "host/profile/weight.h"
 
 /* What the stacks of one tree have in common. */
@@ -35,6 +35,14 @@ struct profile {
 struct consumer profile_consumer(struct profile *profile);
 void profile_free(struct profile *profile);
 #define AUTO_PROFILE __attribute__((cleanup(profile_free)))
+
+/* One event of a profile, and what to sum of it. */
+struct selection {
+	const struct overview *overview;
+	const struct profile *profile;
+	const struct event *event;
+	const struct weight *weight;
+};
 
 static inline uint64_t sample_weight(const struct resolved_sample *sample, const struct weight *weight)
 {

@@ -18,20 +18,11 @@ bool top_open(struct top *top, struct error *err)
 	return top_screen_open(&top->screen, err) && top_log_open(&top->log, err);
 }
 
-struct consumer top_consumer(struct top *top)
-{
-	struct consumer window = window_consumer(&top->window);
-	return replay_is_active(&top->replay) ? replay_consumer(&top->replay, window) : window;
-}
-
 static struct report table_of_window(struct top *top)
 {
-	replay_catch_up(&top->replay, top->window.length);
-	return (struct report){
-		.selection = { top->overview, window_profile(&top->window),
-		               overview_main_event(top->overview), top->replay.weight },
-		.keys = BY_FUNCTION,
-	};
+	struct report report = { .selection = top->selection, .keys = BY_FUNCTION };
+	report.selection.profile = window_profile(&top->window);
+	return report;
 }
 
 static void describe_window(struct buffer *out, const struct top *top, const struct selection *selection)
@@ -52,10 +43,10 @@ static void describe_window(struct buffer *out, const struct top *top, const str
 	if (tally_walked(&tally))
 		buffer_printf(out, ", %s of stacks complete",
 		              human_share(tally.ends[STACK_COMPLETE], tally_walked(&tally)).text);
-	buffer_printf(out, "; %" PRIu64 " lost in all", overview_lost_samples(top->overview));
-	if (top->overview->throttled)
-		buffer_printf(out, ", throttled %" PRIu64 " time%s", top->overview->throttled,
-		              plural(top->overview->throttled));
+	buffer_printf(out, "; %" PRIu64 " lost in all", overview_lost_samples(top->selection.overview));
+	if (top->selection.overview->throttled)
+		buffer_printf(out, ", throttled %" PRIu64 " time%s", top->selection.overview->throttled,
+		              plural(top->selection.overview->throttled));
 }
 
 static void keep_rows(struct top *top, const struct report *report)
@@ -100,20 +91,36 @@ static void update(struct top *top)
 
 static void describe_title(struct buffer *out, const struct top *top)
 {
-	const struct overview *overview = top->overview;
+	const struct overview *overview = top->selection.overview;
 	buffer_printf(out, " %sxanalyze top", top->window.is_frozen ? "PAUSED  " : "");
 	if (!overview->events.count)
 		return;
 	buffer_printf(out, " | ");
 	escape_text(out, overview->machine.hostname);
 	buffer_printf(out, " | ");
-	describe_event(out, &(overview_main_event(overview) ?: overview->events.items[0])->info);
+	describe_event(out, &(top->selection.event ?: overview->events.items[0])->info);
 	if (top->trail.count) {
 		buffer_printf(out, " | callers of ");
 		escape_text(out, top->trail.items[top->trail.count - 1]->name);
 	} else {
 		buffer_printf(out, " | by %s", top->by_total ? "total" : "self");
 	}
+}
+
+static const char *order_key_text(const struct top *top)
+{
+	if (top->trail.count)
+		return "Esc back";
+	return top->by_total ? "s by self" : "s by total";
+}
+
+static const char *headings_of(const struct top *top)
+{
+	if (top->lines.count)
+		return top->lines.items[0];
+	if (top->selection.overview->all_samples)
+		return " No samples here lately.";
+	return " Waiting for samples, and for the files that they need.";
 }
 
 static void draw(struct top *top)
@@ -124,17 +131,11 @@ static void draw(struct top *top)
 	top_log_last_line(top->log, &message);
 	AUTO_FREE char *status = must_asprintf(" %s", buffer_text(&top->status));
 	AUTO_FREE char *keys = must_asprintf(" q quit   Up/Down move   Enter callers   %s   p %s   r reset",
-	                                     top->trail.count ? "Esc back"
-	                                     : top->by_total  ? "s by self"
-	                                                      : "s by total",
-	                                     top->window.is_frozen ? "resume" : "pause");
-	const char *empty = top->overview->all_samples
-	                            ? " No samples here lately."
-	                            : " Waiting for samples, and for the files that they need.";
+	                                     order_key_text(top), top->window.is_frozen ? "resume" : "pause");
 	const struct top_page page = {
 		.title = buffer_text(&title),
 		.status = status,
-		.headings = top->lines.count ? top->lines.items[0] : empty,
+		.headings = headings_of(top),
 		.message = buffer_text(&message),
 		.keys = keys,
 		.rows = top->lines.count ? top->lines.items + 1 : NULL,
@@ -155,7 +156,7 @@ static void move_by(struct top *top, bool is_down, size_t distance)
 	top->followed = top->selected ? top->functions.items[top->selected] : NULL;
 }
 
-static void enter(struct top *top)
+static void enter_callers(struct top *top)
 {
 	const struct function *function = top->functions.count ? top->functions.items[top->selected] : NULL;
 	if (!function || (top->trail.count && function == top->trail.items[top->trail.count - 1]))
@@ -164,7 +165,7 @@ static void enter(struct top *top)
 	top->selected = 0;
 }
 
-static void answer(struct top *top, enum top_key key)
+static void act_on_key(struct top *top, enum top_key key)
 {
 	size_t page = top_screen_list_height(top->screen);
 	switch (key) {
@@ -181,7 +182,7 @@ static void answer(struct top *top, enum top_key key)
 		move_by(top, key == TOP_END, SIZE_MAX);
 		return;
 	case TOP_ENTER:
-		enter(top);
+		enter_callers(top);
 		break;
 	case TOP_BACK:
 		if (!top->trail.count)
@@ -193,11 +194,9 @@ static void answer(struct top *top, enum top_key key)
 		top->by_total = !top->by_total;
 		break;
 	case TOP_PAUSE:
-		replay_catch_up(&top->replay, top->window.length);
 		top->window.is_frozen = !top->window.is_frozen;
 		break;
 	case TOP_RESET:
-		replay_catch_up(&top->replay, top->window.length);
 		window_clear(&top->window);
 		break;
 	default:
@@ -206,25 +205,44 @@ static void answer(struct top *top, enum top_key key)
 	update(top);
 }
 
-bool top_refresh(void *context)
+static bool key_reads_window(enum top_key key)
 {
-	struct top *top = context;
+	return key == TOP_ENTER || key == TOP_BACK || key == TOP_SORT || key == TOP_PAUSE || key == TOP_RESET;
+}
+
+bool top_poll(struct top *top)
+{
 	if (!top->screen)
 		return false;
-	bool has_changed = false;
-	enum top_key key;
-	while ((key = top_screen_key(top->screen)) != TOP_NONE && key != TOP_QUIT) {
-		answer(top, key);
-		has_changed = true;
+	top->is_update_due = monotonic_ns() - top->last_update >= UPDATE_INTERVAL;
+	bool reads_window = top->is_update_due;
+	top->keys.count = 0;
+	for (enum top_key key; (key = top_screen_key(top->screen)) != TOP_NONE;) {
+		vec_push(&top->keys, key);
+		reads_window |= key_reads_window(key);
+		if (key == TOP_QUIT)
+			break;
 	}
-	if (key == TOP_QUIT || interrupt_count()) {
+	return reads_window;
+}
+
+bool top_refresh(struct top *top, struct selection selection)
+{
+	if (!top->screen)
+		return false;
+	top->selection = selection;
+	bool is_leaving = interrupt_count() > 0;
+	vec_for_each(key, &top->keys) {
+		is_leaving |= *key == TOP_QUIT;
+		act_on_key(top, *key);
+	}
+	if (is_leaving) {
 		top_leave(top);
 		return false;
 	}
-	bool is_due = monotonic_ns() - top->last_update >= UPDATE_INTERVAL;
-	if (is_due)
+	if (top->is_update_due)
 		update(top);
-	if (is_due || has_changed)
+	if (top->is_update_due || top->keys.count)
 		draw(top);
 	window_advance(&top->window, monotonic_ns());
 	return true;
@@ -238,8 +256,9 @@ void top_leave(struct top *top)
 		top_log_release(top->log);
 }
 
-void top_describe_last(struct top *top, struct buffer *out)
+void top_describe_last(struct top *top, struct selection selection, struct buffer *out)
 {
+	top->selection = selection;
 	AUTO_REPORT struct report report = table_of_window(top);
 	report_build(&report);
 	report.groups.count = MIN_OF(report.groups.count, LAST_ROW_COUNT);
@@ -254,7 +273,7 @@ void top_close(struct top *top)
 	top_leave(top);
 	top_log_close(top->log);
 	window_clear(&top->window);
-	replay_free(&top->replay);
+	vec_free(&top->keys);
 	vec_free(&top->trail);
 	vec_free(&top->lines);
 	vec_free(&top->functions);

@@ -1,19 +1,20 @@
 /* The live view: the functions of a recent window, and their callers. */
 #pragma once
 
-#include "host/history/replay.h"
 #include "host/profile/window.h"
 #include "host/terminal/top_log.h"
 #include "host/terminal/top_screen.h"
 #include "host/text/report.h"
 
-/* Set `overview`, the window's length, and the replay's weight and pipeline, and zero the rest. */
+/* Set the window's length, and zero the rest. The window is its consumer. */
 struct top {
-	const struct overview *overview;
 	struct window window;
-	struct replay replay;
 	struct top_screen *screen; /* NULL once the user has left. */
 	struct top_log *log;
+
+	VEC(enum top_key) keys; /* Read, and not yet acted on. */
+	bool is_update_due;
+	struct selection selection; /* As last given. */
 
 	bool by_total;
 	function_list trail; /* The functions that were entered. The last one's callers are shown. */
@@ -28,12 +29,15 @@ struct top {
 
 /* Takes the terminal and stderr. Close it even after a failure. */
 bool top_open(struct top *top, struct error *err);
-struct consumer top_consumer(struct top *top);
-/* Answers keys and redraws; for a live_view. Returns false, with the terminal restored, once the user has
- * left. */
-bool top_refresh(void *context);
+/* Reads the keys. Returns whether the next refresh will read the window, which should then be up to date. */
+bool top_poll(struct top *top);
+/*
+ * Acts on those keys, and redraws. The window stands in for the selection's profile. Returns false, with the
+ * terminal restored, once the user has left.
+ */
+bool top_refresh(struct top *top, struct selection selection);
 /* Restores the terminal and stderr. */
 void top_leave(struct top *top);
 /* The heaviest functions of the window, as a report's table. */
-void top_describe_last(struct top *top, struct buffer *out);
+void top_describe_last(struct top *top, struct selection selection, struct buffer *out);
 void top_close(struct top *top);

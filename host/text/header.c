@@ -62,21 +62,28 @@ void describe_damage(struct buffer *out, const struct overview *overview)
 		buffer_printf(out, "# The file is cut short or damaged: this is what could be read.\n");
 }
 
-static void describe_caveats(struct buffer *out, const struct overview *overview, const struct event *event)
+static void describe_other_events(struct buffer *out, const struct overview *overview,
+                                  const struct event *event)
 {
-	describe_damage(out, overview);
 	vec_for_each(other, &overview->events) {
-		if ((*other)->info.kind == EVENT_SWITCH && (*other)->leader == *other && !overview->shown)
+		if ((*other)->info.kind == EVENT_SWITCH && (*other)->leader == *other)
 			buffer_printf(
 				out,
 				"# Waits were recorded too: see report --waits, and --weight off-cpu or wall.\n");
-		if (*other == event || !(*other)->tally.samples || overview->shown ||
+		if (*other == event || !(*other)->tally.samples ||
 		    event_kind_is_scheduling((*other)->info.kind))
 			continue;
 		buffer_printf(out, "# Not shown: %" PRIu64 " more, for --event ", (*other)->tally.samples);
 		escape_text(out, (*other)->info.name);
 		buffer_printf(out, ".\n");
 	}
+}
+
+static void describe_caveats(struct buffer *out, const struct overview *overview, const struct event *event)
+{
+	describe_damage(out, overview);
+	if (!event || !event->is_replayed)
+		describe_other_events(out, overview, event);
 	describe_quality(out, "# ", overview, tally_of(overview, event));
 }
 

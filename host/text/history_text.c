@@ -102,9 +102,8 @@ static struct lacks lacks_of(const struct history *history)
 	return lacks;
 }
 
-void describe_history(struct buffer *out, const struct history *history)
+void describe_history(struct buffer *out, const struct overview *overview, const struct history *history)
 {
-	const struct overview *overview = pipeline_overview(history->pipeline);
 	buffer_printf(out, "# From ");
 	describe_origin(out, overview);
 	buffer_printf(out, ".\n");
@@ -116,13 +115,14 @@ void describe_history(struct buffer *out, const struct history *history)
 			"# Only time on the CPU is known; record with --off-cpu to see waits and their causes.\n");
 }
 
-void begin_history_object(struct json *json, const struct history *history, const char *view)
+void begin_history_object(struct json *json, const struct overview *overview, const struct history *history,
+                          const char *view)
 {
 	struct lacks lacks = lacks_of(history);
 	json_begin_object(json, NULL, JSON_LINES);
 	json_uint(json, "version", 1);
 	json_begin_object(json, "recording", JSON_INLINE);
-	write_recording_members(json, pipeline_overview(history->pipeline), NULL);
+	write_recording_members(json, overview, NULL);
 	json_end_object(json);
 	json_string(json, "view", view);
 	json_begin_object(json, "has", JSON_INLINE);

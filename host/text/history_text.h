@@ -18,11 +18,12 @@ void describe_waking(struct buffer *out, const struct waking *waking);
 /* "thread", "timer" and so on, for JSON. */
 const char *wake_source_name(enum wake_source source);
 /* The recording, its quality, and what it lacks to explain waits, in lines that start with '#'. */
-void describe_history(struct buffer *out, const struct history *history);
+void describe_history(struct buffer *out, const struct overview *overview, const struct history *history);
 
 /* These two write members of an object. `thread` and `stack` may be NULL. */
 void write_thread_members(struct json *json, const char *comm, const struct history_thread *thread);
 void write_stack_members(struct json *json, const struct shared_stack *stack);
 void write_causes(struct json *json, const char *key, const struct causes *causes);
 /* Begins the outermost object, and writes the members that every such view has. */
-void begin_history_object(struct json *json, const struct history *history, const char *view);
+void begin_history_object(struct json *json, const struct overview *overview, const struct history *history,
+                          const char *view);

@@ -225,12 +225,13 @@ static void describe_input(struct buffer *out, const process_list *listed, struc
 	describe_rest(out, &roots, 0);
 }
 
-void describe_processes(struct buffer *out, const struct processes *processes)
+void describe_processes(struct buffer *out, const struct overview *overview,
+                        const struct processes *processes)
 {
 	const process_list *listed = &processes->listed;
 	buffer_printf(out, "# %zu process%s. '>' is at least, and '~' is estimated from samples.\n",
 	              listed->count, listed->count == 1 ? "" : "es");
-	describe_history(out, processes->history);
+	describe_history(out, overview, processes->history);
 	if (processes->lost_tasks)
 		buffer_printf(
 			out,
@@ -281,10 +282,11 @@ static void write_process(struct json *json, const struct profiled_process *proc
 	json_end_object(json);
 }
 
-void describe_processes_json(struct buffer *out, const struct processes *processes)
+void describe_processes_json(struct buffer *out, const struct overview *overview,
+                             const struct processes *processes)
 {
 	struct json json = json_readable(out);
-	begin_history_object(&json, processes->history, "processes");
+	begin_history_object(&json, overview, processes->history, "processes");
 	json_bool(&json, "lost_tasks", processes->lost_tasks);
 	json_begin_array(&json, "processes", JSON_LINES);
 	vec_for_each(process, &processes->listed)

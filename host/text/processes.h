@@ -5,6 +5,8 @@
 #include "host/history/processes.h"
 
 /* Of very many processes, the short ones are summed up in a row under their parent. */
-void describe_processes(struct buffer *out, const struct processes *processes);
+void describe_processes(struct buffer *out, const struct overview *overview,
+                        const struct processes *processes);
 /* Leaves none out. */
-void describe_processes_json(struct buffer *out, const struct processes *processes);
+void describe_processes_json(struct buffer *out, const struct overview *overview,
+                             const struct processes *processes);

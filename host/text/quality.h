@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/base/json.h"
-#include "host/profile/pipeline.h"
+#include "host/profile/overview.h"
 
 /*
  * Appends harmless lines, each after `prefix`: lowered rates, losses by cause, throttling, and the tally's

@@ -44,11 +44,21 @@ bool script_parse_fields(char *const *names, size_t count, unsigned *fields, str
 				"-F takes either a list of fields or changes such as +pid,-cpu, not both");
 		if (!parse_field(names[i] + edits, &field, err))
 			return false;
-		*fields = names[i][0] == '-' ? *fields & ~field : *fields | field;
-		if (names[i][0] != '-' && field & (FRAME_FIELDS | FIELD_PERIOD))
+		if (names[i][0] == '-') {
+			*fields &= ~field;
+			continue;
+		}
+		*fields |= field;
+		if (field & (FRAME_FIELDS | FIELD_PERIOD))
 			*fields |= FIELDS_WERE_NAMED;
 	}
 	return true;
+}
+
+static void begin_input(void *context, const struct overview *overview)
+{
+	struct script *script = context;
+	script->machine = overview->machine;
 }
 
 static bool check_event(void *context, const struct event *event, struct error *err)
@@ -60,9 +70,9 @@ static bool check_event(void *context, const struct event *event, struct error *
 	if (script->fields & FIELD_IREGS && !event->info.intr_regs)
 		return error_set(err, "iregs were not recorded for %s: record with --intr-regs",
 		                 event->info.name);
-	if (script->fields & (FIELD_UREGS | FIELD_IREGS) && !script->overview->machine.arch)
+	if (script->fields & (FIELD_UREGS | FIELD_IREGS) && !script->machine.arch)
 		return error_set(err, "this build does not know the registers of %s",
-		                 script->overview->machine.arch_name);
+		                 script->machine.arch_name);
 	return true;
 }
 
@@ -178,7 +188,7 @@ static void put_registers(struct script *script, const struct sample *sample, co
                           uint64_t wanted)
 {
 	struct buffer *out = &script->text;
-	const struct arch *kernel = script->overview->machine.arch;
+	const struct arch *kernel = script->machine.arch;
 	wanted &= regs->present;
 	if (!wanted)
 		return;
@@ -201,10 +211,12 @@ static void put_waking(struct buffer *out, const struct sample *sample)
 {
 	struct cursor fields = cursor_over(sample->fields, sample->fields_size);
 	uint64_t tid = cursor_uint(&fields, 4), context = cursor_uint(&fields, 1);
-	buffer_printf(out, "pid=%" PRIu64 " from=%s ", tid,
-	              context == WAKING_BY_THREAD    ? "thread"
-	              : context == WAKING_BY_SOFTIRQ ? "softirq"
-	                                             : "interrupt");
+	const char *source = "interrupt";
+	if (context == WAKING_BY_THREAD)
+		source = "thread";
+	else if (context == WAKING_BY_SOFTIRQ)
+		source = "softirq";
+	buffer_printf(out, "pid=%" PRIu64 " from=%s ", tid, source);
 }
 
 static bool flush(struct script *script, struct error *err)
@@ -275,6 +287,7 @@ struct consumer script_consumer(struct script *script)
 {
 	return (struct consumer){
 		.context = script,
+		.begin = begin_input,
 		.event = check_event,
 		.sample = print_sample,
 		.task = script->show_task_events ? print_task : NULL,

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "host/profile/pipeline.h"
+#include "host/profile/consumer.h"
 
 enum script_field {
 	FIELD_COMM = 1 << 0,
@@ -30,14 +30,15 @@ enum script_field {
 /* Plain names make the whole set; names after + or - edit the default. */
 bool script_parse_fields(char *const *names, size_t count, unsigned *fields, struct error *err);
 
+/* Set the first three, and zero the rest. */
 struct script {
 	FILE *out;
-	const struct overview *overview;
 	unsigned fields;
 	bool show_task_events;
 
-	struct buffer text;     /* Scratch space. */
-	struct map frame_lines; /* Those printed so far, by location and address. */
+	struct machine_info machine; /* Of the input that is being read. */
+	struct buffer text;          /* Scratch space. */
+	struct map frame_lines;      /* Those printed so far, by location and address. */
 };
 
 void script_free(struct script *script);

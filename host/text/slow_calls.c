@@ -170,8 +170,8 @@ static bool any_has_wakers(const struct history *history)
 	return false;
 }
 
-void describe_slow_calls(struct buffer *out, struct history *history, struct call_choice choice,
-                         double min_percent)
+void describe_slow_calls(struct buffer *out, const struct overview *overview, struct history *history,
+                         struct call_choice choice, double min_percent)
 {
 	AUTO_FINDINGS struct findings found = { 0 };
 	examine(history, choice, &found);
@@ -181,7 +181,7 @@ void describe_slow_calls(struct buffer *out, struct history *history, struct cal
 	if (choice.slower_than)
 		buffer_printf(out, " took over %s", fine_duration(choice.slower_than).text);
 	buffer_printf(out, ": %s in all.\n", fine_duration(found.ns).text);
-	describe_history(out, history);
+	describe_history(out, overview, history);
 	if (!found.calls.count)
 		return;
 	/* Without switches, most of the time may be one that nothing here shows. */
@@ -207,12 +207,13 @@ static void write_call(struct json *json, const struct history_call *call)
 	json_end_object(json);
 }
 
-void describe_slow_calls_json(struct buffer *out, struct history *history, struct call_choice choice)
+void describe_slow_calls_json(struct buffer *out, const struct overview *overview, struct history *history,
+                              struct call_choice choice)
 {
 	AUTO_FINDINGS struct findings found = { 0 };
 	examine(history, choice, &found);
 	struct json json = json_readable(out);
-	begin_history_object(&json, history, "during");
+	begin_history_object(&json, overview, history, "during");
 	json_string(&json, "function", choice.function);
 	json_uint(&json, "all_calls", found.all_calls);
 	json_uint(&json, "ns", found.ns);

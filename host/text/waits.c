@@ -126,7 +126,8 @@ static void describe_wait(struct buffer *out, struct history *history, const str
 	}
 }
 
-bool describe_waits(struct buffer *out, struct history *history, struct wait_choice choice, struct error *err)
+bool describe_waits(struct buffer *out, const struct overview *overview, struct history *history,
+                    struct wait_choice choice, struct error *err)
 {
 	struct wait_list list = { 0 };
 	if (!list_waits(history, choice, &list, err))
@@ -139,7 +140,7 @@ bool describe_waits(struct buffer *out, struct history *history, struct wait_cho
 		buffer_printf(out, " These are the %zu longest; --min T shows all of at least T.",
 		              list.waits.count);
 	buffer_printf(out, "\n");
-	describe_history(out, history);
+	describe_history(out, overview, history);
 	vec_for_each(wait, &list.waits)
 		describe_wait(out, history, wait);
 	vec_free(&list.waits);
@@ -180,14 +181,14 @@ static void write_wait(struct json *json, struct history *history, const struct 
 	json_end_object(json);
 }
 
-bool describe_waits_json(struct buffer *out, struct history *history, struct wait_choice choice,
-                         struct error *err)
+bool describe_waits_json(struct buffer *out, const struct overview *overview, struct history *history,
+                         struct wait_choice choice, struct error *err)
 {
 	struct wait_list list = { 0 };
 	if (!list_waits(history, choice, &list, err))
 		return false;
 	struct json json = json_readable(out);
-	begin_history_object(&json, history, "waits");
+	begin_history_object(&json, overview, history, "waits");
 	json_uint(&json, "count", list.count);
 	json_uint(&json, "ns", list.ns);
 	json_begin_array(&json, "waits", JSON_LINES);

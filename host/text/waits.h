@@ -1,7 +1,7 @@
 /* Single waits, longest first, each with the chain of threads that it led through. */
 #pragma once
 
-#include "host/history/replay.h"
+#include "host/history/call_choice.h"
 
 struct wait_choice {
 	uint64_t min;
@@ -10,7 +10,7 @@ struct wait_choice {
 };
 
 /* They fail unless every input has switches. */
-bool describe_waits(struct buffer *out, struct history *history, struct wait_choice choice,
-                    struct error *err);
-bool describe_waits_json(struct buffer *out, struct history *history, struct wait_choice choice,
-                         struct error *err);
+bool describe_waits(struct buffer *out, const struct overview *overview, struct history *history,
+                    struct wait_choice choice, struct error *err);
+bool describe_waits_json(struct buffer *out, const struct overview *overview, struct history *history,
+                         struct wait_choice choice, struct error *err);

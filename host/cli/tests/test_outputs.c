@@ -7,7 +7,9 @@
 
 #include <string.h>
 
+#include "host/cli/reading.h"
 #include "host/export/folded.h"
+#include "host/profile/pipeline.h"
 #include "host/text/info.h"
 #include "host/text/report.h"
 #include "host/text/script.h"
@@ -73,9 +75,8 @@ static void test_script_lines(void **state)
 	AUTO_STORE struct store *store = NULL;
 	struct error err;
 	assert_true(store_open(&(struct store_options){ 0 }, &store, &err));
-	struct pipeline *pipeline = pipeline_new(store, NULL);
-	struct script script = { .out = open_memstream(&text, &size),
-		                 .overview = pipeline_overview(pipeline) };
+	struct pipeline *pipeline = pipeline_new(store, &(struct pipeline_options){ 0 });
+	struct script script = { .out = open_memstream(&text, &size) };
 	assert_true(script_parse_fields((char *[]){ "+uregs" }, 1, &script.fields, &err));
 	feed_recording(pipeline_sink(pipeline, script_consumer(&script)));
 	fclose(script.out);
@@ -100,7 +101,7 @@ static void test_profile_views(void **state)
 	AUTO_STORE struct store *store = NULL;
 	struct error err;
 	assert_true(store_open(&(struct store_options){ 0 }, &store, &err));
-	struct pipeline *pipeline = pipeline_new(store, NULL);
+	struct pipeline *pipeline = pipeline_new(store, &(struct pipeline_options){ 0 });
 	const struct overview *overview = pipeline_overview(pipeline);
 	AUTO_PROFILE struct profile profile = { 0 };
 	feed_recording(pipeline_sink(pipeline, profile_consumer(&profile)));
@@ -108,10 +109,10 @@ static void test_profile_views(void **state)
 	AUTO_FREE char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	export_folded(out, &profile, overview_main_event(overview), &weight_samples);
-	AUTO_REPORT struct report report = {
-		{ overview, &profile, overview_main_event(overview), &weight_period }, .keys = BY_FUNCTION
-	};
+	struct selection selection = { overview, &profile, overview_main_event(overview), &weight_samples };
+	export_folded(out, &selection);
+	selection.weight = &weight_period;
+	AUTO_REPORT struct report report = { selection, .keys = BY_FUNCTION };
 	AUTO_BUFFER struct buffer table = { 0 };
 	report_build(&report);
 	describe_report(&table, &report);
@@ -139,11 +140,63 @@ static void test_profile_views(void **state)
 			fail_msg("'%s' is not in:\n%s", wanted[i], text);
 }
 
+static void test_a_new_weight_needs_only_its_entry(void **state)
+{
+	(void)state;
+	static const struct unit bytes = { .name = "bytes" };
+	static const struct weight held = { .name = "held",
+		                            .unit = &bytes,
+		                            .text = human_size,
+		                            .heading = "Bytes",
+		                            .words = "memory held",
+		                            .folded_unit = 25 };
+	AUTO_STORE struct store *store = NULL;
+	struct error err;
+	assert_true(store_open(&(struct store_options){ 0 }, &store, &err));
+	struct analysis *analysis = analysis_new(store, &(struct analysis_options){ .weight = &held });
+	AUTO_PROFILE struct profile profile = { 0 };
+	feed_recording(analysis_sink(analysis, profile_consumer(&profile)));
+
+	AUTO_REPORT struct report report = { analysis_selection(analysis, &profile), .keys = BY_FUNCTION };
+	AUTO_BUFFER struct buffer text = { 0 };
+	report_build(&report);
+	describe_report(&text, &report);
+	describe_report_json(&text, &report, &(struct calls){ 0 });
+	AUTO_FREE char *folded = NULL;
+	size_t size;
+	FILE *out = open_memstream(&folded, &size);
+	export_folded(out, &report.selection);
+	fclose(out);
+	analysis_free(analysis);
+
+	assert_string_equal(folded, "a\\x3bb\\x1b;walk_[k];walk_[k];poll_[k] 1\n");
+	static const char *const wanted[] = {
+		"# 40 B of memory held, from 500 ms",
+		"Total    Bytes  Module",
+		"75.00%     30 B  [wifi]",
+		"\"unit\": \"bytes\",\n  \"weight\": \"held\",\n  \"whole\": 40,",
+	};
+	for (size_t i = 0; i < ARRAY_LEN(wanted); i++)
+		if (!strstr(buffer_text(&text), wanted[i]))
+			fail_msg("'%s' is not in:\n%s", wanted[i], buffer_text(&text));
+}
+
+static void test_the_help_names_every_weight(void **state)
+{
+	(void)state;
+	const struct option_spec *option = weight_option_group.options;
+	assert_int_equal(option->id, OPTION_WEIGHT);
+	for (size_t i = 0; weight_table[i]; i++)
+		assert_non_null(strstr(option->help, weight_table[i]->name));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_script_lines),
 		cmocka_unit_test(test_profile_views),
+		cmocka_unit_test(test_a_new_weight_needs_only_its_entry),
+		cmocka_unit_test(test_the_help_names_every_weight),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "host/history/replay.h"
+#include "host/profile/pipeline.h"
 
 #define TASK(what, when, ...) ((struct entry){ .kind = (what), .time = (when), .task = { __VA_ARGS__ } })
 #define FORK(when, child, parent)                                                                            \
@@ -19,21 +19,23 @@ static void read_entries(const struct entry *entries, size_t count, void (*check
 {
 	static const struct machine_info machine = { FORMAT_VERSION, "unknown", .hostname = "",
 		                                     .kernel_release = "" };
-	struct replay replay = { &weight_period, .history.pipeline = pipeline_new(NULL, NULL) };
-	struct processes processes = { .history = &replay.history };
-	struct consumer consumer = replay_consumer(&replay, processes_consumer(&processes));
-	struct entry_sink sink = pipeline_sink(replay.history.pipeline, consumer);
+	struct pipeline *pipeline = pipeline_new(NULL, &(struct pipeline_options){ 0 });
+	struct history history = { 0 };
+	struct processes processes = { .history = &history };
+	struct consumer_list both = { { history_consumer(&history), processes_consumer(&processes) }, 2 };
+	struct consumer consumer = consumer_of_list(&both);
+	struct entry_sink sink = pipeline_sink(pipeline, consumer);
 	struct error err;
 	assert_true(sink.deliver(sink.context, &(struct entry){ ENTRY_MACHINE, .machine = &machine }, &err));
 	assert_true(sink.deliver(sink.context, &(struct entry){ ENTRY_SEGMENT, .time = 100 }, &err));
 	for (size_t i = 0; i < count; i++)
 		assert_true(sink.deliver(sink.context, &entries[i], &err));
 	assert_true(sink.deliver(sink.context, &(struct entry){ ENTRY_END, .time = 100000 }, &err));
-	assert_true(consumer.finish(consumer.context, &err));
+	assert_true(consumer.finish(consumer.context, pipeline_overview(pipeline), &err));
 	check(&processes);
 	processes_free(&processes);
-	replay_free(&replay);
-	pipeline_free(replay.history.pipeline);
+	history_free(&history);
+	pipeline_free(pipeline);
 }
 
 static void check_lives(const struct processes *processes)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "host/history/history.h"
+#include "host/profile/pipeline.h"
 
 enum {
 	TID = 7,
@@ -51,8 +52,8 @@ static void deliver_step(struct entry_sink sink, char step, uint64_t time)
  */
 static void check(const char *steps, const char *expected)
 {
-	struct pipeline *pipeline = pipeline_new(NULL, NULL);
-	struct history history = { .pipeline = pipeline };
+	struct pipeline *pipeline = pipeline_new(NULL, &(struct pipeline_options){ 0 });
+	struct history history = { 0 };
 	struct consumer consumer = history_consumer(&history);
 	struct entry_sink sink = pipeline_sink(pipeline, consumer);
 	const struct machine_info machine = {
@@ -69,7 +70,7 @@ static void check(const char *steps, const char *expected)
 	for (size_t i = 0; steps[i]; i++)
 		deliver_step(sink, steps[i], 10 * (i + 1));
 	struct error err;
-	assert_true(consumer.finish(consumer.context, &err));
+	assert_true(consumer.finish(consumer.context, pipeline_overview(pipeline), &err));
 
 	AUTO_BUFFER struct buffer found = { 0 };
 	vec_for_each(thread, &history.threads)

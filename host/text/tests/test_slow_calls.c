@@ -32,23 +32,13 @@ static void add_input(struct history *history, bool has_wakers)
 
 static bool shows_what_held_them_up(bool first_has_wakers, bool second_has_wakers)
 {
-	AUTO_STORE struct store *store = NULL;
-	struct error err;
-	assert_true(store_open(&(struct store_options){ 0 }, &store, &err));
-	struct history history = { .pipeline = pipeline_new(store, NULL) };
-	const struct machine_info machine = { .arch_name = "arm64",
-		                              .hostname = "cam",
-		                              .kernel_release = "6.1" };
-	struct entry_sink sink = pipeline_sink(history.pipeline, (struct consumer){ 0 });
-	assert_true(sink.deliver(sink.context, &(struct entry){ .kind = ENTRY_MACHINE, .machine = &machine },
-	                         &err));
+	const struct overview overview = { .machine = { .arch_name = "arm64", .hostname = "cam" } };
+	struct history history = { 0 };
 	add_input(&history, first_has_wakers);
 	add_input(&history, second_has_wakers);
 	AUTO_BUFFER struct buffer text = { 0 };
-	describe_slow_calls(&text, &history, (struct call_choice){ "handle", 0 }, 0);
-	struct pipeline *pipeline = history.pipeline;
+	describe_slow_calls(&text, &overview, &history, (struct call_choice){ "handle", 0 }, 0);
 	history_free(&history);
-	pipeline_free(pipeline);
 	assert_non_null(strstr(buffer_text(&text), "Where their time went"));
 	return strstr(buffer_text(&text), "What held them up");
 }
