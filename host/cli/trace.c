@@ -114,7 +114,7 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 	if (ok)
 		message_note("Traced %" PRIu64 " hit%s (%" PRIu64 " lost)%s%s.", trace->hits,
 		             plural(trace->hits), overview_lost_samples(analysis_overview(analysis)),
-		             job->path ? " to " : "", job->path ? job->path : "");
+		             job->path ? " to " : "", job->path ?: "");
 	return ok;
 }
 

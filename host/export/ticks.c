@@ -1,5 +1,6 @@
 #include "host/export/ticks.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 /* However uneven the weights, there are at most about this many more ticks than samples. */
@@ -68,9 +69,13 @@ char *tick_title(const struct timeline *timeline, const struct tick_scale *scale
 /* `room` is the weight that the last tick still has to spare. */
 static uint64_t count_ticks(uint64_t weight, uint64_t weight_per_tick, uint64_t *room)
 {
+	assert(weight_per_tick > 0);
 	uint64_t rest = weight % weight_per_tick;
 	bool overflows = rest > *room;
-	*room = overflows ? weight_per_tick - (rest - *room) : *room - rest;
+	if (overflows)
+		*room = weight_per_tick - (rest - *room);
+	else
+		*room -= rest;
 	return weight / weight_per_tick + overflows;
 }
 
@@ -87,9 +92,14 @@ tick_list ticks_of(const struct timeline_thread *thread, const struct tick_scale
 		 * stretch. */
 		uint64_t start = MAX_OF(sample->time, previous),
 			 end = MAX_OF(sample->time + sample->duration, start);
-		uint64_t step = sample->duration ? (end - start) / count
-		                                 : MIN_OF(scale->interval, (end - previous) / count);
-		uint64_t first = sample->duration ? start + step / 2 : end - (count - 1) * step;
+		uint64_t step, first;
+		if (sample->duration) {
+			step = (end - start) / count;
+			first = start + step / 2;
+		} else {
+			step = MIN_OF(scale->interval, (end - previous) / count);
+			first = end - (count - 1) * step;
+		}
 		for (uint64_t i = 0; i < count; i++)
 			vec_push(&ticks,
 			         (struct tick){ first + i * step, sample->cpu_time / count, sample->stack });

@@ -1,5 +1,6 @@
 #include "host/export/timeline.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "host/export/stand_in.h"
@@ -79,6 +80,7 @@ static bool join_marks(void *context, const struct call *call, struct error *err
 {
 	(void)err;
 	struct timeline_thread *thread = ((struct timeline *)context)->returning;
+	assert(thread->marks.count > 0);
 	struct mark *last = &thread->marks.items[thread->marks.count - 1];
 	uint64_t start = last->time - MIN_OF(last->time, call->duration);
 	for (struct mark *mark = last; mark-- > thread->marks.items && mark->time >= start;) {
@@ -131,8 +133,10 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 					   .cpu_time = is_cpu_time ? sample->raw->period : 0,
 					   .stack = stack,
 				   });
-	bool is_hit = kind == EVENT_TRACEPOINT || kind == EVENT_PROBE || event_kind_is_scheduling(kind);
-	return !timeline->wants_marks || !is_hit || add_mark(timeline, thread, sample, stack, err);
+	bool is_hit = event_traits(kind)->is_hit || event_kind_is_scheduling(kind);
+	if (!timeline->wants_marks || !is_hit)
+		return true;
+	return add_mark(timeline, thread, sample, stack, err);
 }
 
 static void begin_input(void *context, const struct overview *overview)

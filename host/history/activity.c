@@ -6,11 +6,19 @@ struct running {
 	bool is_sampled;
 };
 
+static size_t samples_before(const struct history_thread *thread, uint64_t time)
+{
+	if (!time)
+		return 0;
+	return vec_count_up_to(&thread->samples, time, time - 1);
+}
+
 size_t samples_within(const struct history_thread *thread, struct interval interval, size_t *first)
 {
-	*first = interval.start ? vec_count_up_to(&thread->samples, time, interval.start - 1) : 0;
-	return interval.end > interval.start ? vec_count_up_to(&thread->samples, time, interval.end - 1)
-	                                     : *first;
+	*first = samples_before(thread, interval.start);
+	if (interval.end <= interval.start)
+		return *first;
+	return samples_before(thread, interval.end);
 }
 
 static struct running count_running(const struct history_thread *thread, const interval_list *intervals)
@@ -37,9 +45,11 @@ static void share_samples(const struct history_thread *thread, struct interval i
 	size_t first, past = samples_within(thread, interval, &first);
 	for (size_t i = first; i < past && (!running || running->samples); i++) {
 		const struct history_sample *sample = &thread->samples.items[i];
-		uint64_t ns = running ? running->ns / running->samples-- : sample->period;
-		if (running)
+		uint64_t ns = sample->period;
+		if (running) {
+			ns = running->ns / running->samples--;
 			running->ns -= ns;
+		}
 		sink.take(sink.context, &(struct share){ thread, sample->name, SPAN_RUNNING, sample->stack,
 		                                         sample->time, ns, NULL });
 	}
@@ -51,8 +61,9 @@ static const struct shared_stack *stack_of_span(struct history *history, const s
 		return history_stand_in(history, "[unknown: records lost]");
 	if (span->state != SPAN_RUNNING)
 		return span->stack;
-	return history_stand_in(history,
-	                        span->met_sample_loss ? "[running: samples lost]" : "[running: not sampled]");
+	if (span->met_sample_loss)
+		return history_stand_in(history, "[running: samples lost]");
+	return history_stand_in(history, "[running: not sampled]");
 }
 
 void share_out(struct history *history, const struct history_thread *thread, const interval_list *intervals,

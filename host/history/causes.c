@@ -39,7 +39,9 @@ struct share_sink causes_sink(struct causes *causes)
 static int compare_causes(const void *left, const void *right)
 {
 	const struct cause *a = *(struct cause *const *)left, *b = *(struct cause *const *)right;
-	return COMPARE(b->ns, a->ns) ?: strcmp(a->comm, b->comm) ?: COMPARE(a->state, b->state);
+	if (a->ns != b->ns)
+		return COMPARE(b->ns, a->ns);
+	return strcmp(a->comm, b->comm) ?: COMPARE(a->state, b->state);
 }
 
 void causes_sort(struct causes *causes)
@@ -55,28 +57,28 @@ void causes_free(struct causes *causes)
 	map_free_with_values(&causes->by_callers);
 }
 
-struct suspect {
+struct awaited {
 	const struct history_thread *thread;
 	interval_list intervals;
 	uint64_t ns, longest;
 	struct chain chain; /* That led to the longest interval. */
 };
 
-static void blame(struct trace *trace, const struct history_thread *thread, struct interval interval,
-                  const struct chain *chain)
+static void charge_to(struct wait_trace *trace, const struct history_thread *thread, struct interval interval,
+                      const struct chain *chain)
 {
 	uint64_t ns = interval_length(interval);
 	if (!ns)
 		return;
-	struct suspect *suspect = map_get_or_new(&trace->by_thread, key_of(thread), 0, sizeof(*suspect));
-	if (!suspect->thread)
-		vec_push(&trace->suspects, suspect);
-	suspect->thread = thread;
-	vec_push(&suspect->intervals, interval);
-	suspect->ns += ns;
-	if (ns > suspect->longest) {
-		suspect->longest = ns;
-		suspect->chain = *chain;
+	struct awaited *awaited = map_get_or_new(&trace->by_thread, key_of(thread), 0, sizeof(*awaited));
+	if (!awaited->thread)
+		vec_push(&trace->threads, awaited);
+	awaited->thread = thread;
+	vec_push(&awaited->intervals, interval);
+	awaited->ns += ns;
+	if (ns > awaited->longest) {
+		awaited->longest = ns;
+		awaited->chain = *chain;
 	}
 }
 
@@ -89,51 +91,52 @@ static struct interval lifetime(const struct history_thread *thread)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_WAKER_CHAIN deep.
-static void follow(struct trace *trace, const struct history_thread *thread, struct interval interval,
-                   struct chain *chain)
+static void follow_wakers(struct wait_trace *trace, const struct history_thread *thread,
+                          struct interval interval, struct chain *chain)
 {
 	struct interval part;
 	for_each_span_in(span, part, thread, interval) {
 		struct interval theirs = interval_overlap(part, lifetime(span->waking.thread));
 		if (!interval_length(theirs) || chain->length == MAX_WAKER_CHAIN) {
-			blame(trace, thread, part, chain);
+			charge_to(trace, thread, part, chain);
 			continue;
 		}
-		blame(trace, thread, (struct interval){ part.start, theirs.start }, chain);
-		blame(trace, thread, (struct interval){ theirs.end, part.end }, chain);
+		charge_to(trace, thread, (struct interval){ part.start, theirs.start }, chain);
+		charge_to(trace, thread, (struct interval){ theirs.end, part.end }, chain);
 		chain->waits[chain->length++] = span;
-		follow(trace, span->waking.thread, theirs, chain);
+		follow_wakers(trace, span->waking.thread, theirs, chain);
 		chain->length--;
 	}
 }
 
-void trace_add(struct trace *trace, const struct history_thread *thread, struct interval interval)
+void wait_trace_add(struct wait_trace *trace, const struct history_thread *thread, struct interval interval)
 {
 	struct chain chain = { 0 };
 	if (thread->input->has_switches)
-		follow(trace, thread, interval, &chain);
+		follow_wakers(trace, thread, interval, &chain);
 	else
-		blame(trace, thread, interval, &chain);
+		charge_to(trace, thread, interval, &chain);
 }
 
-void trace_share_out(const struct trace *trace, struct history *history, struct share_sink sink)
+void wait_trace_share_out(const struct wait_trace *trace, struct history *history, struct share_sink sink)
 {
-	vec_for_each(suspect, &trace->suspects)
-		share_out(history, (*suspect)->thread, &(*suspect)->intervals, sink);
+	vec_for_each(awaited, &trace->threads)
+		share_out(history, (*awaited)->thread, &(*awaited)->intervals, sink);
 }
 
-struct chain trace_main_chain(const struct trace *trace)
+struct chain wait_trace_main_chain(const struct wait_trace *trace)
 {
-	const struct suspect *main = NULL;
-	vec_for_each(suspect, &trace->suspects)
-		main = !main || (*suspect)->ns > main->ns ? *suspect : main;
+	const struct awaited *main = NULL;
+	vec_for_each(awaited, &trace->threads)
+		if (!main || (*awaited)->ns > main->ns)
+			main = *awaited;
 	return main ? main->chain : (struct chain){ 0 };
 }
 
-void trace_free(struct trace *trace)
+void wait_trace_free(struct wait_trace *trace)
 {
-	vec_for_each(suspect, &trace->suspects)
-		vec_free(&(*suspect)->intervals);
-	vec_free(&trace->suspects);
+	vec_for_each(awaited, &trace->threads)
+		vec_free(&(*awaited)->intervals);
+	vec_free(&trace->threads);
 	map_free_with_values(&trace->by_thread);
 }

@@ -38,15 +38,15 @@ struct chain {
  * so on through fellow victims, down to one that ran, or waited for a CPU, a timer or a device. A zeroed one
  * is empty.
  */
-struct trace {
-	VEC(struct suspect *) suspects;
+struct wait_trace {
+	VEC(struct awaited *) threads;
 	struct map by_thread;
 };
 
-void trace_add(struct trace *trace, const struct history_thread *thread, struct interval interval);
+void wait_trace_add(struct wait_trace *trace, const struct history_thread *thread, struct interval interval);
 /* What they did then. It adds up to the time that was added, where the threads have spans. */
-void trace_share_out(const struct trace *trace, struct history *history, struct share_sink sink);
+void wait_trace_share_out(const struct wait_trace *trace, struct history *history, struct share_sink sink);
 /* The way to the thread that has most of the time. It is empty if that was no other thread. */
-struct chain trace_main_chain(const struct trace *trace);
-void trace_free(struct trace *trace);
-#define AUTO_TRACE __attribute__((cleanup(trace_free)))
+struct chain wait_trace_main_chain(const struct wait_trace *trace);
+void wait_trace_free(struct wait_trace *trace);
+#define AUTO_WAIT_TRACE __attribute__((cleanup(wait_trace_free)))

@@ -105,7 +105,8 @@ static void take_exec(struct processes *processes, const struct resolved_entry *
 	if (!process || !process->live_threads) {
 		process = add_process(processes, entry->task.pid, START_EXEC, entry->time);
 		struct profiled_process *parent = latest_with(processes, process->parent_pid);
-		process->parent = parent && parent->live_threads ? parent : NULL;
+		if (parent && parent->live_threads)
+			process->parent = parent;
 	}
 	process->execs++;
 	process->live_threads = 0;
@@ -118,6 +119,7 @@ static void take_exit(struct processes *processes, const struct resolved_entry *
 	struct profiled_process *process =
 		note_activity(processes, entry->task.pid, entry->task.tid, &resolved->thread, entry->time);
 	struct seen_thread *thread = map_get(&processes->scan.threads, entry->task.tid, 0);
+	assert(thread);
 	process->live_threads -= !thread->has_exited;
 	thread->has_exited = true;
 }

@@ -45,7 +45,7 @@ void spans_begin(struct history_thread *thread, enum span_state state, const str
 		next_span(thread, state, stack, time);
 }
 
-static void presume(struct history_thread *thread, enum span_state state, uint64_t time)
+static void take_state_from_proc(struct history_thread *thread, enum span_state state, uint64_t time)
 {
 	if (thread->spans.count) {
 		thread->builder->is_blocked_at_end = state == SPAN_OTHER;
@@ -94,7 +94,7 @@ void spans_switch(struct history_thread *thread, enum switch_kind kind, uint64_t
 	else if (kind == SWITCH_BLOCKED || kind == SWITCH_PREEMPTED)
 		switch_out(thread, kind == SWITCH_BLOCKED ? SPAN_OTHER : SPAN_RUNNABLE, time);
 	else
-		presume(thread, kind == SWITCH_WAS_ACTIVE ? SPAN_RUNNING : SPAN_OTHER, time);
+		take_state_from_proc(thread, kind == SWITCH_WAS_ACTIVE ? SPAN_RUNNING : SPAN_OTHER, time);
 }
 
 void spans_note_stack(struct history_thread *thread, const struct shared_stack *stack)
@@ -137,13 +137,16 @@ bool spans_have_ended(const struct history_thread *thread)
 
 static const struct interval *first_touching(const interval_list *losses, struct interval interval)
 {
-	size_t before = interval.start ? vec_count_up_to(losses, end, interval.start - 1) : 0;
-	return before < losses->count && losses->items[before].start <= interval.end ? &losses->items[before]
-	                                                                             : NULL;
+	size_t before = 0;
+	if (interval.start)
+		before = vec_count_up_to(losses, end, interval.start - 1);
+	if (before == losses->count || losses->items[before].start > interval.end)
+		return NULL;
+	return &losses->items[before];
 }
 
-static bool is_in_doubt(const struct losses *losses, const struct history_thread *thread,
-                        const struct span *span)
+static bool may_lack_records(const struct losses *losses, const struct history_thread *thread,
+                             const struct span *span)
 {
 	struct interval interval = span_interval(span);
 	bool may_have_exited =
@@ -160,9 +163,11 @@ static bool is_in_doubt(const struct losses *losses, const struct history_thread
 static const struct shared_stack *stand_in_for(struct history *history, const struct history_thread *thread,
                                                const struct span *span)
 {
-	return history_stand_in(history, !thread->input->has_wait_stacks ? "[stack not recorded]"
-	                                 : span->was_under_way ? "[waiting since before the recording]"
-	                                                       : "[stack lost]");
+	if (!thread->input->has_wait_stacks)
+		return history_stand_in(history, "[stack not recorded]");
+	if (span->was_under_way)
+		return history_stand_in(history, "[waiting since before the recording]");
+	return history_stand_in(history, "[stack lost]");
 }
 
 /* Only the parts of a run that a loss of samples covers are in doubt. */
@@ -172,7 +177,13 @@ static void push_running(struct history_thread *thread, const interval_list *los
 		const struct interval *loss =
 			first_touching(losses, (struct interval){ span.start + 1, end - 1 });
 		span.met_sample_loss = loss && loss->start <= span.start;
-		span.end = !loss ? end : span.met_sample_loss ? MIN_OF(loss->end, end) : loss->start;
+		if (!loss)
+			span.end = end;
+		else if (span.met_sample_loss)
+			span.end = MIN_OF(loss->end, end);
+		else
+			span.end = loss->start;
+		assert(span.end > span.start);
 		vec_push(&thread->spans, span);
 	}
 }
@@ -192,7 +203,7 @@ void spans_settle(struct history *history, struct history_thread *thread)
 	builder_of(thread);
 	settle_early_wakings(&history->losses, thread);
 	vec_for_each(span, &thread->spans)
-		if (is_in_doubt(&history->losses, thread, span))
+		if (may_lack_records(&history->losses, thread, span))
 			span->state = SPAN_UNKNOWN;
 
 	typeof(thread->spans) built = thread->spans;

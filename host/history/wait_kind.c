@@ -85,7 +85,11 @@ const struct shared_stack *next_own_frame(const struct shared_stack *stack)
 const struct shared_stack *own_frame(const struct shared_stack *stack)
 {
 	const struct shared_stack *own = skip_system(stack);
-	return own->caller ? own : user_frame(stack)->caller ? user_frame(stack) : stack;
+	if (own->caller)
+		return own;
+	if (user_frame(stack)->caller)
+		return user_frame(stack);
+	return stack;
 }
 
 /*

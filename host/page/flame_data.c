@@ -90,7 +90,11 @@ static uint32_t thread_of(struct collection *all, const struct resolved_sample *
 static int compare_cells(const void *left, const void *right)
 {
 	const struct cell *a = left, *b = right;
-	return COMPARE(a->node, b->node) ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->time, b->time);
+	if (a->node != b->node)
+		return COMPARE(a->node, b->node);
+	if (a->thread != b->thread)
+		return COMPARE(a->thread, b->thread);
+	return COMPARE(a->time, b->time);
 }
 
 /* Each resolution divides the next, so that no bin is ever split: 1, 5, 10, 50 us and so on. */
@@ -145,7 +149,11 @@ static int longest_stretch_first(const void *left, const void *right)
 static int compare_stretches(const void *left, const void *right)
 {
 	const struct stretch *a = left, *b = right;
-	return COMPARE(a->node, b->node) ?: COMPARE(a->thread, b->thread) ?: COMPARE(a->start, b->start);
+	if (a->node != b->node)
+		return COMPARE(a->node, b->node);
+	if (a->thread != b->thread)
+		return COMPARE(a->thread, b->thread);
+	return COMPARE(a->start, b->start);
 }
 
 /* Each bin gets the part of a stretch that lies in it. */

@@ -75,8 +75,10 @@ static void finish(struct builder *builder, uint64_t min_total, bool keeps_roots
 			vec_push(&tree->rows, branch->row);
 		vec_sort(&branch->children, compare_lightest_first);
 		vec_for_each(child, &branch->children) {
-			(*child)->row.depth = is_top ? 0 : branch->row.depth + 1;
-			(*child)->row.parent = is_top ? 0 : tree->rows.count - 1;
+			if (!is_top) {
+				(*child)->row.depth = branch->row.depth + 1;
+				(*child)->row.parent = tree->rows.count - 1;
+			}
 			if ((*child)->row.weights.total >= min_total || (is_top && keeps_roots))
 				vec_push(&waiting, *child);
 		}

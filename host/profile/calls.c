@@ -1,5 +1,6 @@
 #include "host/profile/calls.h"
 
+#include <assert.h>
 #include <string.h>
 
 struct open_call {
@@ -80,6 +81,7 @@ static bool leave(struct calls *calls, call_stack *stack, struct timed_function 
 		return true;
 	}
 	abandon_calls(stack, index + 1);
+	assert(stack->count == index + 1);
 	struct open_call entry = stack->items[--stack->count];
 	AUTO_FREE char *arguments = entry.arguments;
 	uint64_t duration = raw->time - MIN_OF(raw->time, entry.start);

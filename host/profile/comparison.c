@@ -29,7 +29,9 @@ static double binomial_p_value(uint64_t hits, uint64_t misses, double chance)
 	if (!(chance > 0 && chance < 1))
 		return 1;
 	double a = (double)hits, b = (double)misses;
-	return fmin(1, 2 * (a >= (a + b) * chance ? upper_tail(a, b, chance) : upper_tail(b, a, 1 - chance)));
+	if (a >= (a + b) * chance)
+		return fmin(1, 2 * upper_tail(a, b, chance));
+	return fmin(1, 2 * upper_tail(b, a, 1 - chance));
 }
 
 double change_percent(const struct change *change)
@@ -112,7 +114,9 @@ static double divisor(const struct comparison *comparison, int side)
 {
 	if (comparison->basis == BASIS_SECOND)
 		return (double)MAX_OF(comparison->sides[side].overview->duration, 1) / (double)NS_PER_S;
-	return comparison->basis == BASIS_SHARE ? (double)MAX_OF(comparison->whole.weight[side], 1) : 1;
+	if (comparison->basis == BASIS_SHARE)
+		return (double)MAX_OF(comparison->whole.weight[side], 1);
+	return 1;
 }
 
 /*
@@ -146,7 +150,7 @@ static double p_value_of_uneven(const struct comparison *comparison, const struc
 	                                (divisor(comparison, BEFORE) + divisor(comparison, AFTER)));
 }
 
-static void judge(const struct comparison *comparison, struct change *change)
+static void test_against_noise(const struct comparison *comparison, struct change *change)
 {
 	for (int side = 0; side < SIDE_COUNT; side++)
 		change->amount[side] = (double)change->weight[side] / divisor(comparison, side);
@@ -164,16 +168,28 @@ static double size_of(const struct change *change)
 
 static int rank_of(const struct compared_function *function)
 {
-	return function->self.is_beyond_noise ? 0 : function->total.is_beyond_noise ? 1 : 2;
+	if (function->self.is_beyond_noise)
+		return 0;
+	if (function->total.is_beyond_noise)
+		return 1;
+	return 2;
 }
 
 static int compare_functions(const void *left, const void *right)
 {
 	const struct compared_function *a = left, *b = right;
-	int order = COMPARE(rank_of(a), rank_of(b)) ?: COMPARE(size_of(&b->self), size_of(&a->self));
-	order = order ?: COMPARE(size_of(&b->total), size_of(&a->total));
-	order = order ?: COMPARE(b->self.amount[AFTER], a->self.amount[AFTER]);
-	return order ?: strcmp(a->name, b->name) ?: COMPARE(a->is_kernel, b->is_kernel);
+	int order = COMPARE(rank_of(a), rank_of(b));
+	if (!order)
+		order = COMPARE(size_of(&b->self), size_of(&a->self));
+	if (!order)
+		order = COMPARE(size_of(&b->total), size_of(&a->total));
+	if (!order)
+		order = COMPARE(b->self.amount[AFTER], a->self.amount[AFTER]);
+	if (!order)
+		order = strcmp(a->name, b->name);
+	if (!order)
+		order = COMPARE(a->is_kernel, b->is_kernel);
+	return order;
 }
 
 static bool check_sides(const struct comparison *comparison, struct error *err)
@@ -203,11 +219,11 @@ bool comparison_make(struct comparison *comparison, struct error *err)
 		add_side(comparison, &sums, side);
 	/* Bonferroni's correction: each function is tested twice, and the whole once. */
 	comparison->p_limit = FALSE_ALARM_RATE / (double)(2 * sums.count + 1);
-	judge(comparison, &comparison->whole);
+	test_against_noise(comparison, &comparison->whole);
 	map_for_each(entry, &sums) {
 		struct sum *sum = entry->value;
-		judge(comparison, &sum->row.self);
-		judge(comparison, &sum->row.total);
+		test_against_noise(comparison, &sum->row.self);
+		test_against_noise(comparison, &sum->row.total);
 		vec_push(&comparison->functions, sum->row);
 	}
 	map_free_with_values(&sums);

@@ -38,6 +38,11 @@ uint64_t selection_weight(const struct selection *selection)
 	return whole;
 }
 
+static const char *file_text(const char *path, bool is_brief)
+{
+	return is_brief ? short_file_name(path) : path;
+}
+
 void key_text(struct buffer *out, const struct selection *selection, const struct stack_node *node,
               enum sort_key key, bool is_brief)
 {
@@ -50,14 +55,11 @@ void key_text(struct buffer *out, const struct selection *selection, const struc
 	else if (key == KEY_PID || key == KEY_TID)
 		buffer_printf(out, "%u", key == KEY_PID ? origin->pid : origin->tid);
 	else if (key == KEY_DSO)
-		buffer_printf(out, "%s",
-		              is_brief ? short_file_name(location->function->file)
-		                       : location->function->file);
+		buffer_printf(out, "%s", file_text(location->function->file, is_brief));
 	else if (key == KEY_SYM)
 		buffer_printf(out, "%s", location->function->name);
 	else if (location->source.file)
-		buffer_printf(out, "%s:%u",
-		              is_brief ? short_file_name(location->source.file) : location->source.file,
+		buffer_printf(out, "%s:%u", file_text(location->source.file, is_brief),
 		              location->source.line);
 	else
 		buffer_printf(out, "[no line]");
@@ -94,29 +96,47 @@ static uint64_t identity_of(struct grouping *grouping, const struct stack_node *
 	return key_of(identity);
 }
 
+static void add_to_group(struct grouping *grouping, uint64_t thread, uint64_t frame,
+                         const struct stack_node *stack, const struct stack_node *node)
+{
+	struct group *group = map_get_or_new(&grouping->groups, thread, frame, sizeof(*group));
+	if (!group->example)
+		group->example = node;
+	weights_add(&group->weights, stack, node == stack, grouping->selection->weight);
+}
+
 static void add_stack(struct grouping *grouping, const struct stack_node *stack, bool by_frame)
 {
 	uint64_t thread = identity_of(grouping, stack, false);
-	for (const struct stack_node *node = stack; by_frame ? node->caller != NULL : node == stack;
-	     node = node->caller) {
-		struct group *group =
-			map_get_or_new(&grouping->groups, thread,
-		                       by_frame ? identity_of(grouping, node, true) : 0, sizeof(*group));
-		group->example = group->example ?: node;
-		weights_add(&group->weights, stack, node == stack, grouping->selection->weight);
+	if (!by_frame) {
+		add_to_group(grouping, thread, 0, stack, stack);
+		return;
 	}
+	for (const struct stack_node *node = stack; node->caller; node = node->caller)
+		add_to_group(grouping, thread, identity_of(grouping, node, true), stack, node);
+}
+
+static int compare_locations(const struct location *a, const struct location *b)
+{
+	if (!a || !b)
+		return COMPARE(!a, !b);
+	int order = strcmp(a->function->name, b->function->name);
+	if (!order)
+		order = strcmp(a->function->file, b->function->file);
+	if (!order)
+		order = COMPARE(a->offset, b->offset);
+	return order;
 }
 
 /* Any order that does not follow addresses in memory. */
 static int compare_examples(const struct stack_node *a, const struct stack_node *b)
 {
-	int order = COMPARE(!a->location, !b->location);
-	if (a->location && b->location) {
-		const struct function *first = a->location->function, *second = b->location->function;
-		order = strcmp(first->name, second->name) ?: strcmp(first->file, second->file);
-		order = order ?: COMPARE(a->location->offset, b->location->offset);
-	}
-	return order ?: COMPARE(a->origin->tid, b->origin->tid) ?: strcmp(a->origin->comm, b->origin->comm);
+	int order = compare_locations(a->location, b->location);
+	if (!order)
+		order = COMPARE(a->origin->tid, b->origin->tid);
+	if (!order)
+		order = strcmp(a->origin->comm, b->origin->comm);
+	return order;
 }
 
 static int compare_by_self(const void *left, const void *right)
@@ -188,11 +208,13 @@ bool profile_find_functions(const struct selection *selection, const char *name,
 		suggestions_offer(&suggestions, function->name);
 	}
 	vec_free(&groups);
-	AUTO_BUFFER struct buffer hint = { 0 };
-	return out->count ||
-	       error_not_found(err, "no sample is in a function '%s'%s", name,
-	                       suggestions.count ? suggestions_text(&suggestions, &hint)
-	                                         : "; 'xanalyze report' lists those that have any");
+	if (out->count)
+		return true;
+	AUTO_BUFFER struct buffer text = { 0 };
+	const char *hint = "; 'xanalyze report' lists those that have any";
+	if (suggestions.count)
+		hint = suggestions_text(&suggestions, &text);
+	return error_not_found(err, "no sample is in a function '%s'%s", name, hint);
 }
 
 void function_list_free(function_list *list)

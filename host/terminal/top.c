@@ -1,5 +1,6 @@
 #include "host/terminal/top.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -158,7 +159,10 @@ static void move_by(struct top *top, bool is_down, size_t distance)
 
 static void enter_callers(struct top *top)
 {
-	const struct function *function = top->functions.count ? top->functions.items[top->selected] : NULL;
+	if (!top->functions.count)
+		return;
+	assert(top->selected < top->functions.count);
+	const struct function *function = top->functions.items[top->selected];
 	if (!function || (top->trail.count && function == top->trail.items[top->trail.count - 1]))
 		return;
 	vec_push(&top->trail, function);

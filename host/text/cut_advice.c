@@ -51,11 +51,15 @@ static bool has_only_latency_probes(const struct overview *overview)
 
 static void advise_on_return_probe(struct buffer *out, const struct overview *overview)
 {
-	buffer_printf(
-		out, "a return probe had replaced the return address, and %s",
-		has_only_latency_probes(overview)
-			? "the call was already under way when recording began, or its entry was lost; other calls are not affected"
-			: "the call's entry was not seen; sample without the probe, or use --latency, which mends all but the calls already under way when recording began");
+	buffer_printf(out, "a return probe had replaced the return address, and ");
+	if (has_only_latency_probes(overview))
+		buffer_printf(
+			out,
+			"the call was already under way when recording began, or its entry was lost; other calls are not affected");
+	else
+		buffer_printf(
+			out,
+			"the call's entry was not seen; sample without the probe, or use --latency, which mends all but the calls already under way when recording began");
 }
 
 static void advise(struct buffer *out, const struct overview *overview, const struct stack_tally *tally,

@@ -56,7 +56,7 @@ static interval_list intervals_without(const interval_list *whole, const interva
 	return rest;
 }
 
-static void examine_input(struct history *history, const struct history_input *input, struct findings *found)
+static void find_causes_in(struct history *history, const struct history_input *input, struct findings *found)
 {
 	struct map by_thread = { 0 };
 	interval_list all = { 0 };
@@ -68,7 +68,7 @@ static void examine_input(struct history *history, const struct history_input *i
 		vec_push(&all, call_interval(*call));
 	}
 	intervals_merge(&all);
-	AUTO_TRACE struct trace trace = { 0 };
+	AUTO_WAIT_TRACE struct wait_trace trace = { 0 };
 	vec_for_each(thread, &history->threads) {
 		if ((*thread)->input != input)
 			continue;
@@ -77,7 +77,7 @@ static void examine_input(struct history *history, const struct history_input *i
 		share_out(history, *thread, own, causes_sink(&found->own));
 		vec_for_each(interval, own) {
 			found->ns += interval_length(*interval);
-			trace_add(&trace, *thread, *interval);
+			wait_trace_add(&trace, *thread, *interval);
 		}
 		interval_list rest = intervals_without(&all, own);
 		if ((*thread)->name.passes)
@@ -85,19 +85,19 @@ static void examine_input(struct history *history, const struct history_input *i
 		vec_free(&rest);
 		vec_free(own);
 	}
-	trace_share_out(&trace, history, causes_sink(&found->traced));
+	wait_trace_share_out(&trace, history, causes_sink(&found->traced));
 	vec_free(&all);
 	map_free_with_values(&by_thread);
 }
 
-static void examine(struct history *history, struct call_choice choice, struct findings *found)
+static void find_causes(struct history *history, struct call_choice choice, struct findings *found)
 {
 	found->calls = choose_calls(history, NULL, choice);
 	vec_sort(&found->calls, compare_calls);
 	vec_for_each(call, &history->calls)
 		found->all_calls += !strcmp(call->function, choice.function);
 	vec_for_each(input, &history->inputs)
-		examine_input(history, *input, found);
+		find_causes_in(history, *input, found);
 	causes_sort(&found->own);
 	causes_sort(&found->traced);
 	causes_sort(&found->others);
@@ -174,7 +174,7 @@ void describe_slow_calls(struct buffer *out, const struct overview *overview, st
                          struct call_choice choice, double min_percent)
 {
 	AUTO_FINDINGS struct findings found = { 0 };
-	examine(history, choice, &found);
+	find_causes(history, choice, &found);
 	buffer_printf(out, "# %zu of %zu call%s of ", found.calls.count, found.all_calls,
 	              plural(found.all_calls));
 	escape_text(out, choice.function);
@@ -211,7 +211,7 @@ void describe_slow_calls_json(struct buffer *out, const struct overview *overvie
                               struct call_choice choice)
 {
 	AUTO_FINDINGS struct findings found = { 0 };
-	examine(history, choice, &found);
+	find_causes(history, choice, &found);
 	struct json json = json_readable(out);
 	begin_history_object(&json, overview, history, "during");
 	json_string(&json, "function", choice.function);

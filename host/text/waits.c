@@ -74,11 +74,11 @@ static bool list_waits(const struct history *history, struct wait_choice choice,
 /* The chain starts with the wait itself. There are causes only if it led to another thread. */
 static struct chain explain(struct history *history, const struct wait *wait, struct causes *causes)
 {
-	AUTO_TRACE struct trace trace = { 0 };
-	trace_add(&trace, wait->thread, span_interval(wait->span));
-	struct chain chain = trace_main_chain(&trace);
-	if (trace.suspects.count > 1 || chain.length)
-		trace_share_out(&trace, history, causes_sink(causes));
+	AUTO_WAIT_TRACE struct wait_trace trace = { 0 };
+	wait_trace_add(&trace, wait->thread, span_interval(wait->span));
+	struct chain chain = wait_trace_main_chain(&trace);
+	if (trace.threads.count > 1 || chain.length)
+		wait_trace_share_out(&trace, history, causes_sink(causes));
 	causes_sort(causes);
 	if (!chain.length)
 		chain = (struct chain){ { wait->span }, span_state_is_blocked(wait->span->state) };
