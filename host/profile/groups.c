@@ -136,6 +136,9 @@ static int compare_examples(const struct stack_node *a, const struct stack_node 
 		order = COMPARE(a->origin->tid, b->origin->tid);
 	if (!order)
 		order = strcmp(a->origin->comm, b->origin->comm);
+	/* A function that is inlined into itself has two lines at one offset. */
+	if (!order && a->location)
+		order = COMPARE(a->location->source.line, b->location->source.line);
 	return order;
 }
 
