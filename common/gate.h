@@ -1,7 +1,7 @@
 /* A child that waits just before its exec, so that events can be opened on it first. */
 #pragma once
 
-#include <sys/wait.h>
+#include <sys/types.h>
 
 #include "common/error.h"
 
@@ -18,12 +18,6 @@ pid_t gate_fork(struct gate *gate, const char *const *argv, void (*set_up)(void 
 bool gate_open(struct gate *gate, const char *name, struct error *err);
 /* A child that still waits then exits. */
 void gate_close(struct gate *gate);
-
-/* What a shell makes of waitpid's status. */
-static inline int shell_status(int status)
-{
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
 
 static inline bool gate_is_shut(const struct gate *gate)
 {

@@ -41,7 +41,11 @@ build/agent/$(1)/%.o: %.c $$($(1)_AGENT_INPUTS) | check-build-packages
 build/agent/$(1)/lz4.o: $$($(1)_AGENT_INPUTS) | check-build-packages
 	$$(call step,CC) $$($(1)_AGENT_CC) -c $(LZ4_DIR)/lz4.c -o $$@
 
-build/xagent-$(1).debug: $$($(1)_AGENT_OBJECTS) toolchain/agent.ld \
+build/agent/$(1)/formats-checked: $$($(1)_AGENT_OBJECTS) toolchain/check_agent_formats.py
+	$$(call step,CHECK) $$($(1)_AGENT_CC) $$(BASE_FLAGS) -E $(call agent_sources,$(1)) >$$@.i
+	$$(QUIET)$(PYTHON) toolchain/check_agent_formats.py <$$@.i && rm $$@.i && touch $$@
+
+build/xagent-$(1).debug: $$($(1)_AGENT_OBJECTS) build/agent/$(1)/formats-checked toolchain/agent.ld \
 		$$(call setting,agent-$(1)-link,$$(AGENT_LINK_FLAGS) $$($(1)_AGENT_OBJECTS))
 	$$(call step,LD) $$($(1)_AGENT_CC) $(WARNINGS) -flto-partition=one $$(AGENT_LINK_FLAGS) $$(filter %.o,$$^) -o $$@
 endef

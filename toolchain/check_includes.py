@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# In each, a folder may include those before it. The files at the top of target/ may include all of its folders.
+# In each, a folder may include those before it. "" is for the files at the top.
 FOLDER_ORDER = {
     "host": ("base", "binary", "store", "recording", "perf_data", "input", "process", "unwind", "symbolize",
              "probe", "variable", "condition", "hit", "resolve", "profile", "history", "text", "terminal",

@@ -1,15 +1,17 @@
 #include "host/base/interrupt.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 
-static volatile sig_atomic_t count, last_signal, last_was_typed;
+/* The link's thread reads these too. */
+static atomic_int count, last_signal, last_was_typed;
 
 static void note_signal(int number, siginfo_t *info, void *context)
 {
 	(void)context;
 	last_was_typed = number == SIGINT && info->si_code == SI_KERNEL;
-	count++;
 	last_signal = number;
+	count++;
 }
 
 static void set_handlers(struct sigaction action)

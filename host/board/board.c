@@ -1,10 +1,11 @@
 #include "host/board/board.h"
 
-#include <poll.h>
+#include <assert.h>
+#include <errno.h>
 #include <string.h>
 
-#include "common/io.h"
 #include "host/base/interrupt.h"
+#include "host/board/agent_link.h"
 #include "host/transport/shell_words.h"
 
 #define MAX_BANNER_SIZE MIB
@@ -12,24 +13,38 @@
 #define AGENT_EXIT_PATIENCE (5 * NS_PER_S)
 
 struct board {
-	struct ssh *ssh;
+	struct transport *transport;
 	struct deployment deployment;
 	bool use_sudo;
 
 	struct remote agent;
+	struct agent_link *link; /* NULL before the agent starts, and after it has failed. */
 	struct buffer in, out;
-	uint64_t last_heard, last_heartbeat;
 	bool has_hello;
 };
+
+static bool open_transport(const struct board_options *options, struct transport **out, struct error *err)
+{
+	if (options->destination)
+		return ssh_transport_open(options->destination, options->ssh_program, out, err);
+	*out = local_transport_open();
+	return true;
+}
+
+static void end_agent(struct board *board, uint64_t patience)
+{
+	agent_link_close(board->link);
+	board->link = NULL;
+	remote_end(&board->agent, patience);
+}
 
 bool board_open(const struct board_options *options, struct board **out, struct error *err)
 {
 	struct board *board = must_calloc(1, sizeof(*board));
 	board->agent = NO_REMOTE;
 	board->use_sudo = options->use_sudo;
-	board->ssh = options->destination ? NULL : ssh_open_local();
-	if ((!board->ssh && !ssh_open(options->destination, options->ssh_program, &board->ssh, err)) ||
-	    !deploy_agent(board->ssh, options->agent_dir, &board->deployment, err)) {
+	if (!open_transport(options, &board->transport, err) ||
+	    !deploy_agent(board->transport, options->agent_dir, &board->deployment, err)) {
 		board_close(board);
 		return false;
 	}
@@ -41,9 +56,9 @@ void board_close(struct board *board)
 {
 	if (!board)
 		return;
-	remote_end(&board->agent, AGENT_EXIT_PATIENCE);
+	end_agent(board, AGENT_EXIT_PATIENCE);
 	remote_free(&board->agent);
-	ssh_close(board->ssh);
+	transport_close(board->transport);
 	buffer_free(&board->in);
 	buffer_free(&board->out);
 	free(board->deployment.agent_path);
@@ -63,12 +78,12 @@ const struct deployment *board_deployment(const struct board *board)
 
 const char *board_name(const struct board *board)
 {
-	return ssh_destination(board->ssh);
+	return board->transport->board_name;
 }
 
 bool board_is_local(const struct board *board)
 {
-	return ssh_is_local(board->ssh);
+	return board->transport->is_local;
 }
 
 char *board_reword(const struct board *board, const char *message)
@@ -86,30 +101,9 @@ struct buffer *board_outbox(struct board *board)
 	return &board->out;
 }
 
-/* Returns false at the end of the agent's output. */
-static bool transfer(struct board *board, int timeout_ms)
-{
-	struct remote *agent = &board->agent;
-	/* A failure to send shows soon enough as the end of the output, which may still say why. */
-	if (agent->to_stdin >= 0 && !link_send(agent->to_stdin, &board->out))
-		fd_close(&agent->to_stdin);
-	struct pollfd fds[] = {
-		{ .fd = agent->from_stdout, .events = POLLIN },
-		{ .fd = agent->from_stderr, .events = POLLIN },
-		{ .fd = board->out.size ? agent->to_stdin : -1, .events = POLLOUT },
-	};
-	if (poll(fds, ARRAY_LEN(fds), timeout_ms) <= 0)
-		return agent->from_stdout >= 0;
-	if (fds[1].revents)
-		remote_collect_errors(agent);
-	if (fds[0].revents)
-		board->last_heard = monotonic_ns();
-	return !fds[0].revents || link_receive(agent->from_stdout, &board->in);
-}
-
 static bool explain_no_start(struct board *board, struct error *err)
 {
-	remote_end(&board->agent, interrupt_count() ? 0 : AGENT_EXIT_PATIENCE);
+	end_agent(board, interrupt_count() ? 0 : AGENT_EXIT_PATIENCE);
 	const char *line = remote_last_error(&board->agent);
 	if (board->use_sudo && strstr(line, "sudo"))
 		return error_set(
@@ -117,7 +111,25 @@ static bool explain_no_start(struct board *board, struct error *err)
 			"cannot start the agent through sudo on %s (%s); sudo must be there, and ask for no "
 			"password",
 			board_name(board), line);
-	return remote_explain_failure(board->ssh, &board->agent, err);
+	return transport_explain_failure(board->transport, &board->agent, err);
+}
+
+/* Returns whether the agent's first words came. */
+static bool skip_banner(struct board *board)
+{
+	struct buffer *in = &board->in;
+	while (agent_link_receive(board->link, 200, in) == LINK_IS_OPEN && !interrupt_count()) {
+		const uint8_t *magic =
+			in->size ? memmem(in->data, in->size, LINK_MAGIC, strlen(LINK_MAGIC)) : NULL;
+		size_t banner_size = magic ? (size_t)(magic - in->data) : in->size;
+		if (banner_size > MAX_BANNER_SIZE)
+			return false;
+		if (magic) {
+			buffer_consume(in, banner_size + strlen(LINK_MAGIC));
+			return true;
+		}
+	}
+	return false;
 }
 
 bool board_start_agent(struct board *board, struct error *err)
@@ -126,19 +138,25 @@ bool board_start_agent(struct board *board, struct error *err)
 	buffer_printf(&command, "exec%s", board->use_sudo ? " sudo -n" : "");
 	shell_quote(&command, board->deployment.agent_path);
 	buffer_printf(&command, " serve");
-	if (!remote_start(board->ssh, buffer_text(&command), &board->agent, err))
+	if (!transport_start(board->transport, buffer_text(&command), &board->agent, err) ||
+	    !agent_link_open(&board->agent, &board->link, err))
 		return false;
-	const uint8_t *magic = NULL;
-	while (!magic) {
-		if (!transfer(board, 200) || interrupt_count() || board->in.size > MAX_BANNER_SIZE)
-			return explain_no_start(board, err);
-		magic = board->in.size
-		                ? memmem(board->in.data, board->in.size, LINK_MAGIC, strlen(LINK_MAGIC))
-		                : NULL;
-	}
-	buffer_consume(&board->in, (size_t)(magic - board->in.data) + strlen(LINK_MAGIC));
-	ssh_expect_no_more(board->ssh);
+	if (!skip_banner(board))
+		return explain_no_start(board, err);
+	agent_link_establish(board->link);
+	transport_expect_no_more(board->transport);
 	return true;
+}
+
+void board_stop_on_interrupt(struct board *board)
+{
+	agent_link_send(board->link, &board->out);
+	agent_link_stop_on_interrupt(board->link);
+}
+
+bool board_is_behind(const struct board *board)
+{
+	return board->link && agent_link_is_behind(board->link);
 }
 
 static bool check_hello(struct board *board, struct link_frame *frame, struct error *err)
@@ -154,7 +172,7 @@ static bool check_hello(struct board *board, struct link_frame *frame, struct er
 
 static bool explain_lost_link(struct board *board, struct error *err)
 {
-	remote_end(&board->agent, NS_PER_S);
+	end_agent(board, NS_PER_S);
 	const char *line = remote_last_error(&board->agent);
 	if (board_is_local(board))
 		return error_set(err, "the agent was killed%s%s", *line ? ": " : "", line);
@@ -166,29 +184,31 @@ bool board_exchange(struct board *board, int timeout_ms,
                     bool (*handle)(void *context, struct link_frame *frame, struct error *err), void *context,
                     struct error *err)
 {
-	if (monotonic_ns() - board->last_heartbeat >= HEARTBEAT_INTERVAL && board->agent.to_stdin >= 0) {
-		board->last_heartbeat = monotonic_ns();
-		frame_write(&board->out, FRAME_HEARTBEAT, NULL, 0);
-	}
-	bool is_open = transfer(board, timeout_ms);
-	bool is_silent = monotonic_ns() - board->last_heard > AGENT_SILENCE_LIMIT;
+	assert(board->link);
+	agent_link_send(board->link, &board->out);
+	enum link_state state = agent_link_receive(board->link, timeout_ms, &board->in);
+	if (state == LINK_IS_UNREADABLE)
+		return error_errno(err, "cannot read back the stream that waited on the disk");
 
 	struct cursor cur = cursor_over(board->in.data, board->in.size);
 	struct link_frame frame;
 	enum frame_check check;
-	while ((check = frame_read(&cur, &frame)) == FRAME_IS_WHOLE)
-		if (board->has_hello ? !handle(context, &frame, err) : !check_hello(board, &frame, err))
+	while ((check = frame_read(&cur, &frame)) == FRAME_IS_WHOLE) {
+		bool ok = board->has_hello ? handle(context, &frame, err) : check_hello(board, &frame, err);
+		if (!ok)
 			return false;
+	}
 	buffer_consume(&board->in, cur.pos);
+	agent_link_send(board->link, &board->out);
 
 	if (check == FRAME_IS_BAD)
 		return error_set(
 			err, "the link to %s is garbled; --ssh must pass bytes unchanged, with no terminal",
 			board_name(board));
-	if (!is_open)
+	if (state == LINK_HAS_ENDED)
 		return explain_lost_link(board, err);
-	if (is_silent) {
-		remote_end(&board->agent, 0);
+	if (state == LINK_IS_SILENT) {
+		end_agent(board, 0);
 		return error_set(err, "%s has not answered for %d s", board_name(board),
 		                 (int)(AGENT_SILENCE_LIMIT / NS_PER_S));
 	}

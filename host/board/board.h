@@ -29,9 +29,14 @@ bool board_start_agent(struct board *board, struct error *err);
 /* Where to put frames for the agent; board_exchange sends them. */
 struct buffer *board_outbox(struct board *board);
 
+/* From now on an interrupt stops the recording at once, even while this thread is blocked. */
+void board_stop_on_interrupt(struct board *board);
+/* Whether much more has arrived than has been handled. */
+bool board_is_behind(const struct board *board);
+
 /*
- * Sends, waits up to `timeout_ms`, and hands each frame that has arrived to `handle`. It keeps up the
- * heartbeats, so call it at least once a second. Fails when the link ends or falls silent, or `handle` fails.
+ * Sends, waits up to `timeout_ms`, and hands frames that have arrived to `handle`. The link runs by itself
+ * between calls. Fails when the link ends or falls silent, or `handle` fails; do not call it after that.
  */
 bool board_exchange(struct board *board, int timeout_ms,
                     bool (*handle)(void *context, struct link_frame *frame, struct error *err), void *context,

@@ -57,13 +57,18 @@ static bool store_block(struct capture *capture, const struct cursor *block, str
 
 static void pass_on_output(struct capture *capture, int fd, const struct cursor *output)
 {
+	/* A terminal drops what it has not shown at Ctrl-C. Otherwise the end could be minutes away. */
+	if (interrupt_was_ctrl_c() && isatty(fd) && board_is_behind(capture->board))
+		return;
 	message_clear_progress();
 	AUTO_BUFFER struct buffer harmless = { 0 };
 	bool is_exact = !isatty(fd) && !list_is_empty(capture->options->plan->command);
-	if (!is_exact)
+	struct cursor shown = *output;
+	if (!is_exact) {
 		escape_output(&harmless, output->data, output->size);
-	/* Nobody reading it is no reason to end the recording. */
-	write_all(fd, is_exact ? output->data : harmless.data, is_exact ? output->size : harmless.size);
+		shown = cursor_over(harmless.data, harmless.size);
+	}
+	write_all(fd, shown.data, shown.size); /* Nobody reading it is no reason to end the recording. */
 	if (output->size)
 		capture->command_line_is_open = output->data[output->size - 1] != '\n' && isatty(fd);
 }
@@ -164,7 +169,6 @@ static bool answer_interrupts(struct capture *capture)
 		return true;
 	bool is_first = !capture->interrupts_seen;
 	capture->interrupts_seen = interrupt_count();
-	frame_write_number(board_outbox(capture->board), FRAME_STOP, interrupt_was_ctrl_c());
 	return is_first && !capture->is_finished;
 }
 
@@ -186,6 +190,7 @@ static bool send_plan(struct capture *capture, struct error *err)
 		return error_usage(err, "the command line is longer than the agent takes, %zu KiB",
 		                   FRAME_MAX_SIZE / KIB);
 	frame_write(board_outbox(capture->board), FRAME_RECORD, plan.data, plan.size);
+	board_stop_on_interrupt(capture->board);
 	return true;
 }
 

@@ -88,7 +88,7 @@ struct script_call {
 	size_t input_size;
 };
 
-static bool run_script(const struct ssh *ssh, struct script_call call, struct buffer *output,
+static bool run_script(struct transport *transport, struct script_call call, struct buffer *output,
                        struct error *err)
 {
 	AUTO_BUFFER struct buffer command = { 0 };
@@ -98,27 +98,28 @@ static bool run_script(const struct ssh *ssh, struct script_call call, struct bu
 	for (size_t i = 0; i < ARRAY_LEN(call.arguments) && call.arguments[i]; i++)
 		shell_quote(&command, call.arguments[i]);
 	struct remote remote = NO_REMOTE;
-	bool ok = remote_run(ssh, buffer_text(&command), call.input, call.input_size, output, &remote, err);
+	bool ok = transport_start(transport, buffer_text(&command), &remote, err) &&
+	          remote_run_to_end(&remote, call.input, call.input_size, output, err);
 	for (size_t i = 0; i < output->size; i++)
 		output->data[i] = output->data[i] ? output->data[i] : ' ';
 	if (ok && !strstr(buffer_text(output), "\nxanalyze-"))
-		ok = remote_explain_failure(ssh, &remote, err);
+		ok = transport_explain_failure(transport, &remote, err);
 	remote_free(&remote);
 	return ok;
 }
 
-static bool unknown_machine(const struct ssh *ssh, const char *machine, struct error *err)
+static bool unknown_machine(struct transport *transport, const char *machine, struct error *err)
 {
 	AUTO_BUFFER struct buffer names = { 0 };
 	for (const struct arch *const *arch = arch_list; *arch; arch++)
 		buffer_printf(&names, "%s%s", arch == arch_list ? "" : ", ", (*arch)->name);
 	return error_set(err, "the architecture of %s is '%s', and there are agents only for %s",
-	                 ssh_destination(ssh), machine, buffer_text(&names));
+	                 transport->board_name, machine, buffer_text(&names));
 }
 
 /* On success either the agent has a path, or `*refusal` says why this place will not do. */
-static bool install_in(const struct ssh *ssh, const char *place, const char *checksum, struct deployment *out,
-                       char **refusal, struct error *err)
+static bool install_in(struct transport *transport, const char *place, const char *checksum,
+                       struct deployment *out, char **refusal, struct error *err)
 {
 	const struct arch *arch = out->arch;
 	message_progress("Installing the agent in %s", place);
@@ -127,7 +128,7 @@ static bool install_in(const struct ssh *ssh, const char *place, const char *che
 		                    { place, checksum },
 		                    arch->agent_start,
 		                    (size_t)(arch->agent_end - arch->agent_start) };
-	if (!run_script(ssh, call, &output, err))
+	if (!run_script(transport, call, &output, err))
 		return false;
 	const char *text = buffer_text(&output);
 	AUTO_FREE char *installed = next_answer(&text, "installed");
@@ -136,13 +137,13 @@ static bool install_in(const struct ssh *ssh, const char *place, const char *che
 	return installed || *refusal || error_set(err, "the board gave no answer to installing the agent");
 }
 
-static bool install(const struct ssh *ssh, const word_list *places, const char *checksum,
+static bool install(struct transport *transport, const word_list *places, const char *checksum,
                     struct deployment *out, struct error *err)
 {
 	AUTO_BUFFER struct buffer refusals = { 0 };
 	vec_for_each(place, places) {
 		AUTO_FREE char *refusal = NULL;
-		if (!install_in(ssh, *place, checksum, out, &refusal, err))
+		if (!install_in(transport, *place, checksum, out, &refusal, err))
 			return false;
 		if (!refusal)
 			return true;
@@ -151,7 +152,7 @@ static bool install(const struct ssh *ssh, const word_list *places, const char *
 	return error_set(
 		err,
 		"%s has no place for the agent; name a private, writable, executable one with --agent-dir%s",
-		ssh_destination(ssh), buffer_text(&refusals));
+		transport->board_name, buffer_text(&refusals));
 }
 
 /* Each between blanks. */
@@ -166,24 +167,25 @@ static char *md5_of_agents(void)
 	return must_strdup(buffer_text(&sums));
 }
 
-bool deploy_agent(const struct ssh *ssh, const char *agent_dir, struct deployment *out, struct error *err)
+bool deploy_agent(struct transport *transport, const char *agent_dir, struct deployment *out,
+                  struct error *err)
 {
 	*out = (struct deployment){ 0 };
-	if (!ssh_is_local(ssh))
-		message_progress("Connecting to %s", ssh_destination(ssh));
+	if (!transport->is_local)
+		message_progress("Connecting to %s", transport->board_name);
 	/* The shell would take a name that starts with a dash for an option. */
 	AUTO_FREE char *dir =
 		agent_dir ? must_asprintf("%s%s", *agent_dir == '/' ? "" : "./", agent_dir) : NULL;
 	AUTO_BUFFER struct buffer output = { 0 };
 	AUTO_FREE char *sums = md5_of_agents();
 	struct script_call survey = { .script = survey_script, .arguments = { dir ?: "", sums } };
-	if (!run_script(ssh, survey, &output, err))
+	if (!run_script(transport, survey, &output, err))
 		return false;
 	const char *text = buffer_text(&output);
 	AUTO_FREE char *machine = next_answer(&text, "machine");
 	out->arch = machine ? arch_by_machine(machine) : NULL;
 	if (!out->arch)
-		return unknown_machine(ssh, machine ? machine : "", err);
+		return unknown_machine(transport, machine ? machine : "", err);
 	size_t size = (size_t)(out->arch->agent_end - out->arch->agent_start);
 	out->checksum = fnv_update(FNV_START, out->arch->agent_start, size);
 	AUTO_FREE char *checksum = must_asprintf("%016" PRIx64, out->checksum);
@@ -201,7 +203,7 @@ bool deploy_agent(const struct ssh *ssh, const char *agent_dir, struct deploymen
 		free(line);
 	}
 	out->was_there = out->agent_path;
-	bool ok = out->was_there || install(ssh, &places, checksum, out, err);
+	bool ok = out->was_there || install(transport, &places, checksum, out, err);
 	word_list_free(&places);
 	message_clear_progress();
 	return ok;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "host/transport/ssh.h"
+#include "host/transport/transport.h"
 
 struct deployment {
 	const struct arch *arch;
@@ -15,4 +15,5 @@ struct deployment {
 };
 
 /* `agent_dir` may be NULL. */
-bool deploy_agent(const struct ssh *ssh, const char *agent_dir, struct deployment *out, struct error *err);
+bool deploy_agent(struct transport *transport, const char *agent_dir, struct deployment *out,
+                  struct error *err);

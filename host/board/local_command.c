@@ -3,14 +3,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
+#include "common/child.h"
 #include "common/io.h"
 #include "common/link.h"
 #include "host/base/alloc.h"
 #include "host/base/interrupt.h"
 #include "host/base/message.h"
+#include "host/base/signal_settings.h"
 
 /* Of /proc/PID/stat. */
 #define FLAGS_AFTER_NAME 7
@@ -18,10 +18,7 @@
 
 static void set_up_child(void *stdout_fd)
 {
-	interrupt_release();
-	signal(SIGPIPE, SIG_DFL);
-	signal(SIGXFSZ, SIG_DFL);
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	signal_settings_for_command();
 	dup2(*(int *)stdout_fd, STDOUT_FILENO);
 }
 
@@ -37,9 +34,9 @@ bool local_command_prepare(struct local_command *command, const char *const *arg
 bool local_command_is_running(struct local_command *command)
 {
 	int status;
-	if (command->pid && waitpid(command->pid, &status, WNOHANG) == command->pid) {
+	if (command->pid && child_has_ended(command->pid, &status)) {
 		command->pid = 0;
-		command->status = shell_status(status);
+		command->status = status;
 		if (interrupt_count() || command->was_stopped)
 			command->status = 0;
 	}

@@ -150,8 +150,8 @@ static bool compare_with_board(struct pull *pull, const struct part *part, uint6
 		if (!read_exactly_at(part->fd, pull->chunks.unpacked, (size_t)step, offset))
 			return cannot_keep(pull, err);
 		checksum = crc32_update(checksum, pull->chunks.unpacked, (size_t)step);
-		if (!exchange(pull, 0, err))
-			return false;
+		if (interrupt_count())
+			return error_set(err, "interrupted");
 	}
 	struct cursor reply;
 	buffer_varint(&pull->request, (uint64_t)(part - pull->parts.items));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/base/message.h"
+#include "host/base/signal_settings.h"
 #include "host/cli/command.h"
 
 #define COMMANDS(X)                                                                                          \
@@ -67,6 +68,7 @@ static int run(const struct command *command, char **argv)
 
 int main(int argc, char **argv)
 {
+	signal_settings_init();
 	if (argc < 2) {
 		print_overview(stderr);
 		return STATUS_WRONG_CALL;

@@ -69,7 +69,7 @@ bool recording_job_open(struct recording_job *job, const struct arguments *argum
 static bool run_on_board(struct recording_job *job, struct error *err)
 {
 	AUTO_BOARD struct board *board = NULL;
-	store_index_now(job->capture.store); /* The agent would not wait for a large tree. */
+	store_index_now(job->capture.store); /* Later it would hold up a live view. */
 	if (!board_open(&job->board_options, &board, err))
 		return false;
 	if (option_given(job->arguments, OPTION_DETACH))

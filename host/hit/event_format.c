@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
+#include "common/child.h"
 #include "host/base/alloc.h"
 #include "host/hit/print_format.h"
 #include "host/variable/value.h"
@@ -107,8 +107,7 @@ static bool survives_trial(const char *fields, const char *printing, unsigned wo
 		close(STDERR_FILENO);
 		_exit(!try_printing(fields, printing, word_size));
 	}
-	int status;
-	return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
+	return child > 0 && child_wait(child) == 0;
 }
 
 bool event_format_parse(const char *text, unsigned word_size, bool wants_printing, struct event_format **out,

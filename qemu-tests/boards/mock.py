@@ -26,13 +26,15 @@ def says(name: str, payload: bytes = b"") -> bytes:
     return frame(FRAMES[name], payload)
 
 
-def mock_board(folder: Path, speech: bytes, banner: bytes = b"") -> list[Argument]:
-    """Returns the options that lead to it. It has the agent already, which says hello and then `speech`."""
+def mock_board(folder: Path, speech: bytes, banner: bytes = b"", hangs_up: bool = True) -> list[Argument]:
+    """Returns the options that lead to it. It has the agent already, which says hello and then `speech`.
+    After that, the file `heard` takes what the host sends."""
     (folder / "speech").write_bytes(banner + MAGIC + says("HELLO", nums(_checksum())) + speech)
+    heard, keep_stdout = shlex.quote(str(folder / "heard")), "" if hangs_up else "3>&1"
     program = folder / "mock-board"
     program.write_text(f"""#!/bin/sh
 case $2 in
-*serve) cat {shlex.quote(str(folder / "speech"))} && exec cat >/dev/null ;;
+*serve) cat {shlex.quote(str(folder / "speech"))} && exec cat {keep_stdout} >{heard} ;;
 *) printf '\\nxanalyze-machine aarch64\\nxanalyze-place {_checksum():016x} /agent\\n' ;;
 esac
 """)

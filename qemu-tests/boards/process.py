@@ -1,5 +1,6 @@
 """Running this machine's programs, always with a deadline."""
 
+import os
 import shlex
 import subprocess
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 # Far beyond what anything takes, so that only a hang reaches it, even on a loaded machine.
-DEADLINE = 300.0
+DEADLINE = float(os.environ.get("XANALYZE_TEST_DEADLINE") or 300)
 
 Argument = str | int | Path
 

@@ -56,6 +56,26 @@ def test_tag_checker(tmp_path, second, allowed):
     assert done.returncode == (not allowed)
 
 
+@pytest.mark.parametrize("call, allowed", [
+    ('printf("%s %5d %016" PRIx64 " %zu %.*s %c 100%%")', True),
+    ("assert(count % 2 == '\"')", True),
+    ('printf("%f")', False),
+    ('printf("%-5s")', False),
+    ('printf("%.3s")', False),
+    ('printf("%p")', False),
+    ('printf("%" PRIo64)', False),
+    ('printf("%*d")', False),
+])
+def test_agents_formats_are_checked(call, allowed):
+    source = f"#include <assert.h>\n#include <inttypes.h>\nvoid f(void) {{ {call}; }}\n"
+    expanded = subprocess.run(["gcc", "-E", "-xc", "-"], input=source, capture_output=True, text=True,
+                              check=True)
+    done = subprocess.run([sys.executable, REPOSITORY / "toolchain/check_agent_formats.py"],
+                          input=expanded.stdout, capture_output=True, text=True, timeout=60)
+    assert done.returncode == (not allowed)
+    assert ("the agent's printf cannot print" in done.stderr) == (not allowed)
+
+
 def test_missing_package_is_named():
     done = subprocess.run([REPOSITORY / "toolchain/packages", "check", "dpkg", "xanalyze-no-such-package"],
                           capture_output=True, text=True, timeout=60)

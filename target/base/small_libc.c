@@ -1,5 +1,6 @@
 #include "target/base/small_libc.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -70,7 +71,7 @@ static struct conversion take_conversion(struct printer *out, const char **forma
 	return conversion;
 }
 
-static bool put_conversion(struct printer *out, const struct conversion *conversion)
+static void put_conversion(struct printer *out, const struct conversion *conversion)
 {
 	char letter = conversion->letter;
 	if (letter == 'd' || letter == 'u' || letter == 'x') {
@@ -79,13 +80,11 @@ static bool put_conversion(struct printer *out, const struct conversion *convers
 		const char *string = va_arg(out->arguments, const char *);
 		put_padded(out, conversion, string,
 		           strnlen(string, MIN_OF(conversion->precision, INT32_MAX)));
-	} else if (letter == 'c' || letter == '%') {
+	} else {
+		assert(letter == 'c' || letter == '%');
 		char character = (char)(letter == 'c' ? va_arg(out->arguments, int) : '%');
 		put_padded(out, conversion, &character, 1);
-	} else {
-		return false;
 	}
-	return true;
 }
 
 KEPT int small_vsnprintf(char *text, size_t size, const char *format, va_list arguments)
@@ -99,10 +98,7 @@ KEPT int small_vsnprintf(char *text, size_t size, const char *format, va_list ar
 			continue;
 		}
 		struct conversion conversion = take_conversion(&out, &format);
-		if (!put_conversion(&out, &conversion)) {
-			put(&out, start, strlen(start));
-			break;
-		}
+		put_conversion(&out, &conversion);
 		format++;
 	}
 	va_end(out.arguments);

@@ -12,8 +12,8 @@
 #define KEPT __attribute__((used))
 
 /*
- * Knows %s, %c, %d, %u, %x and %%, with a width, the 0 flag, the sizes l, ll and z, and %.*s. From any other
- * conversion on, it copies the format as it is.
+ * Knows %s, %c, %d, %u, %x and %%, with a width, the 0 flag, the sizes l, ll and z, and %.*s. The build
+ * refuses any other conversion in the agent's strings: see toolchain/check_agent_formats.py.
  */
 int small_vsnprintf(char *text, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 

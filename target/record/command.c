@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/wait.h>
 
+#include "common/child.h"
 #include "common/io.h"
 
 enum {
@@ -66,10 +66,10 @@ bool command_prepare(struct launched_command *command, const char *const *argv, 
 bool command_is_running(struct launched_command *command)
 {
 	int status;
-	if (command->pid && waitpid(command->pid, &status, WNOHANG) == command->pid) {
+	if (command->pid && child_has_ended(command->pid, &status)) {
 		command->pid = 0;
 		if (!command->was_stopped)
-			command->status = shell_status(status);
+			command->status = status;
 	}
 	return command->pid;
 }

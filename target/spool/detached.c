@@ -6,15 +6,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 
+#include "common/child.h"
 #include "common/io.h"
 #include "target/base/notice.h"
 #include "target/base/signals.h"
 
 bool detached_fork(struct detached *detached, struct error *err)
 {
-	int ends[2], status = 0;
+	int ends[2];
 	pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
 	if (child < 0)
 		return error_errno(err, "cannot leave the agent running");
@@ -25,18 +25,19 @@ bool detached_fork(struct detached *detached, struct error *err)
 		return true;
 	}
 	char has_started;
-	if (read(ends[0], &has_started, 1) != 1)
-		waitpid(child, &status, 0);
-	_exit(shell_status(status));
+	_exit(read(ends[0], &has_started, 1) == 1 ? 0 : child_wait(child));
 }
 
 bool detached_start(struct detached *detached, struct error *err)
 {
 	struct plan *plan = detached->plan;
 	detached->command = NO_COMMAND;
-	detached->command.output = detached->parent_fd               ? OUTPUT_DISCARDED
-	                           : !strcmp(plan->output_path, "-") ? OUTPUT_TO_STDERR
-	                                                             : OUTPUT_INHERITED;
+	if (detached->parent_fd)
+		detached->command.output = OUTPUT_DISCARDED;
+	else if (!strcmp(plan->output_path, "-"))
+		detached->command.output = OUTPUT_TO_STDERR;
+	else
+		detached->command.output = OUTPUT_INHERITED;
 	if (spool_open(&detached->spool, plan->output_path, plan->ring_size, err) &&
 	    recorder_start(plan, &detached->command, spool_sink(&detached->spool), &detached->recorder,
 	                   err)) {

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <sys/wait.h>
 
+#include "common/child.h"
 #include "common/io.h"
 #include "target/base/notice.h"
 #include "target/base/procfs.h"
@@ -266,7 +266,8 @@ static void start_syncing(struct spool *spool)
 void spool_tend(struct spool *spool)
 {
 	spool->wants_segment |= aftermath_is_over(spool);
-	if (spool->syncer > 0 && waitpid(spool->syncer, NULL, WNOHANG) == 0)
+	int status;
+	if (spool->syncer > 0 && !child_has_ended(spool->syncer, &status))
 		return;
 	spool->syncer = 0;
 	if (monotonic_ns() - spool->last_sync >= SYNC_INTERVAL)
@@ -276,11 +277,11 @@ void spool_tend(struct spool *spool)
 void spool_close(struct spool *spool)
 {
 	if (spool->syncer > 0)
-		waitpid(spool->syncer, NULL, 0);
+		child_wait(spool->syncer);
 	spool->syncer = 0;
 	start_syncing(spool);
 	if (spool->syncer > 0)
-		waitpid(spool->syncer, NULL, 0);
+		child_wait(spool->syncer);
 	if (spool->fd != spool->preamble)
 		fd_close(&spool->fd);
 	fd_close(&spool->preamble);

@@ -1,0 +1,14 @@
+/* The end of a child process. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/util.h"
+
+/*
+ * Collects the child if it has ended, and gives its status as a shell would. SIGCHLD must not be ignored,
+ * which each program sees to as it starts.
+ */
+bool child_has_ended(pid_t pid, int *status);
+/* Waits for that. */
+int child_wait(pid_t pid);
