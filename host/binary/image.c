@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zstd.h>
@@ -12,13 +13,14 @@
 
 #define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which libelf 0.188 does not know. */
 #define MAX_UNPACKED_SIZE (UINT64_C(4) << 30)
+#define MAX_ZSTD_RATIO UINT64_C(32768) /* A block takes at least 4 bytes, and gives at most 128 KiB. */
 
 struct image {
 	Elf *elf;
 	char *copy; /* Of a file given in memory. */
 	Elf *bare;  /* The file as it is, when `elf` reads `rebuilt`. */
 	char *rebuilt;
-	void **unpacked; /* By section index, for those of zstd. */
+	void **replaced; /* By section index: what libelf now gives as its data. A NUL follows each. */
 	size_t section_count;
 	GElf_Ehdr header;
 	struct cursor bytes;
@@ -66,7 +68,7 @@ static bool load(struct image *image, struct error *err)
 		image->section_count = 0;
 		return rebuild_sections(image, err);
 	}
-	image->unpacked = must_calloc(image->section_count, sizeof(void *));
+	image->replaced = must_calloc(image->section_count, sizeof(void *));
 	return true;
 }
 
@@ -81,7 +83,8 @@ bool image_open(const char *path, struct image **out, struct error *err)
 	/* Opening a device or a pipe could act or block. */
 	struct stat status;
 	bool exists = stat(path, &status) == 0;
-	if (exists ? !S_ISREG(status.st_mode) : errno == ENOENT || errno == ENOTDIR)
+	bool is_absent = !exists && (errno == ENOENT || errno == ENOTDIR);
+	if (is_absent || (exists && !S_ISREG(status.st_mode)))
 		return error_not_found(err, "%s: no such file", path);
 	if (exists && !status.st_size) /* So are the files of /proc. */
 		return error_set(err, "%s: the file is empty", path);
@@ -115,8 +118,8 @@ void image_close(struct image *image)
 	elf_end(image->elf);
 	elf_end(image->bare);
 	for (size_t i = 0; i < image->section_count; i++)
-		free(image->unpacked[i]);
-	free(image->unpacked);
+		free(image->replaced[i]);
+	free(image->replaced);
 	free(image->rebuilt);
 	vec_free(&image->code_segments);
 	free(image->copy);
@@ -143,15 +146,22 @@ struct cursor image_bytes(const struct image *image)
 	return image->bytes;
 }
 
-Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header)
+/* NULL if it has none. */
+static const char *section_name(const struct image *image, Elf_Scn *section)
 {
 	size_t names;
-	if (elf_getshdrstrndx(image->elf, &names))
+	GElf_Shdr header;
+	if (elf_getshdrstrndx(image->elf, &names) || !gelf_getshdr(section, &header))
 		return NULL;
+	return elf_strptr(image->elf, names, header.sh_name);
+}
+
+Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header)
+{
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
 		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
 			continue;
-		const char *found = elf_strptr(image->elf, names, header->sh_name);
+		const char *found = section_name(image, section);
 		if (found && !strcmp(found, name))
 			return section;
 	}
@@ -164,28 +174,77 @@ static void unpack_zstd(const struct image *image, Elf_Scn *section)
 	GElf_Shdr header;
 	GElf_Chdr packing;
 	if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) ||
-	    !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_BY_ZSTD ||
-	    packing.ch_size > MAX_UNPACKED_SIZE)
+	    !gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_BY_ZSTD)
 		return;
 	Elf_Data *data = elf_getdata(section, NULL);
+	if (!data || packing.ch_size > MIN_OF(MAX_UNPACKED_SIZE, data->d_size * MAX_ZSTD_RATIO))
+		return;
 	size_t skipped = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	AUTO_FREE void *plain = malloc(packing.ch_size);
+	AUTO_FREE void *plain = calloc(packing.ch_size + 1, 1);
 	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-	if (!data || !plain ||
+	if (!plain ||
 	    ZSTD_decompress(plain, packing.ch_size, (char *)data->d_buf + skipped, data->d_size - skipped) !=
 	            packing.ch_size ||
 	    !gelf_update_shdr(section, &header))
 		return;
-	data->d_buf = image->unpacked[elf_ndxscn(section)] = pointer_take(&plain);
+	data->d_buf = image->replaced[elf_ndxscn(section)] = pointer_take(&plain);
 	data->d_size = packing.ch_size;
 	data->d_type = ELF_T_BYTE;
+}
+
+static bool may_hold_strings(const struct image *image, Elf_Scn *section)
+{
+	static const char *const patterns[] = { ".*debug_str",   ".*debug_line_str", ".*debug_info",
+		                                ".*debug_types", ".*debug_str.dwo",  ".*debug_info.dwo" };
+	const char *name = section_name(image, section);
+	for (size_t i = 0; name && i < ARRAY_LEN(patterns); i++)
+		if (!fnmatch(patterns[i], name, 0))
+			return true;
+	return false;
+}
+
+/* libdw 0.188 gives out a string without looking for its end. NULL unless that could lead outside our memory.
+ */
+static Elf_Data *unterminated_data(const struct image *image, size_t index)
+{
+	Elf_Scn *section = elf_getscn(image->elf, index);
+	if (image->replaced[index] || !may_hold_strings(image, section))
+		return NULL;
+	Elf_Data *data = elf_getdata(section, NULL);
+	if (!data || !data->d_buf || !data->d_size)
+		return NULL;
+	const char *last = (const char *)data->d_buf + data->d_size - 1;
+	size_t offset = (uintptr_t)last - (uintptr_t)image->bytes.data;
+	size_t readable = offset < image->bytes.size ? image->bytes.size - offset : 1;
+	return memchr(last, 0, readable) ? NULL : data;
+}
+
+bool image_has_unterminated_strings(const struct image *image)
+{
+	for (size_t i = 1; i < image->section_count; i++)
+		if (unterminated_data(image, i))
+			return true;
+	return false;
+}
+
+static void terminate_strings(const struct image *image, size_t index)
+{
+	Elf_Data *data = unterminated_data(image, index);
+	if (!data)
+		return;
+	image->replaced[index] = must_calloc(data->d_size + 1, 1);
+	data->d_buf = memcpy(image->replaced[index], data->d_buf, data->d_size);
 }
 
 Dwarf *image_dwarf_begin(const struct image *image)
 {
 	for (size_t i = 1; i < image->section_count; i++)
 		unpack_zstd(image, elf_getscn(image->elf, i));
-	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	/* This unpacks what zlib compressed, and reads no unit yet. */
+	Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	for (size_t i = 1; dwarf && i < image->section_count; i++)
+		terminate_strings(image, i);
+	return dwarf;
 }
 
 bool image_has_code(const struct image *image)
@@ -223,7 +282,9 @@ uint64_t image_entry_point(const struct image *image)
 	/* Older linkers give every library an entry point, at the start of .text. The loader's is real. */
 	GElf_Shdr text;
 	bool is_default = image_section(image, ".text", &text) && text.sh_addr == entry;
-	return is_default || needs_libraries(image) ? 0 : entry;
+	if (is_default || needs_libraries(image))
+		return 0;
+	return entry;
 }
 
 bool image_code_at(const struct image *image, uint64_t file_offset, struct code_place *out)

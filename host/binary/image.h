@@ -26,8 +26,11 @@ struct cursor image_bytes(const struct image *image);
 /* NULL if there is no such section, or its contents were stripped. */
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
 
-/* As dwarf_begin_elf, but it also reads sections that zstd compressed. End it with dwarf_end. */
+/* As dwarf_begin_elf, but it reads what zstd compressed, and every string has an end. End it with dwarf_end.
+ */
 Dwarf *image_dwarf_begin(const struct image *image);
+/* After a plain dwarf_begin_elf: whether libdw could give out a string that has no end. */
+bool image_has_unterminated_strings(const struct image *image);
 
 /* False for a separate debug file, which keeps the headers of code but not its bytes. */
 bool image_has_code(const struct image *image);

@@ -40,8 +40,11 @@ split_file_list split_files_of(const struct image *image)
 			continue;
 		Dwarf_Attribute attribute;
 		const char *folder = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-		char *whole =
-			folder && name[0] != '/' ? must_asprintf("%s/%s", folder, name) : must_strdup(name);
+		char *whole;
+		if (folder && name[0] != '/')
+			whole = must_asprintf("%s/%s", folder, name);
+		else
+			whole = must_strdup(name);
 		vec_push(&files, (struct split_file){ .id = unit_id(cu), .name = whole });
 	}
 	dwarf_end(dwarf);
@@ -67,7 +70,7 @@ bool image_has_split_unit(const struct image *image, uint64_t id)
 	for (Dwarf_CU *cu = NULL; !found && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, NULL, NULL);)
 		found = type == DW_UT_split_compile && unit_id(cu) == id;
 	dwarf_end(dwarf);
-	return found;
+	return found && !image_has_unterminated_strings(image);
 }
 
 /* Has libdw read .debug_str from a copy that may be written, with room for a path after any string. */
