@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <event-parse.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <regex.h>
 #include <signal.h>
 #include <string.h>
@@ -18,6 +19,8 @@
  */
 #define PADDED_RECORD_SIZE (256 * KIB)
 
+#define REMEMBERED_TRIALS 64
+
 #define PRINT_LABEL "print fmt: "
 #define WORD "[A-Za-z_][A-Za-z0-9_]*"
 #define FIELD_TYPE "(__(data|rel)_loc (" WORD " )*" WORD "(\\[\\])? |(" WORD " (\\* ?)*)+)"
@@ -31,12 +34,26 @@ struct event_format {
 	uint8_t *padded_record; /* NULL unless the format's own printing is used. */
 };
 
+static regex_t field_pattern;
+
+static void compile_field_pattern(void)
+{
+	if (regcomp(&field_pattern, FIELD_LINE, REG_EXTENDED | REG_NOSUB) != 0)
+		abort();
+}
+
+static bool is_field_line(const char *line)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, compile_field_pattern);
+	return regexec(&field_pattern, line, 0, NULL, 0) == 0;
+}
+
 /* libtraceevent trusts its input, so it is given only lines of the shape that a kernel writes. */
 static bool copy_fields(const char *text, struct buffer *out)
 {
-	regex_t pattern;
 	const char *start = strstr(text, "\nformat:\n");
-	if (!start || regcomp(&pattern, FIELD_LINE, REG_EXTENDED | REG_NOSUB) != 0)
+	if (!start)
 		return false;
 	buffer_printf(out, "name: event\nID: 0\nformat:\n");
 	const char *next = start + strlen("\nformat:\n");
@@ -46,12 +63,10 @@ static bool copy_fields(const char *text, struct buffer *out)
 		size_t length = strcspn(next, "\n");
 		AUTO_FREE char *line = must_strndup(next, length);
 		blank_count += !length;
-		is_sound = !length ||
-		           (blank_count < 2 && length < 256 && regexec(&pattern, line, 0, NULL, 0) == 0);
+		is_sound = !length || (blank_count < 2 && length < 256 && is_field_line(line));
 		buffer_printf(out, "%s\n", line);
 		next += length + (next[length] == '\n');
 	}
-	regfree(&pattern);
 	return is_sound && blank_count <= 2;
 }
 
@@ -110,6 +125,24 @@ static bool survives_trial(const char *fields, const char *printing, unsigned wo
 	return child > 0 && child_wait(child) == 0;
 }
 
+/* A trial costs a fork, and recordings that are read together mostly have the same events. One thread only.
+ */
+static bool is_printable(const char *fields, const char *printing, unsigned word_size)
+{
+	static char *survivors[REMEMBERED_TRIALS];
+	static size_t survivor_count;
+	AUTO_FREE char *trial = must_asprintf("%u\n%s%s", word_size, fields, printing);
+	for (size_t i = 0; i < REMEMBERED_TRIALS; i++)
+		if (survivors[i] && !strcmp(survivors[i], trial))
+			return true;
+	if (!print_format_is_safe(printing) || !survives_trial(fields, printing, word_size))
+		return false;
+	char **oldest = &survivors[survivor_count++ % REMEMBERED_TRIALS];
+	free(*oldest);
+	*oldest = pointer_take(&trial);
+	return true;
+}
+
 bool event_format_parse(const char *text, unsigned word_size, bool wants_printing, struct event_format **out,
                         struct error *err)
 {
@@ -118,8 +151,7 @@ bool event_format_parse(const char *text, unsigned word_size, bool wants_printin
 		return error_set(err, "its format is damaged");
 	const char *label = wants_printing ? strstr(text, "\n" PRINT_LABEL) : NULL;
 	const char *printing = label ? label + strlen("\n" PRINT_LABEL) : NULL;
-	bool prints = printing && print_format_is_safe(printing) &&
-	              survives_trial(buffer_text(&fields), printing, word_size);
+	bool prints = printing && is_printable(buffer_text(&fields), printing, word_size);
 	*out = parse(buffer_text(&fields), prints ? printing : NULL, word_size);
 	return *out || error_set(err, "its format is damaged");
 }

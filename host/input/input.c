@@ -48,8 +48,11 @@ static bool read_pack(int fd, struct cursor start, struct entry_sink sink, struc
 	AUTO_BUFFER struct buffer file = { 0 };
 	buffer_bytes(&file, start.data, start.size);
 	for (ssize_t size = 1; size; file.size += (size_t)size) {
-		uint8_t *room = buffer_reserve(&file, MIB);
-		size = room ? TEMP_FAILURE_RETRY(read(fd, room, MIB)) : -1;
+		size_t wanted = MAX_OF(16 * KIB, file.size / 2);
+		uint8_t *room = buffer_reserve(&file, wanted);
+		if (!room)
+			return error_set(err, "out of memory");
+		size = TEMP_FAILURE_RETRY(read(fd, room, wanted));
 		if (size < 0)
 			return error_errno(err, "cannot read it");
 	}

@@ -87,18 +87,21 @@ void pack_writer_free(struct pack_writer *writer)
 	free(writer);
 }
 
-/* Gives the chunk's contents, which lie in `room`; or a failed cursor. */
-static struct cursor read_chunk(struct cursor *file, uint8_t *room, uint64_t *kind)
+/* Gives the chunk's contents, which lie in a new `room`; or a failed cursor. */
+static struct cursor read_chunk(struct cursor *file, uint8_t **room, uint64_t *kind)
 {
 	size_t start = file->pos;
 	*kind = cursor_varint_max(file, CHUNK_TRAILER);
 	size_t size = cursor_varint_max(file, MAX_CHUNK_SIZE);
 	struct cursor compressed = cursor_blob(file);
 	uint32_t checksum = crc32_update(0, file->data + start, file->pos - start);
-	if (cursor_uint(file, 4) != checksum || file->failed ||
-	    ZSTD_decompress(room, size, compressed.data, compressed.size) != size)
+	if (cursor_uint(file, 4) != checksum || file->failed)
 		return (struct cursor){ .failed = true };
-	return cursor_over(room, size);
+	free(*room);
+	*room = must_reallocarray(NULL, MAX_OF(size, 1), 1);
+	if (ZSTD_decompress(*room, size, compressed.data, compressed.size) != size)
+		return (struct cursor){ .failed = true };
+	return cursor_over(*room, size);
 }
 
 struct pack_reader {
@@ -129,11 +132,11 @@ static bool deliver_records(struct pack_reader *reader, struct cursor *records, 
 static bool read_chunks(struct pack_reader *reader, struct cursor file, struct recording_facts *facts,
                         struct error *err)
 {
-	AUTO_FREE uint8_t *room = must_calloc(1, MAX_CHUNK_SIZE);
+	AUTO_FREE uint8_t *room = NULL;
 	for (;;) {
 		size_t start = file.pos;
 		uint64_t kind;
-		struct cursor contents = read_chunk(&file, room, &kind);
+		struct cursor contents = read_chunk(&file, &room, &kind);
 		if (!contents.failed && kind == CHUNK_TRAILER) {
 			const char *damage = cursor_string(&contents);
 			facts->finished = !*damage;
