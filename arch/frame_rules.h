@@ -12,21 +12,6 @@ struct signal_layout {
 	const uint8_t *slots;
 };
 
-struct known_value {
-	enum {
-		VALUE_UNKNOWN,
-		VALUE_SUM,
-		VALUE_LOADED
-	} kind; /* base + offset, or the word there. */
-	uint8_t base;
-	int32_t offset;
-};
-
-/* A caller's registers, by DWARF number, in terms of its callee's. */
-struct frame_layout {
-	struct known_value registers[FRAME_REGISTERS], return_address;
-};
-
 /* Unwind tables that are not DWARF, but an index from addresses to opcodes that libunwind runs. */
 struct unwind_index {
 	uint32_t segment_type;
@@ -61,12 +46,12 @@ struct frame_rules {
 	bool (*ends_thread)(struct cursor code);
 	/* Whether the function that starts here is known for CFI that invents a frame. May be NULL. */
 	bool (*has_wrong_cfi)(struct cursor code);
-	/* Lets the cached engine read rules from the code. May be NULL. */
+	/* One for each value of the mode bits. They let the cached engine read rules from the code. May be
+	 * NULL. */
 	const struct instruction_set *instructions;
-	/* In its place, for code that it cannot describe. With `has_mode`, the position includes the mode
-	 * bits. With `needs_proof` it assumes nothing about any call. */
-	bool (*read_frame)(struct cursor code, bool has_mode, bool is_return_address, bool needs_proof,
-	                   struct frame_layout *out);
+	/* Needed with mode bits, which a sampled pc lacks. Stores the likeliest, and returns whether it is
+	 * sure. */
+	bool (*infer_mode)(struct cursor code, uint8_t *mode);
 	const struct unwind_index *index; /* May be NULL. */
 	/* For code that the kernel maps without an ELF image. `name` is its mapping's, or "". May be NULL. */
 	enum kernel_code (*kernel_code_at)(const char *name, uint64_t pc, uint64_t sp,

@@ -1,16 +1,22 @@
 /* What one instruction does to the flow of control, the registers and the stack: all that unwinding needs. */
 #pragma once
 
+#include <assert.h>
+
 #include "common/cursor.h"
 
 #define NO_REGISTER UINT8_MAX
+#define MAX_EFFECTS 17 /* A transfer of 16 registers that also moves its base. */
+
+/* Any other condition is a number that the decoder chooses. Its opposite differs only in the lowest bit. */
+#define UNCONDITIONAL 0
 
 enum flow {
 	FLOW_NEXT,
 	FLOW_PADDING, /* Does nothing, and may lie between functions. */
 	FLOW_BRANCH,  /* To `target`, or on. */
 	FLOW_JUMP,    /* To `target`. */
-	FLOW_TABLE,   /* To `table_base` plus one of the signed 32-bit entries at `target`. */
+	FLOW_TABLE,   /* To one of the cases of `table`. */
 	FLOW_UNKNOWN_JUMP,
 	FLOW_CALL, /* Of `target`. Its effects are those seen after the return. */
 	FLOW_INDIRECT_CALL,
@@ -31,20 +37,39 @@ struct effect {
 	int32_t offset;
 };
 
+/* A case lies at `base` plus an entry times `scale`. Only entries of 4 bytes are signed. */
+struct jump_table {
+	uint64_t address, base;
+	uint16_t count; /* Of the cases to follow. */
+	uint8_t entry_size, scale;
+	bool holds_code; /* Then each entry is itself the start of a case. */
+};
+
+/* An address of code includes the architecture's mode bits, as a pointer to a function does. */
 struct instruction {
 	enum flow flow;
 	uint8_t length, effect_count;
 	/* A call that only fetches the pc or enters the kernel, and so has FLOW_NEXT. */
 	bool is_light_call;
-	uint16_t popped_arguments; /* In bytes, by a return. */
-	struct effect effects[4];  /* In order. */
-	uint64_t clobbers;         /* After them, these registers hold something else. */
-	uint64_t target, table_base;
+	uint16_t popped_arguments;          /* In bytes, by a return. */
+	struct effect effects[MAX_EFFECTS]; /* In order. */
+	uint64_t clobbers;                  /* After them, these registers hold something else. */
+	uint64_t target;
+	struct jump_table table;
+
+	/* A decoder that has no use for the rest leaves them zero. */
+	uint8_t condition;        /* Unless it holds, the instruction does nothing. */
+	uint32_t next_conditions; /* It gives the next instructions these: a byte each, lowest first. */
+	bool pushes_link;         /* As only a prologue does. */
+	bool pops_link;           /* As only an epilogue does, so a jump after it leaves the function. */
+	uint8_t literal_size;     /* Of the data that it reads from among the code, at `literal`. */
+	uint64_t literal;
 };
 
 static inline void add_effect(struct instruction *instruction, enum effect_kind kind, unsigned reg,
                               unsigned base, int64_t offset)
 {
+	assert(instruction->effect_count < MAX_EFFECTS);
 	instruction->effects[instruction->effect_count++] =
 		(struct effect){ (uint8_t)kind, (uint8_t)reg, (uint8_t)base, (int32_t)offset };
 }
@@ -55,6 +80,15 @@ struct instruction_set {
 	uint8_t alignment, max_length, direct_call_length;
 	uint8_t frame_pointer;
 	uint8_t call_alignment; /* Of the stack pointer, at a call of an unknown function. */
+
+	/* The rest may be zero. */
+	bool has_conditions;    /* Whether instructions other than branches can have one. */
+	uint16_t literal_reach; /* How far ahead of an instruction its literal can lie. */
+	/* Where the decoder sets `pushes_link`: how far before a place its prologue is looked for. */
+	uint32_t prologue_reach;
+	/* False in the middle of an instruction, as far as the bytes before it show. */
+	bool (*starts_instruction)(struct cursor code);
 };
 
 extern const struct instruction_set instructions_arm64, instructions_x86_32, instructions_x86_64;
+extern const struct instruction_set instructions_arm32[2]; /* ARM, then Thumb. */

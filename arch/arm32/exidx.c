@@ -7,7 +7,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "arch/arm32/instruction.h"
+#include "arch/arm32/bits.h"
 
 #define ENTRY_SIZE 8
 #define CANNOT_UNWIND 1

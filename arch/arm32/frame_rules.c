@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "arch/arm32/bits.h"
 #include "arch/arm32/exidx.h"
-#include "arch/arm32/frame_reader.h"
+#include "arch/arm32/infer_set.h"
 
 enum {
 	SYSCALL_EXIT = 1,
@@ -24,11 +25,15 @@ enum {
 
 static bool follows_call(struct cursor code)
 {
-	uint32_t pointer = (uint32_t)code.pos;
-	for (uint32_t size = pointer & THUMB_BIT ? 2 : 4; size <= 4; size += 2) {
-		struct arm_instruction before = arm_instruction_at(code, pointer - size);
-		if (before.operation == ARM_CALL && before.size == size)
-			return pointer % 4 != 2;
+	const struct instruction_set *set = &instructions_arm32[code.pos & THUMB_BIT];
+	for (size_t length = set->alignment; length <= set->max_length; length += set->alignment) {
+		struct cursor at = code;
+		cursor_seek(&at, code.pos - length);
+		/* The position stands in for the address, which only the call's target depends on. */
+		struct instruction before = set->decode(at, code.pos - length);
+		if ((before.flow == FLOW_CALL || before.flow == FLOW_INDIRECT_CALL) &&
+		    before.length == length)
+			return true;
 	}
 	return false;
 }
@@ -93,7 +98,8 @@ const struct frame_rules frame_rules_arm32 = {
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,
 	.ends_thread = ends_thread,
-	.read_frame = arm_read_frame,
+	.instructions = instructions_arm32,
+	.infer_mode = arm_infer_mode,
 	.index = &arm_exidx,
 	.kernel_code_at = kernel_code_at,
 };

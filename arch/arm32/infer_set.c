@@ -10,8 +10,10 @@
 static int evidence_for_arm(uint32_t word)
 {
 	uint32_t top = word >> 24;
-	if (word == 0xe12fff1e || (word & 0xfffff000) == PLT_JUMP || (word & 0xffffc000) == 0xe92d4000)
-		return word >> 16 == 0xe92d ? 3 : 2 * SET_CHANGE; /* A push; bx lr, or a PLT entry's jump. */
+	if (word == 0xe12fff1e || (word & 0xfffff000) == PLT_JUMP) /* bx lr, or a PLT entry's jump */
+		return 2 * SET_CHANGE;
+	if ((word & 0xffffc000) == 0xe92d4000) /* A push of lr. */
+		return 3;
 	if (top >= 0xe0 && top <= 0xe5) /* As Thumb code, this would be a far branch. */
 		return 6;
 	if ((word & 0xff70f000) == 0xf550f000) /* pld */
@@ -37,21 +39,22 @@ static int evidence_from(struct cursor code, uint32_t place, int step)
 	return sum;
 }
 
-bool arm_infer_pointer(struct cursor code, uint32_t *pointer)
+bool arm_infer_mode(struct cursor code, uint8_t *mode)
 {
 	uint32_t place = (uint32_t)code.pos, word = code_bits(code, place, 4);
-	*pointer = place | THUMB_BIT;
+	*mode = THUMB_BIT;
 	if (place % 4 || word == 0x46c04778 || word == 0xe7fd4778) /* bx pc, before a PLT entry. */
 		return true;
 	for (uint32_t at = place; at <= place + 8; at += 4) {
 		if (word >> 28 == ARM_ALWAYS && (code_bits(code, at, 4) & 0xfffff000) == PLT_JUMP) {
-			*pointer = place;
+			*mode = 0;
 			return true;
 		}
 	}
 	/* Near a change of set the two sides differ, and neither says on which this instruction is. */
 	int own = evidence_for_arm(word), before = own + evidence_from(code, place, -4),
 	    after = own + evidence_from(code, place, 4);
-	*pointer = place | (before + after < 0);
+	if (before + after >= 0)
+		*mode = 0;
 	return MIN_OF(before, after) >= CONVINCING || MAX_OF(before, after) <= -CONVINCING;
 }

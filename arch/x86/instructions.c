@@ -29,15 +29,17 @@ struct decoding {
 
 static unsigned whole_register(const struct mode *mode, ZydisRegister reg)
 {
-	return ZydisRegisterGetClass(reg) == mode->whole_registers ? mode->dwarf[ZydisRegisterGetId(reg) & 15]
-	                                                           : NO_REGISTER;
+	if (ZydisRegisterGetClass(reg) != mode->whole_registers)
+		return NO_REGISTER;
+	return mode->dwarf[ZydisRegisterGetId(reg) & 15];
 }
 
 static unsigned register_operand(const struct decoding *d, int index)
 {
 	const ZydisDecodedOperand *operand = &d->operands[index];
-	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? whole_register(d->mode, operand->reg.value)
-	                                                    : NO_REGISTER;
+	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+		return NO_REGISTER;
+	return whole_register(d->mode, operand->reg.value);
 }
 
 /* The base of an operand that is only a register and a displacement. */
@@ -59,7 +61,8 @@ static void clobber_written(struct decoding *d)
 			continue;
 		unsigned reg = whole_register(
 			d->mode, ZydisRegisterGetLargestEnclosing(d->mode->machine, operand->reg.value));
-		d->out.clobbers |= reg == NO_REGISTER ? 0 : BIT(reg);
+		if (reg != NO_REGISTER)
+			d->out.clobbers |= BIT(reg);
 	}
 }
 
@@ -149,6 +152,14 @@ static void decode_call(struct decoding *d, bool is_direct)
 	}
 }
 
+/* Every case of a switch has the same frame, so the first stands for them all. */
+static struct jump_table first_case(uint32_t address, uint32_t base)
+{
+	return (struct jump_table){
+		.address = address, .base = base, .count = 1, .entry_size = 4, .scale = 1
+	};
+}
+
 /* glibc's i386 string functions: call THUNK; add $TABLE-., %ebx; ...; add (%ebx,REG,4), %ebx; jmp *%ebx */
 static bool find_relative_table(struct decoding *d)
 {
@@ -159,9 +170,9 @@ static bool find_relative_table(struct decoding *d)
 		adds_entry |= (code_at(d->code, -back, 3) & 0xc7ffff) == 0x831c03;
 		if (adds_entry && code_at(d->code, -back, 2) == 0xc381 &&
 		    code_at(d->code, -back - 5, 1) == CALL_RELATIVE) {
-			d->out.target =
+			uint32_t table =
 				(uint32_t)(d->address - (uint64_t)back + code_at(d->code, 2 - back, 4));
-			d->out.table_base = d->out.target;
+			d->out.table = first_case(table, table);
 			return true;
 		}
 	}
@@ -174,7 +185,7 @@ static enum flow decode_indirect_jump(struct decoding *d)
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
 		return find_relative_table(d) ? FLOW_TABLE : FLOW_UNKNOWN_JUMP;
 	if (operand->mem.index != ZYDIS_REGISTER_NONE) {
-		d->out.target = (uint32_t)operand->mem.disp.value;
+		d->out.table = first_case((uint32_t)operand->mem.disp.value, 0);
 		return operand->mem.base == ZYDIS_REGISTER_NONE ? FLOW_TABLE : FLOW_UNKNOWN_JUMP;
 	}
 	/* The PLT's header pushes the GOT slot before the one that it jumps through. */
@@ -188,8 +199,9 @@ static enum flow decode_indirect_jump(struct decoding *d)
 		           2 * gap); /* The lazy resolver pops two words. */
 		return FLOW_TAIL_CALL;
 	}
-	return is_fixed || (in_got && (after == PUSH_IMMEDIATE || after == 0x66)) ? FLOW_TAIL_CALL
-	                                                                          : FLOW_UNKNOWN_JUMP;
+	if (is_fixed || (in_got && (after == PUSH_IMMEDIATE || after == 0x66)))
+		return FLOW_TAIL_CALL;
+	return FLOW_UNKNOWN_JUMP;
 }
 
 static bool is_trap(const ZydisDecodedInstruction *in)

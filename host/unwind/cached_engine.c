@@ -28,6 +28,13 @@ static bool leaves_for_another_frame(const struct rule *proof, const struct rule
 	return has_frame_pointer && proof->cfa.base != rule->cfa.base && proof->cfa.base != proof->sp;
 }
 
+/* clang for arm32 saves no return address in a function that never returns, and its CFI still names lr. */
+static bool names_stale_link(const struct arch *arch, const struct code_site *site, const struct rule *rule)
+{
+	return !site->is_return_address && rule->return_address.base == arch->frame_rules->link_register &&
+	       !rule->return_address.is_saved && link_is_lost(arch, site);
+}
+
 /*
  * CFI is often wrong between calls, where exceptions never test it: clang 14 leaves out arm64 epilogues, and
  * assembly code miscounts its pushes. So a proof from the code goes first, and the CFI is kept for a retry.
@@ -44,11 +51,19 @@ static void find_rules(struct cached_engine *self, const struct arch *arch, stru
 	if (!proof && rule && !is_special && !site->is_return_address && rule->cfa.base == rule->sp &&
 	    !rule->cfa.offset)
 		proof = prove_prologue(arch, site);
+	if (!proof && rule && !is_special && names_stale_link(arch, site, rule)) {
+		free(rule);
+		rule = NULL;
+	}
 	if (proof)
 		proof->is_proven = true;
-	bool is_first = proof && !(rule && leaves_for_another_frame(proof, rule));
-	site->rule = is_first ? proof : rule;
-	site->second_rule = is_first ? rule : proof;
+	if (proof && !(rule && leaves_for_another_frame(proof, rule))) {
+		site->rule = proof;
+		site->second_rule = rule;
+	} else {
+		site->rule = rule;
+		site->second_rule = proof;
+	}
 	site->has_second_rule = proof;
 	site->has_rules = true;
 }
@@ -78,10 +93,11 @@ static struct step retry(struct unwind_engine *engine, const struct arch *arch, 
                          const struct stack_copy *stack, struct frame_state *frame)
 {
 	(void)engine;
-	if (!site->has_second_rule)
-		site->second_rule = guess_root(arch, site)
-		                            ?: site->is_guessed ? NULL
-		                                                : guess_rule(arch, site);
+	if (!site->has_second_rule) {
+		site->second_rule = guess_root(arch, site);
+		if (!site->second_rule && !site->is_guessed)
+			site->second_rule = guess_rule(arch, site);
+	}
 	site->has_second_rule = true;
 	return apply(site->second_rule, stack, frame);
 }

@@ -5,19 +5,22 @@
 #include "arch/frame_rules.h"
 #include "arch/frame_state.h"
 #include "host/process/module.h"
+#include "host/unwind/code.h"
 #include "host/unwind/probed_calls.h"
 
 /* Where a frame is, in a module that has its binary. */
 struct code_site {
 	struct module *module;
-	struct code_place place; /* For a return address, one byte before it. */
-	const struct fde *fde;   /* Or NULL. */
-	uint8_t mode;            /* A return address's mode bits. */
-	bool is_return_address;  /* And so the frame is in the middle of a call. */
+	struct code_place place;   /* For a return address, one byte before it. */
+	struct literals *literals; /* Its module's. */
+	const struct fde *fde;     /* Or NULL. */
+	uint8_t mode;              /* A return address's mode bits. */
+	bool is_return_address;    /* And so the frame is in the middle of a call. */
 
 	/* What the walk checks. */
 	bool has_wrong_cfi;                 /* Then `fde` is NULL. */
 	bool is_impossible;                 /* A return address that follows no call. */
+	bool depends_on_flags;              /* Which a sample lacks, so that no rule holds. */
 	bool is_signal_frame;               /* Its caller was interrupted, and made no call. */
 	bool is_signal_return;              /* The same, by the architecture's rule and not by CFI. */
 	bool is_root;                       /* The start-up code of a process or a thread. */
@@ -35,6 +38,7 @@ struct code_site {
 /* Every code_site that the walk has met. A zeroed one is empty. */
 struct sites {
 	struct map all;
+	struct map literals; /* A struct literals by module. */
 	struct recent_site {
 		uint64_t key, file_offset;
 		struct code_site *site;

@@ -30,16 +30,19 @@ static struct step step_by_index(const struct arch *arch, struct code_site *site
                                  const struct stack_copy *stack, struct frame_state *frame)
 {
 	if (!site->is_return_address) {
-		site->rule = site->is_guessed ? site->rule : guess_rule(arch, site);
+		if (!site->is_guessed)
+			site->rule = guess_rule(arch, site);
 		site->is_guessed = true;
-		return site->rule ? rule_apply(site->rule, stack, frame)
-		                  : (struct step){ .result = STEP_NO_RULE };
+		if (!site->rule)
+			return (struct step){ .result = STEP_NO_RULE };
+		return rule_apply(site->rule, stack, frame);
 	}
 	uint8_t opcodes[MAX_UNWIND_OPCODES];
 	size_t count = find_opcodes(arch->frame_rules->index, site, opcodes);
+	if (!count)
+		return (struct step){ .result = STEP_NO_RULE };
 	frame_read_all(frame, stack, arch->word_size);
-	return count ? arch->libunwind->run_opcodes(opcodes, count, stack, frame)
-	             : (struct step){ .result = STEP_NO_RULE };
+	return arch->libunwind->run_opcodes(opcodes, count, stack, frame);
 }
 
 static struct step step(struct unwind_engine *engine, const struct arch *arch, struct code_site *site,

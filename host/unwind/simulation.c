@@ -1,6 +1,5 @@
 #include "host/unwind/simulation.h"
 
-#include "host/base/map.h"
 #include "host/base/vec.h"
 
 #define CALLEE_BUDGET 300
@@ -8,20 +7,23 @@
 
 static const struct tracked unknown = { .base = BASE_UNKNOWN };
 
-struct instruction code_decode(const struct code *code, uint64_t address)
+uint64_t written_registers(const struct instruction *instruction)
 {
-	struct cursor bytes = code->place.code;
-	cursor_seek(&bytes, bytes.pos + (address - code->place.address));
-	/* A PLT may have a segment of its own. */
-	struct code_place other;
-	uint64_t offset;
-	if (!cursor_left(&bytes)) {
-		if (!image_offset_of(code->image, address, &offset) ||
-		    !image_code_at(code->image, offset, &other))
-			return (struct instruction){ .flow = FLOW_TRAP };
-		bytes = other.code;
+	uint64_t mask = instruction->clobbers;
+	for (size_t i = 0; i < instruction->effect_count; i++)
+		if (instruction->effects[i].kind != EFFECT_STORE)
+			mask |= BIT(instruction->effects[i].reg);
+	return mask;
+}
+
+void take_condition(uint32_t *next_conditions, struct instruction *instruction)
+{
+	if (*next_conditions) {
+		instruction->condition = (uint8_t)*next_conditions;
+		*next_conditions >>= 8;
+	} else {
+		*next_conditions = instruction->next_conditions;
 	}
-	return code->arch->frame_rules->instructions->decode(bytes, address);
 }
 
 static unsigned code_sp(const struct code *code)
@@ -66,6 +68,19 @@ static struct tracked load(const struct path *path, unsigned sp, struct tracked 
 	return address;
 }
 
+const struct stack_slot *slot_holding(const struct path *path, unsigned reg)
+{
+	for (const struct stack_slot *slot = path->slots; slot < path->slots + path->slot_count; slot++)
+		if (is_first_value(slot->value, reg))
+			return slot;
+	return NULL;
+}
+
+bool path_has_lost_link(const struct path *path, unsigned link)
+{
+	return !is_first_value(path->registers[link], link) && !slot_holding(path, link);
+}
+
 struct tracked path_top_of_stack(const struct path *path, unsigned sp)
 {
 	return load(path, sp, path->registers[sp]);
@@ -86,14 +101,18 @@ static void apply_effects(struct path *path, unsigned sp, const struct instructi
 {
 	for (size_t i = 0; i < instruction->effect_count; i++) {
 		const struct effect *effect = &instruction->effects[i];
+		assert(effect->base < FRAME_REGISTERS);
 		struct tracked sum = plus(path->registers[effect->base], effect->offset);
-		if (effect->kind == EFFECT_STORE)
-			store(path, sp, sum,
-			      effect->reg == NO_REGISTER ? unknown : path->registers[effect->reg]);
+		if (effect->kind == EFFECT_SET)
+			path->registers[effect->reg] = sum;
+		else if (effect->kind == EFFECT_LOAD)
+			path->registers[effect->reg] = load(path, sp, sum);
+		else if (effect->reg == NO_REGISTER)
+			store(path, sp, sum, unknown);
 		else
-			path->registers[effect->reg] =
-				effect->kind == EFFECT_LOAD ? load(path, sp, sum) : sum;
+			store(path, sp, sum, path->registers[effect->reg]);
 	}
+	path->has_popped_link |= instruction->pops_link;
 	for (uint64_t left = instruction->clobbers; left;)
 		path->registers[mask_pop(&left)] = unknown;
 }
@@ -108,14 +127,16 @@ static enum path_verdict visit_callee(void *context, const struct path *path,
                                       const struct instruction *instruction)
 {
 	struct callee *callee = context;
-	if (instruction->flow != FLOW_RETURN && instruction->flow != FLOW_TAIL_CALL)
+	if (!leaves_function(instruction))
 		return PATH_GOES_ON;
 	struct tracked sp = path->registers[callee->sp];
 	bool is_balanced = is_first_value(sp, callee->sp);
 	callee->may_return |= is_balanced || !is_offset_from(sp, callee->sp);
 	callee->returns = is_balanced && instruction->flow == FLOW_RETURN;
-	callee->popped_arguments = callee->returns ? instruction->popped_arguments : 0;
-	return callee->returns ? SIMULATION_ENDS : PATH_ENDS;
+	if (!callee->returns)
+		return PATH_ENDS;
+	callee->popped_arguments = instruction->popped_arguments;
+	return SIMULATION_ENDS;
 }
 
 // NOLINTBEGIN(misc-no-recursion): a nested simulation starts no other.
@@ -141,39 +162,30 @@ bool path_pass_call(const struct simulation *simulation, struct path *path, cons
 	struct callee callee = examine_callee(simulation, call);
 	struct tracked *sp = &path->registers[callee.sp];
 	if (is_offset_from(*sp, callee.sp) && !callee.returns) {
-		uint32_t alignment = simulation->code->arch->frame_rules->instructions->call_alignment;
-		path->highest_call = path->has_called ? MAX_OF(path->highest_call, sp->offset) : sp->offset;
+		uint32_t alignment = code_set(simulation->code, path->address)->call_alignment;
+		if (!path->has_called || sp->offset > path->highest_call)
+			path->highest_call = sp->offset;
 		path->has_called = true;
 		path->call_remainders |= 1U << (uint32_t)sp->offset % alignment;
 	}
 	*sp = plus(*sp, callee.popped_arguments);
 	path->follows_call = !callee.returns;
+	path->has_popped_link = false;
 	return callee.may_return;
-}
-
-static bool follow_table(const struct code *code, const struct instruction *jump, uint64_t *target)
-{
-	struct cursor file = image_bytes(code->image);
-	uint64_t offset;
-	if (!image_offset_of(code->image, jump->target, &offset))
-		return false;
-	cursor_seek(&file, offset);
-	/* Every case of a switch has the same frame, so the first stands for them all. */
-	*target = jump->table_base + (uint64_t)(int32_t)cursor_uint(&file, 4);
-	return !file.failed;
 }
 
 struct arrival {
 	struct tracked sp;
-	bool has_called;
+	bool has_called, holds_link;
 };
 
 struct path_search {
 	struct simulation *simulation;
 	unsigned sp;
+	int link;
 	VEC(struct path) pending;
 	VEC(struct path) after_calls; /* They wait for the paths that are certain. */
-	struct map seen;              /* By address, the first arrival there. */
+	struct map seen;              /* By address and assumption, the first arrival there. */
 	struct arrival *arrivals;
 };
 
@@ -182,6 +194,30 @@ static bool conflicts(const struct arrival *first, const struct path *path, stru
 {
 	return !tracked_equal(first->sp, sp) &&
 	       (first->has_called || !path->has_called || sp.base != first->sp.base);
+}
+
+static struct arrival arrival_of(const struct path_search *search, const struct path *path)
+{
+	struct arrival arrival = { .sp = path->registers[search->sp], .has_called = path->has_called };
+	if (search->link != NO_DWARF_NUMBER)
+		arrival.holds_link = is_first_value(path->registers[search->link], (unsigned)search->link);
+	return arrival;
+}
+
+static void fork_to(struct path_search *search, const struct path *path, uint64_t address)
+{
+	vec_push(&search->pending, *path);
+	search->pending.items[search->pending.count - 1].address = address;
+}
+
+/* The path itself takes the first case. */
+static bool follow_table(struct path_search *search, struct path *path, const struct jump_table *table)
+{
+	const struct code *code = search->simulation->code;
+	uint64_t target;
+	for (unsigned i = 1; i < table->count && code_table_case(code, table, i, &target); i++)
+		fork_to(search, path, target);
+	return code_table_case(code, table, 0, &path->address);
 }
 
 /* Moves the path past an instruction whose effects it has had. False where it ends. */
@@ -196,10 +232,12 @@ static bool advance(struct path_search *search, struct path *path, const struct 
 		return true;
 	case FLOW_BRANCH:
 		/* A loop goes first, so that one which moves the stack pointer shows before any return. */
-		vec_push(&search->pending, *path);
-		*(instruction->target <= here ? &path->address
-		                              : &search->pending.items[search->pending.count - 1].address) =
-			instruction->target;
+		if (instruction->target <= here) {
+			fork_to(search, path, path->address);
+			path->address = instruction->target;
+		} else {
+			fork_to(search, path, instruction->target);
+		}
 		return true;
 	case FLOW_JUMP:
 		path->address = instruction->target;
@@ -212,11 +250,58 @@ static bool advance(struct path_search *search, struct path *path, const struct 
 	case FLOW_TABLE:
 	case FLOW_UNKNOWN_JUMP:
 		search->simulation->is_partial = true;
-		return instruction->flow == FLOW_TABLE &&
-		       follow_table(search->simulation->code, instruction, &path->address);
+		return instruction->flow == FLOW_TABLE && follow_table(search, path, &instruction->table);
 	default:
 		return false;
 	}
+}
+
+/*
+ * Turns a conditional instruction into what it does on this path. A path splits only where the condition
+ * matters to the frame, and then keeps to its choice.
+ */
+static void settle_condition(struct path_search *search, struct path *path, struct instruction *instruction)
+{
+	uint32_t conditions_before = path->next_conditions;
+	take_condition(&path->next_conditions, instruction);
+	uint8_t condition = instruction->condition, opposite = condition ^ 1;
+	uint64_t written = written_registers(instruction);
+	bool may_compare = instruction->flow == FLOW_NEXT && !written && !instruction->effect_count;
+	if (condition == UNCONDITIONAL || may_compare) {
+		path->assumed = UNCONDITIONAL; /* The flags may change. */
+		return;
+	}
+	if (path->assumed == condition)
+		return;
+	if (path->assumed == opposite) {
+		*instruction = (struct instruction){ .length = instruction->length };
+	} else if (instruction->flow == FLOW_JUMP) {
+		instruction->flow = FLOW_BRANCH;
+	} else if (instruction->flow == FLOW_NEXT && !(written & BIT(search->sp))) {
+		*instruction = (struct instruction){ .length = instruction->length, .clobbers = written };
+	} else {
+		struct path skipping = *path;
+		skipping.assumed = opposite;
+		skipping.next_conditions = conditions_before;
+		vec_push(&search->pending, skipping);
+		path->assumed = condition;
+	}
+}
+
+/* Whether the path has run on past the end of its function, as after a call that never returns. */
+static bool has_overrun(struct path_search *search, const struct path *path,
+                        const struct instruction *instruction)
+{
+	struct simulation *simulation = search->simulation;
+	if (search->link == NO_DWARF_NUMBER) {
+		bool may_have_ended = path->follows_call && instruction->flow == FLOW_PADDING;
+		simulation->is_partial |= may_have_ended;
+		return may_have_ended;
+	}
+	if (path->follows_call && code_leads_into_data(simulation->code, path->address))
+		return true;
+	return instruction->pushes_link &&
+	       !is_first_value(path->registers[search->link], (unsigned)search->link);
 }
 
 /* False when the whole simulation is over. */
@@ -224,9 +309,11 @@ static bool follow(struct path_search *search, struct path *path)
 {
 	struct simulation *simulation = search->simulation;
 	for (;;) {
-		const struct arrival *earlier = map_get(&search->seen, path->address, 0);
+		const struct arrival *earlier = map_get(&search->seen, path->address, path->assumed);
 		if (earlier) {
 			simulation->has_conflict |= conflicts(earlier, path, path->registers[search->sp]);
+			simulation->loses_link |=
+				earlier->holds_link && path_has_lost_link(path, (unsigned)search->link);
 			return true;
 		}
 		if (search->seen.count == simulation->budget) {
@@ -234,15 +321,16 @@ static bool follow(struct path_search *search, struct path *path)
 			return false;
 		}
 		struct instruction instruction = code_decode(simulation->code, path->address);
-		if (path->follows_call && instruction.flow == FLOW_PADDING &&
-		    simulation->code->arch->frame_rules->link_register == NO_DWARF_NUMBER) {
-			simulation->is_partial = true; /* The function may well have ended. */
+		if (has_overrun(search, path, &instruction))
 			return true;
-		}
 		struct arrival *arrival = &search->arrivals[search->seen.count];
-		*arrival = (struct arrival){ path->registers[search->sp], path->has_called };
-		map_put(&search->seen, path->address, 0, arrival);
-		bool leaves = instruction.flow == FLOW_RETURN || instruction.flow == FLOW_TAIL_CALL;
+		*arrival = arrival_of(search, path);
+		map_put(&search->seen, path->address, path->assumed, arrival);
+		settle_condition(search, path, &instruction);
+		if (path->has_popped_link &&
+		    (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_UNKNOWN_JUMP))
+			instruction.flow = FLOW_TAIL_CALL;
+		bool leaves = leaves_function(&instruction);
 		if (leaves)
 			apply_effects(path, search->sp, &instruction);
 		enum path_verdict verdict = simulation->visit(simulation->context, path, &instruction);
@@ -256,9 +344,10 @@ static bool follow(struct path_search *search, struct path *path)
 
 void simulate(struct simulation *simulation, const struct path *first)
 {
-	struct path_search search = { simulation, code_sp(simulation->code),
-		                      .arrivals = must_reallocarray(NULL, simulation->budget,
-		                                                    sizeof(struct arrival)) };
+	struct path_search search = {
+		simulation, code_sp(simulation->code), simulation->code->arch->frame_rules->link_register,
+		.arrivals = must_reallocarray(NULL, simulation->budget, sizeof(struct arrival))
+	};
 	struct path path = *first;
 	for (size_t resumed = 0; follow(&search, &path);) {
 		if (search.pending.count)

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "arch/frame_rules.h"
-#include "host/binary/image.h"
+#include "host/unwind/code.h"
 #include "host/unwind/rule.h"
 
 #define MAX_SLOTS 32
@@ -27,17 +26,14 @@ struct path {
 	} slots[MAX_SLOTS];
 	uint8_t slot_count;
 	bool follows_call;
+	bool has_popped_link; /* And has made no call since. */
+	uint8_t assumed;      /* A condition that is taken to hold, for as long as instructions have one. */
+	uint32_t next_conditions; /* As in struct instruction. */
 	/* Of the calls made so far, while the stack pointer had its first base. */
 	bool has_called;
 	int32_t highest_call;     /* The stack pointer's offset. */
 	uint32_t call_remainders; /* Bit N: an unknown function was called at offset N, modulo the alignment.
 	                           */
-};
-
-struct code {
-	const struct arch *arch;
-	const struct image *image;
-	struct code_place place; /* Any place in the segment. */
 };
 
 enum path_verdict {
@@ -49,7 +45,10 @@ enum path_verdict {
 struct simulation {
 	const struct code *code;
 	unsigned budget; /* In instructions. */
-	/* Sees each instruction once, before its effects; but a return or a tail call after them. */
+	/*
+	 * Sees each instruction before its effects; but a return or a tail call after them. It sees one again
+	 * only under another assumption. One that its condition skips has no effects.
+	 */
 	enum path_verdict (*visit)(void *context, const struct path *path,
 	                           const struct instruction *instruction);
 	void *context;
@@ -58,16 +57,34 @@ struct simulation {
 	/* Results. */
 	bool is_partial;   /* The budget ran out, or a jump could not be followed. */
 	bool has_conflict; /* Two paths met with different stack pointers. */
+	bool loses_link;   /* Two met, and the later had lost what the first had in the link register. */
 };
 
-struct instruction code_decode(const struct code *code, uint64_t address);
+/* The registers that it can change, as a mask. */
+uint64_t written_registers(const struct instruction *instruction);
+/* Gives the instruction any condition that an earlier one has left in `next_conditions`. */
+void take_condition(uint32_t *next_conditions, struct instruction *instruction);
 
 struct path path_starting_at(uint64_t address);
+/* The slot with the register's first value, or NULL. */
+const struct stack_slot *slot_holding(const struct path *path, unsigned reg);
+/* Whether the link register's first value is neither there nor in a slot. */
+bool path_has_lost_link(const struct path *path, unsigned link);
 /* The word at the path's stack pointer. */
 struct tracked path_top_of_stack(const struct path *path, unsigned sp);
 /* Accounts for a call that has just returned. False if the function called never does. */
 bool path_pass_call(const struct simulation *simulation, struct path *path, const struct instruction *call);
 void simulate(struct simulation *simulation, const struct path *first);
+
+static inline bool is_call(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+}
+
+static inline bool leaves_function(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_RETURN || instruction->flow == FLOW_TAIL_CALL;
+}
 
 static inline bool tracked_equal(struct tracked a, struct tracked b)
 {

@@ -1,22 +1,24 @@
 #include "host/unwind/site.h"
 
 #include "arch/frame_rules.h"
+#include "host/unwind/guess.h"
 
 /* How far the calls of start-up code that has no CFI may lie from the entry point. */
 #define ENTRY_CODE_SIZE 128
 
-static bool is_entry_point(const struct frame_rules *rules, const struct code_site *site)
+static bool is_entry_point(const struct arch *arch, const struct code_site *site)
 {
 	uint64_t entry = site->module->entry_point;
 	if (!entry || site->place.address - entry >= ENTRY_CODE_SIZE)
 		return false;
 	/* i386 start-up code has a subroutine of its own that fetches the pc. */
-	if (!site->is_return_address && rules->is_frameless(site->place.code))
+	if (!site->is_return_address && arch->frame_rules->is_frameless(site->place.code))
 		return false;
 	if (site->fde)
 		return site->fde->start == entry;
-	return !eh_frame_find(&site->module->eh_frame, entry) &&
-	       (site->is_return_address || site->place.address == entry);
+	if (eh_frame_find(&site->module->eh_frame, entry))
+		return false;
+	return site->is_return_address || site->place.address == entry || follows_entry_point(arch, site);
 }
 
 static bool has_wrong_cfi(const struct frame_rules *rules, const struct code_site *site)
@@ -28,8 +30,8 @@ static bool has_wrong_cfi(const struct frame_rules *rules, const struct code_sit
 	return rules->has_wrong_cfi(start);
 }
 
-static struct code_site *examine(const struct arch *arch, struct module *module, uint64_t file_offset,
-                                 bool is_return_address)
+static struct code_site *examine(struct sites *sites, const struct arch *arch, struct module *module,
+                                 uint64_t file_offset, bool is_return_address)
 {
 	struct code_site site = { .module = module,
 		                  .is_return_address = is_return_address,
@@ -37,16 +39,19 @@ static struct code_site *examine(const struct arch *arch, struct module *module,
 	if (!module_load(module) || image_header(module->binary)->e_machine != arch->elf_machine ||
 	    !image_code_at(module->binary, file_offset - site.mode - is_return_address, &site.place))
 		return NULL;
+	site.literals = map_get_or_new(&sites->literals, key_of(module), 0, sizeof(struct literals));
 	site.fde = eh_frame_find(&module->eh_frame, site.place.address);
 	const struct frame_rules *rules = arch->frame_rules;
 	site.has_wrong_cfi = has_wrong_cfi(rules, &site);
-	site.fde = site.has_wrong_cfi ? NULL : site.fde;
+	if (site.has_wrong_cfi)
+		site.fde = NULL;
 	struct cursor code = site.place.code;
 	code.pos += (size_t)is_return_address + site.mode;
 	site.is_signal_return = rules->is_signal_return && rules->is_signal_return(code, &site.signal_layout);
 	site.is_signal_frame = site.is_signal_return || (site.fde && site.fde->is_signal_frame);
 	site.is_impossible = is_return_address && !site.is_signal_frame && !rules->follows_call(code);
-	site.is_root = is_entry_point(rules, &site) ||
+	site.depends_on_flags = frame_depends_on_flags(arch, &site);
+	site.is_root = is_entry_point(arch, &site) ||
 	               (is_return_address && rules->ends_thread && rules->ends_thread(code));
 	return must_memdup(&site, sizeof(site));
 }
@@ -55,7 +60,7 @@ struct code_site *site_find_or_examine(struct sites *sites, uint64_t key, const 
                                        struct module *module, uint64_t file_offset, bool is_return_address)
 {
 	struct code_site *site = map_get(&sites->all, key, file_offset);
-	if (!site && (site = examine(arch, module, file_offset, is_return_address)))
+	if (!site && (site = examine(sites, arch, module, file_offset, is_return_address)))
 		map_put(&sites->all, key, file_offset, site);
 	return site;
 }
@@ -68,4 +73,7 @@ void sites_free(struct sites *sites)
 		free(site->second_rule);
 	}
 	map_free_with_values(&sites->all);
+	map_for_each(entry, &sites->literals)
+		literals_release(entry->value);
+	map_free_with_values(&sites->literals);
 }

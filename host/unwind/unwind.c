@@ -144,6 +144,8 @@ static struct step take_step(struct walk *walk)
 		return step_signal_return(walk);
 	if (!site->module)
 		return step_frameless(walk);
+	if (site->depends_on_flags)
+		return (struct step){ .result = STEP_NO_RULE };
 	struct step step = walk->engine->step(walk->engine, walk->arch, site, walk->stack, &walk->state);
 	/* The CFI of i386 start-up code says that there is no caller even in a subroutine of its own. */
 	if ((step.result == STEP_NO_RULE || step.result == STEP_ROOT) && !site->is_return_address &&
@@ -168,8 +170,10 @@ static bool accept_step(struct walk *walk, struct step step, const struct code_s
 		return stop(walk, step.result == STEP_ROOT ? STACK_COMPLETE : CUT_NO_CFI);
 	walk->state.pc &= ~walk->auth_mask;
 	/* If the stack pointer goes down, the handler ran on a stack of its own. */
+	if (callee->is_signal_frame && sp->value <= callee_sp)
+		return stop(walk, CUT_STACK_UNREADABLE);
 	if (callee->is_signal_frame)
-		return sp->value > callee_sp ? enter_frame(walk, false) : stop(walk, CUT_STACK_UNREADABLE);
+		return enter_frame(walk, false);
 	if (sp->value < callee_sp || (callee->is_return_address && sp->value == callee_sp))
 		return stop(walk, CUT_BAD_FRAME);
 	forget_link_register(walk);
@@ -268,7 +272,9 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 {
 	out->frames.count = 0;
 	bool is_chain = mode == STACK_CHAIN || sample->user_chain_length;
-	out->end = mode == STACK_NONE ? STACK_NOT_RECORDED : is_chain ? STACK_UNCHECKED : STACK_COMPLETE;
+	out->end = is_chain ? STACK_UNCHECKED : STACK_COMPLETE;
+	if (mode == STACK_NONE)
+		out->end = STACK_NOT_RECORDED;
 	if (!sample->word_size)
 		return;
 	struct walk walk = {
@@ -293,7 +299,11 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 		return;
 	while (going) {
 		take_plain_steps(&walk, out);
-		if (!(out->frames.count < MAX_FRAMES ? enter_caller(&walk) : stop(&walk, CUT_BAD_FRAME)))
+		if (out->frames.count >= MAX_FRAMES) {
+			walk.end = CUT_BAD_FRAME;
+			break;
+		}
+		if (!enter_caller(&walk))
 			break;
 		vec_push(&out->frames, walk.frame);
 	}

@@ -1,0 +1,113 @@
+#include "host/unwind/code.h"
+
+#define MAX_PADDING_BEFORE_DATA 4 /* In instructions. */
+
+void literals_release(struct literals *literals)
+{
+	map_free(&literals->swept_blocks);
+	map_free(&literals->places);
+}
+
+const struct instruction_set *code_set(const struct code *code, uint64_t address)
+{
+	assert(code->arch->frame_rules->instructions);
+	return &code->arch->frame_rules->instructions[address & code->arch->mode_bits];
+}
+
+static bool find_bytes(const struct code *code, uint64_t address, struct cursor *bytes)
+{
+	*bytes = code->place.code;
+	cursor_seek(bytes, bytes->pos + (address - code->place.address));
+	if (cursor_left(bytes))
+		return true;
+	/* A PLT may have a segment of its own. */
+	struct code_place other;
+	uint64_t offset;
+	if (!image_offset_of(code->image, address, &offset) || !image_code_at(code->image, offset, &other))
+		return false;
+	*bytes = other.code;
+	return true;
+}
+
+struct instruction code_decode(const struct code *code, uint64_t address)
+{
+	struct cursor bytes;
+	if (!find_bytes(code, address, &bytes))
+		return (struct instruction){ .flow = FLOW_TRAP };
+	return code_set(code, address)->decode(bytes, address);
+}
+
+bool code_starts_instruction(const struct code *code, uint64_t address)
+{
+	const struct instruction_set *set = code_set(code, address);
+	struct cursor bytes;
+	if (!set->starts_instruction)
+		return true;
+	return find_bytes(code, address, &bytes) && set->starts_instruction(bytes);
+}
+
+bool code_table_case(const struct code *code, const struct jump_table *table, unsigned index,
+                     uint64_t *target)
+{
+	assert(index < table->count);
+	uint64_t address = table->address + (uint64_t)index * table->entry_size, offset;
+	if (table->holds_code) {
+		*target = address;
+		return true;
+	}
+	if (!image_offset_of(code->image, address, &offset))
+		return false;
+	struct cursor file = image_bytes(code->image);
+	cursor_seek(&file, offset);
+	int64_t entry = (int32_t)cursor_uint(&file, table->entry_size);
+	*target = table->base + (uint64_t)(entry * table->scale);
+	return !file.failed;
+}
+
+/*
+ * Finds the literals of one block, whose address has the mode bits of the set to read it in. It starts a
+ * block earlier and uses nothing that another sweep found, so the order of the questions does not matter.
+ */
+static void sweep_block(const struct code *code, uint64_t block)
+{
+	const struct instruction_set *set = code_set(code, block);
+	struct map *places = &code->literals->places;
+	uint64_t mode = block & code->arch->mode_bits, start = block - set->literal_reach;
+	for (uint64_t at = start; at - start < UINT64_C(2) * set->literal_reach;) {
+		if (map_get(places, at, block)) {
+			at += set->alignment;
+			continue;
+		}
+		struct instruction instruction = code_decode(code, at);
+		uint64_t first = instruction.literal - instruction.literal % set->alignment;
+		for (unsigned offset = 0; offset < instruction.literal_size; offset += set->alignment)
+			map_number(places, (first + offset) | mode, block);
+		at += MAX_OF(instruction.length, set->alignment);
+	}
+}
+
+bool code_is_literal(const struct code *code, uint64_t address)
+{
+	uint64_t reach = code_set(code, address)->literal_reach;
+	if (!reach)
+		return false;
+	uint64_t block = (address - address % reach) | (address & code->arch->mode_bits);
+	if (!map_get(&code->literals->swept_blocks, block, 0)) {
+		map_number(&code->literals->swept_blocks, block, 0);
+		sweep_block(code, block);
+	}
+	return map_get(&code->literals->places, address, block);
+}
+
+bool code_leads_into_data(const struct code *code, uint64_t address)
+{
+	if (!code_set(code, address)->literal_reach)
+		return false;
+	for (int count = 0; count < MAX_PADDING_BEFORE_DATA && !code_is_literal(code, address); count++) {
+		struct instruction next = code_decode(code, address);
+		if (next.flow != FLOW_PADDING)
+			return false;
+		address += next.length;
+	}
+	return true;
+}
