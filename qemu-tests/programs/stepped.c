@@ -10,6 +10,8 @@
 #define CALLED __attribute__((noinline))
 
 static volatile unsigned sink;
+/* Never set. If main could not return, clang for arm32 would not save its return address. */
+static volatile int is_done;
 static volatile size_t sizes[] = { 3, 17, 40, 100, 300 };
 
 CALLED static unsigned leaf(unsigned value)
@@ -108,7 +110,7 @@ CALLED unsigned use_libc(unsigned round)
 int main(void)
 {
 	unsigned (*volatile indirect)(unsigned) = choose;
-	for (unsigned round = 0;; round++) {
+	for (unsigned round = 0; !is_done; round++) {
 		for (unsigned i = 0; i < 6; i++)
 			sink += indirect(round + i);
 		sink += recurse(3) + many_registers(round, 2, 3, 4, 5, 6, 7, 8, 9, sink);

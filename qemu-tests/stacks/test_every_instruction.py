@@ -1,12 +1,33 @@
 """Stacks at every instruction, against the truth that single-stepping gives."""
 
+import re
 from collections import Counter
 
 import pytest
 
-from boards.process import REPOSITORY
+from boards import image
+from boards.catalog import BOARDS
+from boards.process import REPOSITORY, run_tool
+from boards.toolchain import toolchain
 
 BUILDS = [(compiler, level) for compiler in ("gcc", "clang") for level in ("-O0", "-O2", "-Os")]
+ARM32_TABLES = {
+    "debug-frame": [],
+    "exidx": ["-g0", "-funwind-tables"],
+    "no-tables": ["-g0", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"],
+}
+ARM32_BUILDS = [
+    ("gcc", "-O2", "-mthumb", "debug-frame"),
+    ("gcc", "-O0", "-mthumb", "no-tables"),
+    ("gcc", "-Os", "-marm", "exidx"),
+    ("gcc", "-O2", "-marm", "no-tables"),
+    ("clang", "-Os", "-mthumb", "exidx"),
+    ("clang", "-O2", "-mthumb", "no-tables"),
+    ("clang", "-O0", "-marm", "debug-frame"),
+]
+# Many of these steps are in the loader, whose ARM and Thumb code cannot always be told apart.
+ARM32_MOST_CUT = 0.015
+LAZY = "-Wl,-z,lazy"
 
 
 def true_stacks(text):
@@ -25,38 +46,102 @@ def shown_stacks(text):
         yield addresses, lines, len(addresses) == len(lines)
 
 
-def check_steps(board, board_dir, compile, xanalyze, compiler, level, steps):
-    program = compile("stepped.c", compiler=compiler, flags=[level, "-Wl,-z,lazy"])
-    path = board.push(program, f"{board_dir}/stepped")
-    stepper = board.push(REPOSITORY / f"build/stepper-{board.arch}", f"{board_dir}/stepper")
-    truth = board.run([stepper, f"{board_dir}/steps.xrec", str(steps), path], timeout=900).stdout
-    (xanalyze.cwd / "profile.xrec").write_bytes(board.read(f"{board_dir}/steps.xrec"))
-    script = xanalyze("script", "--no-inline", "-F", "ip,sym,symoff,dso", "--sysroot", board.sysroot,
-                      "--debug-dir", program.debug_dir).stdout
+@pytest.fixture
+def check_steps(board, board_dir, xanalyze):
+    """Steps a command. No stack may be wrong, and only the share `most_cut` may be cut."""
+    def check(command, steps, *read_args, arch=board.arch, most_cut=0.005):
+        stepper = board.push(REPOSITORY / f"build/stepper-{arch}", f"{board_dir}/stepper")
+        truth = board.run([stepper, f"{board_dir}/steps.xrec", str(steps), *command], timeout=900).stdout
+        (xanalyze.cwd / "profile.xrec").write_bytes(board.read(f"{board_dir}/steps.xrec"))
+        (xanalyze.cwd / "truth").write_text(truth)
+        sysroot = image.userland(BOARDS[arch]) / "root"
+        script = xanalyze("script", "--no-inline", "-F", "ip,sym,symoff,dso", "--sysroot", sysroot,
+                          *read_args).stdout
 
-    wrong, cut = Counter(), Counter()
-    for true, (shown, lines, complete) in zip(true_stacks(truth), shown_stacks(script), strict=True):
-        place = lines[0].split(maxsplit=1)[1]
-        if shown != (true if complete else true[:len(shown)]):
-            wrong[f"at {place}: shown {[*map(hex, shown)]}, true {[*map(hex, true)]}"] += 1
-        if not complete:
-            cut[f"{lines[-2].split(maxsplit=1)[1]} {lines[-1].split(maxsplit=1)[1]}"] += 1
-    print(f"{board.name} {compiler} {level}: {steps} steps, {wrong.total()} wrong, {cut.total()} cut")
-    assert truth.count("\n") == steps
-    assert not wrong, "\n".join([f"{wrong.total()} wrong", *list(wrong)[:20]])
-    assert cut.total() <= steps * 0.005, "\n".join(f"{count} {place}" for place, count in cut.most_common(30))
-    for part in ("@plt", "(/lib/", "ld-linux"):
-        assert part in script, f"no step was in {part}"
-    return script
+        wrong, cut = Counter(), Counter()
+        for true, (shown, lines, complete) in zip(true_stacks(truth), shown_stacks(script), strict=True):
+            place = lines[0].split(maxsplit=1)[1]
+            if shown != (true if complete else true[:len(shown)]):
+                wrong[f"at {place}: shown {[*map(hex, shown)]}, true {[*map(hex, true)]}"] += 1
+            if not complete:
+                cut[f"{lines[-2].split(maxsplit=1)[1]} {lines[-1].split(maxsplit=1)[1]}"] += 1
+        print(f"{arch}: {steps} steps, {wrong.total()} wrong, {cut.total()} cut")
+        assert truth.count("\n") == steps
+        assert not wrong, "\n".join([f"{wrong.total()} wrong", *list(wrong)[:20]])
+        assert cut.total() <= steps * most_cut, "\n".join(f"{n} {place}" for place, n in cut.most_common(30))
+        return script
+
+    return check
 
 
-def test_start_up_and_lazy_binding(board, board_dir, compile, xanalyze):
-    check_steps(board, board_dir, compile, xanalyze, "clang", "-O2", 3000)
+@pytest.fixture
+def check_build(board, board_dir, compile, check_steps):
+    def check(compiler, flags, steps, **options):
+        arch = options.get("arch", board.arch)
+        program = compile("stepped.c", compiler=compiler, flags=[*flags, LAZY], arch=arch)
+        path = board.push(program, f"{board_dir}/stepped")
+        script = check_steps([path], steps, "--debug-dir", program.debug_dir, **options)
+        for part in ("@plt", "libc.so", "ld-linux"):
+            assert part in script, f"no step was in {part}"
+        return script
+
+    return check
+
+
+@pytest.fixture
+def arm32_libraries(board):
+    """Only an arm64 kernel can single-step an arm32 program, so that board borrows arm32's libraries."""
+    root = image.userland(BOARDS["arm32"]) / "root"
+    paths = ["lib/ld-linux-armhf.so.3", "lib/arm-linux-gnueabihf", "usr/lib/arm-linux-gnueabihf"]
+    board.run("tar -x -C /", stdin=run_tool("tar", "-c", "-C", root, *paths))
+    yield root
+    board.run(["rm", "-rf", *(f"/{path}" for path in paths)])
+
+
+def assert_whole_round(script):
+    for function in ("compare", "getppid", "tail_caller", "aligned_frame"):
+        assert f"{function}+" in script, f"no step was in {function}"
+
+
+def test_start_up_and_lazy_binding(check_build):
+    check_build("clang", ["-O2"], 3000)
 
 
 @pytest.mark.slow
+@pytest.mark.boards("arm64", "x86_32", "x86_64")
 @pytest.mark.parametrize("compiler, level", BUILDS)
-def test_every_instruction(board, board_dir, compile, xanalyze, compiler, level):
-    script = check_steps(board, board_dir, compile, xanalyze, compiler, level, 20000)
-    for function in ("compare", "getppid", "tail_caller", "aligned_frame"):
-        assert f"{function}+" in script, f"no step was in {function}"
+def test_every_instruction(check_build, compiler, level):
+    assert_whole_round(check_build(compiler, [level], 20000))
+
+
+@pytest.mark.slow
+@pytest.mark.boards("arm64")
+@pytest.mark.parametrize("compiler, level, instruction_set, tables", ARM32_BUILDS)
+def test_every_arm32_instruction(check_build, arm32_libraries, compiler, level, instruction_set, tables):
+    flags = [level, instruction_set, *ARM32_TABLES[tables]]
+    assert_whole_round(check_build(compiler, flags, 18000, arch="arm32", most_cut=ARM32_MOST_CUT))
+
+
+@pytest.mark.boards("arm64")
+@pytest.mark.parametrize("has_cfi", [True, False])
+def test_an_arm32_caller_that_cannot_be_known_is_not_invented(board, board_dir, compile, check_steps,
+                                                              arm32_libraries, tmp_path, has_cfi):
+    program = compile("arm_lost_frames.S", flags=["-Wl,-z,now"], arch="arm32")
+    path = board.push(program, f"{board_dir}/lost")
+    removal = [] if has_cfi else ["--strip-debug"]
+    (tmp_path / "debug").mkdir()
+    run_tool(toolchain("arm32").tool("objcopy"), *removal, program.unstripped, tmp_path / "debug/lost")
+    # All that main calls is cut there, at best.
+    script = check_steps([path], 2000, "--debug-dir", tmp_path / "debug", arch="arm32", most_cut=1)
+    for function in ("arm_epilogue", "thumb_epilogue"):
+        assert re.search(rf" {function}\+.*\n.* main\+", script)
+        assert re.search(rf" {function}\+.*\n.*\[cut: no-cfi", script)
+
+
+@pytest.mark.slow
+@pytest.mark.boards("arm64")
+def test_stripped_thumb_code_of_sqlite(board, board_dir, check_steps, arm32_libraries):
+    program = board.push(arm32_libraries / "usr/bin/sqlite3", f"{board_dir}/sqlite3")
+    script = check_steps([program, ":memory:", "create table t(a)"], 20000, "--debug-dir",
+                         arm32_libraries / "usr/bin", arch="arm32", most_cut=ARM32_MOST_CUT)
+    assert "libsqlite3" in script

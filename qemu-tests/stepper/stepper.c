@@ -1,7 +1,11 @@
 /*
- * stepper OUT.xrec STEPS PROGRAM: single-steps a program from its entry point, and passes the registers and
- * stack of every step through the agent's own encoder. It learns the true call stack by watching calls and
- * returns, and prints for each step, in hexadecimal: the pc, the depth, and the innermost return address.
+ * stepper OUT.xrec STEPS PROGRAM [ARG...]: single-steps a program from its entry point, and passes the
+ * registers and stack of every step through the agent's own encoder. It learns the true call stack by
+ * watching calls and returns, and prints for each step, in hexadecimal: the pc, the depth, and the innermost
+ * return address.
+ *
+ * An arm32 kernel cannot single-step, so the arm32 stepper runs on an arm64 one. The CPU then finds each next
+ * instruction, and the truth owes nothing to the unwinder's decoder.
  */
 #include <elf.h>
 #include <fcntl.h>
@@ -23,11 +27,23 @@
 #define LONGEST_CALL 8
 #define STACK_COPY_SIZE 32768
 
+#define ARM32_CPSR 16 /* Its word in pt_regs. */
+#define CPSR_THUMB 0x20
+#define FIRST_WIDE_THUMB 0xe800
+
 struct call {
 	uint64_t return_address, sp;
 };
 
+/* Registers are indexes of `raw_registers`. */
+struct exclusive_store {
+	size_t size; /* 0 for any other instruction. */
+	unsigned status_register;
+	unsigned long address, value;
+};
+
 static pid_t child;
+static bool is_arm32, is_arm64;
 static int recording_fd;
 static unsigned long raw_registers[64]; /* Laid out as pt_regs is. */
 static struct iovec register_bytes = { raw_registers, sizeof(raw_registers) };
@@ -68,49 +84,95 @@ static void run_to_entry_point(void)
 	AUTO_CLOSE int auxv = open_formatted("/proc/%d/auxv", (int)child);
 	while (pair[0] != AT_ENTRY)
 		check(read(auxv, pair, sizeof(pair)) == sizeof(pair), "no entry point");
-	const unsigned long undefined_everywhere = 0x0b0f; /* ud2, and udf. */
-	unsigned long code = peek(pair[1]);
-	ptrace(PTRACE_POKEDATA, child, pair[1], undefined_everywhere);
+	unsigned long entry = pair[1];
+	unsigned long undefined = 0x0b0f; /* ud2, and arm64's udf. */
+	if (is_arm32) {
+		entry &= ~1UL;
+		undefined = 0xe7f0def0; /* udf in both ARM and Thumb code. */
+	}
+	unsigned long code = peek(entry);
+	ptrace(PTRACE_POKEDATA, child, entry, undefined);
 	ptrace(PTRACE_CONT, child, NULL, NULL);
 	wait_for(SIGILL);
-	ptrace(PTRACE_POKEDATA, child, pair[1], code);
+	ptrace(PTRACE_POKEDATA, child, entry, code);
 }
 
-/* A step clears arm64's exclusive monitor, so a store-exclusive would fail for ever. This does it by hand. */
-static bool emulate_store_exclusive(void)
+static bool is_in_thumb_code(void)
 {
-	uint32_t instruction = link_register ? (uint32_t)peek(*place_of(pc_register)) : 0;
-	if ((instruction & 0x3fe00000) != 0x08000000)
-		return false;
-	unsigned long address = raw_registers[instruction >> 5 & 31], word = peek(address);
-	unsigned long value = (instruction & 31) == 31 ? 0 : raw_registers[instruction & 31];
-	memcpy(&word, &value, MIN_OF((size_t)1 << (instruction >> 30), sizeof(word)));
-	ptrace(PTRACE_POKEDATA, child, address, word);
-	raw_registers[instruction >> 16 & 31] = 0;
-	*place_of(pc_register) += 4;
+	return is_arm32 && raw_registers[ARM32_CPSR] & CPSR_THUMB;
+}
+
+/* On arm32, only those of a whole word. Any other would leave the program in its loop, which a test sees. */
+static struct exclusive_store exclusive_store_at(unsigned long pc)
+{
+	const unsigned long *registers = raw_registers;
+	uint32_t word = (uint32_t)peek(pc);
+	if (is_arm64 && (word & 0x3fe00000) == 0x08000000) {
+		bool stores_zero = (word & 31) == 31;
+		return (struct exclusive_store){ (size_t)1 << (word >> 30), word >> 16 & 31,
+			                         registers[word >> 5 & 31],
+			                         stores_zero ? 0 : registers[word & 31] };
+	}
+	if (is_in_thumb_code() && (word & 0xfff0) == 0xe840)
+		return (struct exclusive_store){ 4, word >> 24 & 15,
+			                         registers[word & 15] + 4UL * (word >> 16 & 0xff),
+			                         registers[word >> 28] };
+	if (is_arm32 && !is_in_thumb_code() && (word & 0x0ff00ff0) == 0x01800f90)
+		return (struct exclusive_store){ 4, word >> 12 & 15, registers[word >> 16 & 15],
+			                         registers[word & 15] };
+	return (struct exclusive_store){ 0 };
+}
+
+/* A step clears the exclusive monitor, so the store would fail for ever. This makes it succeed. */
+static void complete_store(const struct exclusive_store *store)
+{
+	unsigned long word = peek(store->address);
+	memcpy(&word, &store->value, MIN_OF(store->size, sizeof(word)));
+	ptrace(PTRACE_POKEDATA, child, store->address, word);
+	raw_registers[store->status_register] = 0;
 	check(ptrace(PTRACE_SETREGSET, child, (unsigned long)NT_PRSTATUS, &register_bytes) == 0,
-	      "cannot emulate");
-	return true;
+	      "cannot complete a store");
+}
+
+/* What the link register would hold after this instruction, if it were a call. */
+static unsigned long link_after(unsigned long pc)
+{
+	if (!is_in_thumb_code())
+		return pc + 4;
+	bool is_wide = (peek(pc) & 0xffff) >= FIRST_WIDE_THUMB;
+	return (pc + (is_wide ? 4 : 2)) | 1;
+}
+
+static void step_instruction(void)
+{
+	struct exclusive_store store = { 0 };
+	if (is_arm32 || is_arm64)
+		store = exclusive_store_at(*place_of(pc_register));
+	check(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0, "this kernel cannot single-step");
+	wait_for(SIGTRAP);
+	if (store.size && raw_registers[store.status_register] == 1)
+		complete_store(&store);
 }
 
 /* A call jumps, and leaves the address of the next instruction behind. A return goes back there. */
 static void step(void)
 {
 	unsigned long old_pc = *place_of(pc_register), old_sp = *place_of(sp_register);
-	if (emulate_store_exclusive())
-		return;
-	ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
-	wait_for(SIGTRAP);
+	unsigned long link = link_register ? link_after(old_pc) : 0;
+	step_instruction();
 	unsigned long pc = *place_of(pc_register), sp = *place_of(sp_register);
-	unsigned long left = link_register                 ? *place_of(link_register)
-	                     : sp == old_sp - sizeof(long) ? peek(sp)
-	                                                   : 0;
-	bool is_next = link_register ? left == old_pc + 4 : left - old_pc - 1 < LONGEST_CALL;
 	if (depth && pc == calls[depth - 1].return_address && sp >= calls[depth - 1].sp) {
 		depth--;
-	} else if (is_next && pc != left) {
+		return;
+	}
+	unsigned long return_address = 0;
+	if (link_register && *place_of(link_register) == link)
+		return_address = link & ~1UL;
+	if (!link_register && sp == old_sp - sizeof(long) && peek(sp) - old_pc - 1 < LONGEST_CALL)
+		return_address = peek(sp);
+	if (return_address && pc != return_address) {
 		check(depth < MAX_DEPTH, "too deep");
-		calls[depth++] = (struct call){ left, old_sp };
+		calls[depth++] = (struct call){ return_address, old_sp };
 	}
 }
 
@@ -171,11 +233,13 @@ static void start(char **argv)
 int main(int argc, char **argv)
 {
 	uint64_t steps = 0;
-	check(argc == 4 && parse_decimal(argv[2], &steps), "usage: stepper OUT.xrec STEPS PROGRAM");
+	check(argc >= 4 && parse_decimal(argv[2], &steps), "usage: stepper OUT.xrec STEPS PROGRAM [ARG...]");
 	recording_fd = open(argv[1], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	pc_register = register_by_name(agent_registers, "pc");
 	sp_register = register_by_name(agent_registers, "sp");
 	link_register = register_by_name(agent_registers, "lr");
+	is_arm32 = !strcmp(agent_registers->arch_name, "arm32");
+	is_arm64 = !strcmp(agent_registers->arch_name, "arm64");
 	start(argv + 3);
 
 	static struct task_table tasks;
