@@ -1,6 +1,7 @@
 """What only arm32 has: two instruction sets, EXIDX, and programs that run on an arm64 kernel."""
 
 import re
+import struct
 
 import pytest
 
@@ -8,7 +9,7 @@ from boards import image
 from boards.catalog import BOARDS
 from boards.process import run_tool
 from boards.recording import folded
-from boards.stacks import START, count
+from boards.stacks import START, address_stacks, check_agreement, count
 from boards.toolchain import toolchain
 
 on_arm32 = pytest.mark.boards("arm32")
@@ -16,6 +17,7 @@ on_arm32 = pytest.mark.boards("arm32")
 CHAIN = r"top(;mid(;leaf)?)?"
 IN_CHAIN = r".*;(top|mid|leaf)"
 TABLES = ["-funwind-tables"]
+PT_ARM_EXIDX = 0x70000001
 
 
 def assert_whole(stacks, *callers):
@@ -54,6 +56,36 @@ def test_arm_and_thumb_frames_alternate(board, board_dir, compile, xanalyze, fla
     if has_exidx:  # At a call, this engine has nothing but EXIDX.
         stacks = folded(xanalyze, "--unwinder", "libunwind")
         assert count(stacks, rf".*;main;{CHAIN}") == count(stacks, IN_CHAIN) > 0
+
+
+def without_exidx(elf):
+    """The same build, with the program header that leads to its EXIDX made a null one."""
+    copy = bytearray(elf)
+    start, size, headers = struct.unpack_from("<I10xHH", copy, 28)
+    offset, = (at for at in range(start, start + size * headers, size)
+               if struct.unpack_from("<I", copy, at)[0] == PT_ARM_EXIDX)
+    struct.pack_into("<I", copy, offset, 0)
+    return copy
+
+
+@on_arm32
+@pytest.mark.parametrize("compiler, instruction_set", [
+    ("gcc", "-mthumb"), pytest.param("clang", "-marm", marks=pytest.mark.slow)])
+def test_the_simulation_agrees_with_libunwind(board, board_dir, compile, xanalyze, tmp_path, compiler,
+                                              instruction_set):
+    """Where there is EXIDX both engines run it through libunwind, so the default gets a copy with none."""
+    program = compile("stepped.c", compiler=compiler, flags=["-g0", instruction_set, *TABLES])
+    xanalyze("record", "-F", "999", "--", "timeout", "3", board.push(program, f"{board_dir}/p"), status=None)
+    by_exidx = address_stacks(xanalyze, "--comm", "p", "--unwinder", "libunwind")
+
+    (tmp_path / "bare").mkdir()
+    (tmp_path / "bare/p").write_bytes(without_exidx(program.stripped.read_bytes()))
+    xanalyze.env["XDG_CACHE_HOME"] = str(tmp_path / "other-cache")
+    bare = ["--comm", "p", "--sysroot", board.sysroot, "--debug-dir", tmp_path / "bare"]
+    compared = check_agreement(by_exidx, address_stacks(xanalyze, *bare))
+    print(f"{compiler} {instruction_set}: {compared} of {len(by_exidx)} compared")
+    left = sum(is_complete for _, is_complete in address_stacks(xanalyze, *bare, "--unwinder", "libunwind"))
+    assert left < compared / 4, "the copy still has its tables"
 
 
 @on_arm32

@@ -1,12 +1,14 @@
 """What the tests of unwinding share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from .process import Argument
 from .runner import Xanalyze
 
 START = r"_start;__libc_start_main;[^;]+;main"
+
+AddressStack = tuple[list[str], bool]
 
 
 def count(stacks: Mapping[str, int], pattern: str) -> int:
@@ -14,7 +16,7 @@ def count(stacks: Mapping[str, int], pattern: str) -> int:
     return sum(samples for stack, samples in stacks.items() if re.fullmatch(pattern, stack))
 
 
-def address_stacks(xanalyze: Xanalyze, *args: Argument) -> list[tuple[list[str], bool]]:
+def address_stacks(xanalyze: Xanalyze, *args: Argument) -> list[AddressStack]:
     """Each sample's addresses, innermost first, and whether its stack is complete."""
     stacks = []
     for block in xanalyze("script", "--no-inline", "-F", "tid,ip,sym", *args).stdout.split("\n\n")[:-1]:
@@ -24,12 +26,22 @@ def address_stacks(xanalyze: Xanalyze, *args: Argument) -> list[tuple[list[str],
     return stacks
 
 
-def check_engines_agree(xanalyze: Xanalyze, arch: str) -> int:
-    """Returns how many stacks libunwind completes. The cached engine must give just the same for each."""
-    pairs = [*zip(address_stacks(xanalyze, "--unwinder", "libunwind"), address_stacks(xanalyze), strict=True)]
-    compared = [(reference, cached) for reference, cached in pairs if reference[1]]
+def check_agreement(reference: Sequence[AddressStack], checked: Sequence[AddressStack],
+                    cut_depth: int | None = None) -> int:
+    """Each stack that the reference completes must be just the same. With `cut_depth`, one that it cuts after
+    that many frames must start the same. Half of the stacks must be compared; returns how many were."""
+    compared = []
+    for (true, is_complete), stack in zip(reference, checked, strict=True):
+        if is_complete:
+            compared.append(((true, True), stack))
+        elif cut_depth and len(true) >= cut_depth:
+            compared.append(((true, False), (stack[0][:len(true)], False)))
     different = [pair for pair in compared if pair[0] != pair[1]]
     assert not different, f"{len(different)} of {len(compared)} differ, such as {different[:3]}"
-    # On arm32 libunwind has only EXIDX, which Debian's C libraries mostly lack, so it completes few stacks.
-    assert arch == "arm32" or len(compared) >= max(100, len(pairs) / 2)
+    assert len(compared) >= max(100, len(reference) / 2), f"only {len(compared)} of {len(reference)} compared"
     return len(compared)
+
+
+def check_engines_agree(xanalyze: Xanalyze, cut_depth: int | None = None) -> int:
+    reference = address_stacks(xanalyze, "--unwinder", "libunwind")
+    return check_agreement(reference, address_stacks(xanalyze), cut_depth)

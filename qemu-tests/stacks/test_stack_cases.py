@@ -147,6 +147,8 @@ def test_the_engines_agree_on_threads_and_templates(board, board_dir, compile, x
     program = compile("pool.cpp")
     remote = board.push(program, f"{board_dir}/pool")
     xanalyze("record", "-F", "999", "--debug-dir", program.debug_dir, "--", remote)
-    compared, facts = check_engines_agree(xanalyze, board.arch), info(xanalyze)
-    print(f"{board.name}: {facts['stacks']} of {facts['samples']}; libunwind completes {compared}")
+    facts = info(xanalyze)
     assert facts["samples"] >= 100
+    # On arm32 libunwind stops at the C library's thread start, if not before. A third frame is from EXIDX.
+    compared = check_engines_agree(xanalyze, cut_depth=3 if board.arch == "arm32" else None)
+    print(f"{board.name}: {facts['stacks']} of {facts['samples']}; {compared} compared with libunwind's")

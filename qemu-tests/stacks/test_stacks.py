@@ -28,6 +28,14 @@ def user_stacks(xanalyze, *args):
     return stacks
 
 
+def has_true_callers(stack, chains, unseen):
+    """A complete stack must have all of one chain, and then `unseen` more frames. A cut one, its start."""
+    callers = tuple(frame.address for frame in stack[1:])
+    if stack[-1].name.startswith("[cut: "):
+        return any(callers[:-1] == chain[:len(callers) - 1] for chain in chains)
+    return callers[:len(callers) - unseen] in chains
+
+
 @pytest.mark.every_arch
 @pytest.mark.parametrize("link, stack", [("pie", "pointers"),
                                          pytest.param("pie", "full", marks=pytest.mark.slow),
@@ -51,13 +59,17 @@ def test_samples_have_the_chain_that_the_program_sees(board, board_dir, compile,
     del true_callers[None]
 
     own = [stack for stack in user_stacks(xanalyze) if stack and stack[0].name in true_callers]
-    right = [stack for stack in own
-             if tuple(frame.address for frame in stack[1:len(stack) - unseen]) in true_callers[stack[0].name]]
-    print(f"{len(right)} of {len(own)} are right")
+    cut = [stack for stack in own if stack[-1].name.startswith("[cut: ")]
+    wrong = [stack for stack in own if not has_true_callers(stack, true_callers[stack[0].name], unseen)]
+    print(f"Of {len(own)}, {len(wrong)} are wrong and {len(cut)} are cut")
     assert len(own) >= 200
-    assert len(right) >= 0.99 * len(own)
+    assert not wrong, f"{len(wrong)} are wrong, such as {wrong[0]}"
+    assert len(cut) <= 0.01 * len(own), f"{len(cut)} are cut, such as {cut[0]}"
+
     named = rf"chain;{START};(descend;){{25}}sort_values;.*qsort_r;.+;compare;weigh(;.*)?"
-    assert count(folded(xanalyze), named) >= 0.99 * sum(stack[0].name == "weigh" for stack in own)
+    complete = [stack for stack in folded(xanalyze) if re.fullmatch(r"(?!.*\[cut: ).*;weigh(;.*)?", stack)]
+    assert complete
+    assert [stack for stack in complete if not re.fullmatch(named, stack)] == []
 
 
 @pytest.mark.every_arch
@@ -67,9 +79,11 @@ def test_sqlite_stacks_are_complete_and_small(board, board_dir, xanalyze):
     facts = info(xanalyze)
     print(summary)
     assert facts["samples"] >= 1000
-    compared = check_engines_agree(xanalyze, board.arch)
-    print(f"{board.name}: {facts['stacks']} of {facts['samples']}; libunwind completes {compared}")
-    least = {"arm32": 0.97, "arm64": 0.995, "x86_32": 0.99, "x86_64": 0.995}[board.arch]
+    print(f"{board.name}: {facts['stacks']} of {facts['samples']}")
+    # Debian's sqlite3 for arm32 has no table that libunwind can read. See test_arm32.py instead.
+    if board.arch != "arm32":
+        print(f"libunwind completes {check_engines_agree(xanalyze)}")
+    least = {"arm32": 0.99, "arm64": 0.995, "x86_32": 0.99, "x86_64": 0.995}[board.arch]
     assert facts["stacks"]["complete"] >= least * facts["samples"]
     assert facts["bytes"] == (xanalyze.cwd / "profile.xrec").stat().st_size
     assert facts["bytes"] <= 40 * facts["samples"]
