@@ -1,5 +1,6 @@
 #include "host/cli/tests/fuzzing_views.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,6 +8,9 @@
 #include "common/io.h"
 #include "host/base/message.h"
 #include "host/cli/command.h"
+
+#define FILE_INTERVAL 8
+#define PIPE_CAPACITY (64 * KIB)
 
 extern const struct command export_command, flame_command, info_command, report_command, script_command;
 
@@ -29,7 +33,9 @@ static const struct view {
 	{ &export_command, { "--format", "speedscope" } },
 };
 
-static ssize_t check_printed(void *cookie, const char *text, size_t size)
+/* A flame graph's page alone is tens of kilobytes. */
+__attribute__((no_sanitize("address", "undefined"))) static ssize_t
+check_printed(void *cookie, const char *text, size_t size)
 {
 	(void)cookie;
 	for (size_t i = 0; i < size; i++)
@@ -50,10 +56,23 @@ static void run_view(const struct view *view, char *path)
 	arguments_free(&arguments);
 }
 
+/* Only a regular file is read ahead on a second thread, which is slow to start. So most inputs get a pipe. */
+static int open_input(const uint8_t *data, size_t size)
+{
+	if (size % FILE_INTERVAL == 0 || size > PIPE_CAPACITY) {
+		int fd = memfd_create("input", MFD_CLOEXEC);
+		assert(fd >= 0 && write_all(fd, data, size));
+		return fd;
+	}
+	int ends[2];
+	assert(pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0 && write_all(ends[1], data, size));
+	close(ends[1]);
+	return ends[0];
+}
+
 void view_bytes(const uint8_t *data, size_t size)
 {
-	AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
-	assert(fd >= 0 && write_all(fd, data, size));
+	AUTO_CLOSE int fd = open_input(data, size);
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 
