@@ -15,12 +15,17 @@
 #define MAX_UNPACKED_SIZE (UINT64_C(4) << 30)
 #define MAX_ZSTD_RATIO UINT64_C(32768) /* A block takes at least 4 bytes, and gives at most 128 KiB. */
 
+struct section_state {
+	void *copy;         /* What libelf now gives as its data, with a NUL after it; or NULL. */
+	bool is_terminated; /* No string in it can run outside our memory. */
+};
+
 struct image {
 	Elf *elf;
 	char *copy; /* Of a file given in memory. */
 	Elf *bare;  /* The file as it is, when `elf` reads `rebuilt`. */
 	char *rebuilt;
-	void **replaced; /* By section index: what libelf now gives as its data. A NUL follows each. */
+	struct section_state *sections; /* By index. */
 	size_t section_count;
 	GElf_Ehdr header;
 	struct cursor bytes;
@@ -68,7 +73,7 @@ static bool load(struct image *image, struct error *err)
 		image->section_count = 0;
 		return rebuild_sections(image, err);
 	}
-	image->replaced = must_calloc(image->section_count, sizeof(void *));
+	image->sections = must_calloc(image->section_count, sizeof(*image->sections));
 	return true;
 }
 
@@ -118,8 +123,8 @@ void image_close(struct image *image)
 	elf_end(image->elf);
 	elf_end(image->bare);
 	for (size_t i = 0; i < image->section_count; i++)
-		free(image->replaced[i]);
-	free(image->replaced);
+		free(image->sections[i].copy);
+	free(image->sections);
 	free(image->rebuilt);
 	vec_free(&image->code_segments);
 	free(image->copy);
@@ -187,53 +192,65 @@ static void unpack_zstd(const struct image *image, Elf_Scn *section)
 	            packing.ch_size ||
 	    !gelf_update_shdr(section, &header))
 		return;
-	data->d_buf = image->replaced[elf_ndxscn(section)] = pointer_take(&plain);
+	data->d_buf = pointer_take(&plain);
+	image->sections[elf_ndxscn(section)] = (struct section_state){ data->d_buf, .is_terminated = true };
 	data->d_size = packing.ch_size;
 	data->d_type = ELF_T_BYTE;
 }
 
-static bool may_hold_strings(const struct image *image, Elf_Scn *section)
+static bool has_name_like(const struct image *image, size_t index, const char *pattern)
 {
-	static const char *const patterns[] = { ".*debug_str",   ".*debug_line_str", ".*debug_info",
-		                                ".*debug_types", ".*debug_str.dwo",  ".*debug_info.dwo" };
-	const char *name = section_name(image, section);
-	for (size_t i = 0; name && i < ARRAY_LEN(patterns); i++)
-		if (!fnmatch(patterns[i], name, 0))
-			return true;
-	return false;
+	const char *name = section_name(image, elf_getscn(image->elf, index));
+	return name && !fnmatch(pattern, name, FNM_EXTMATCH);
 }
 
-/* libdw 0.188 gives out a string without looking for its end. NULL unless that could lead outside our memory.
- */
-static Elf_Data *unterminated_data(const struct image *image, size_t index)
+/* NULL unless the section holds strings, and has bytes. */
+static Elf_Data *string_data(const struct image *image, size_t index)
 {
-	Elf_Scn *section = elf_getscn(image->elf, index);
-	if (image->replaced[index] || !may_hold_strings(image, section))
+	if (!has_name_like(image, index, ".?(z)debug_@(str|line_str|info|types)?(.dwo)"))
 		return NULL;
-	Elf_Data *data = elf_getdata(section, NULL);
-	if (!data || !data->d_buf || !data->d_size)
-		return NULL;
-	const char *last = (const char *)data->d_buf + data->d_size - 1;
-	size_t offset = (uintptr_t)last - (uintptr_t)image->bytes.data;
-	size_t readable = offset < image->bytes.size ? image->bytes.size - offset : 1;
-	return memchr(last, 0, readable) ? NULL : data;
+	Elf_Data *data = elf_getdata(elf_getscn(image->elf, index), NULL);
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+/* Whether a string that starts at `start`, which may be the section's size, ends inside our memory. */
+static bool string_has_end(const struct image *image, const Elf_Data *data, size_t start)
+{
+	const char *text = (const char *)data->d_buf + start;
+	size_t file_offset = (uintptr_t)text - (uintptr_t)image->bytes.data;
+	if (file_offset < image->bytes.size)
+		return memchr(text, 0, image->bytes.size - file_offset);
+	return memchr(text, 0, data->d_size - start);
 }
 
 bool image_has_unterminated_strings(const struct image *image)
 {
-	for (size_t i = 1; i < image->section_count; i++)
-		if (unterminated_data(image, i))
+	for (size_t i = 1; i < image->section_count; i++) {
+		const Elf_Data *data = string_data(image, i);
+		if (data && !string_has_end(image, data, data->d_size - 1))
 			return true;
+	}
 	return false;
 }
 
+/* libdw 0.188 gives out a string without looking for its end. By index, one may even start just past
+ * .debug_str. */
 static void terminate_strings(const struct image *image, size_t index)
 {
-	Elf_Data *data = unterminated_data(image, index);
+	struct section_state *state = &image->sections[index];
+	if (state->is_terminated)
+		return;
+	state->is_terminated = true;
+	Elf_Data *data = string_data(image, index);
 	if (!data)
 		return;
-	image->replaced[index] = must_calloc(data->d_size + 1, 1);
-	data->d_buf = memcpy(image->replaced[index], data->d_buf, data->d_size);
+	size_t last_start = data->d_size - 1;
+	if (has_name_like(image, index, ".?(z)debug_str"))
+		last_start++;
+	if (string_has_end(image, data, last_start))
+		return;
+	state->copy = must_calloc(data->d_size + 1, 1);
+	data->d_buf = memcpy(state->copy, data->d_buf, data->d_size);
 }
 
 Dwarf *image_dwarf_begin(const struct image *image)
