@@ -41,6 +41,26 @@ def folded_paths(xanalyze: Xanalyze, *args: Argument) -> Counter[tuple[str, ...]
                     for stack, weight in folded(xanalyze, *args).items()})
 
 
+def whole_share(stacks: Counter[str], start: str, calls: list[str]) -> float:
+    """Of the folded stacks in the last of `calls`, the share that is whole. The pattern `start` is what comes
+    before those calls. Every other stack must say that it is cut, and be right as far as it goes."""
+    whole = cut = 0
+    for stack, weight in stacks.items():
+        frames = stack.split(";")[1:]
+        if calls[-1] not in frames:
+            continue
+        frames = frames[:frames.index(calls[-1]) + 1]
+        if frames[0].startswith("[cut: "):
+            kept = frames[1:][-len(calls):]
+            assert kept == calls[-len(kept):], f"a wrong stack: {stack}"
+            cut += weight
+        else:
+            assert re.fullmatch(";".join([start, *calls]), ";".join(frames)), f"a wrong stack: {stack}"
+            whole += weight
+    assert whole, f"no whole stack is in {calls[-1]}"
+    return whole / (whole + cut)
+
+
 def agent_peak_kib(text: str) -> int:
     """From the agent's /proc status and maps: the most that it has had mapped, less its rings. The resident
     peak has some unknown part of the rings in it, and this bounds the rest."""

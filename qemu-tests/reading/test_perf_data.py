@@ -1,11 +1,13 @@
 """Reading perf.data: public files, and what perf records of our own program, here and on boards."""
 
+import contextlib
 import json
 import os
 import re
 import shutil
 import struct
 import subprocess
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,48 +34,105 @@ class Frame(NamedTuple):
     file: str
 
 
+class Stack(NamedTuple):
+    sample: list[str]  # Its thread and time.
+    frames: list[Frame]
+    is_cut: bool
+
+
 def stacks(script):
-    """Each sample's thread, time and frames."""
     frame = re.compile(r"^\t *(\w+) (.+?)(?:\+0x(\w+))? \((.*)\)$", re.M)
-    return [(block.split()[:2], [Frame(int(address, 16), name, int(offset or "0", 16), file)
-                                 for address, name, offset, file in frame.findall(block)])
+    return [Stack(block.split()[:2],
+                  [Frame(int(address, 16), name, int(offset or "0", 16), file)
+                   for address, name, offset, file in frame.findall(block) if not name.startswith("[cut: ")],
+                  "[cut: " in block)
             for block in script.split("\n\n") if block.strip()]
 
 
-def is_same_frame(ours, perfs, program):
-    """perf gives a user address within its file, and a DWARF caller's less one. Libraries and the kernel
-    have several names for a function, so there the places are compared."""
+# All the ways in which a stack of ours may differ from perf's. Any other difference is a wrong stack.
+EXCEPTIONS = {
+    "label": "perf names a return address in the kernel after a label that follows the call, such as "
+             "x86_32's handle_exception_return. We name the function that made the call.",
+    "plt": "perf leaves some PLT entries without their names.",
+    "twice": "On arm64, perf shows a tracepoint's innermost frame twice, as the kernel gave it.",
+}
+
+
+def judge_frame(ours, perfs, program):
+    """Gives "equal", "wrong" or an exception. perf gives a user address within its file, and a DWARF caller's
+    less one. Libraries and the kernel have several names for a function, so there the places are compared."""
+    if ours.file != perfs.file:
+        return "wrong"
     if perfs.file == KERNEL:
-        # An exception: perf names a return address after a label that follows the call, such as x86_32's
-        # handle_exception_return. We name the function that made the call.
-        is_after_call = perfs.offset == 0 and ours.name != "[kernel]"
-        return ((ours.file, ours.address) == (KERNEL, perfs.address)
-                and (ours.offset == perfs.offset or is_after_call))
-    # The other: perf leaves some PLT entries without their names.
-    return (ours.file == perfs.file and (ours.address - perfs.address) % 4096 in (0, 1)
-            and (ours.file != program or ours.name == perfs.name or ours.name.endswith("@plt")))
+        if ours.address != perfs.address:
+            return "wrong"
+        if ours.offset == perfs.offset:
+            return "equal"
+        return "label" if perfs.offset == 0 and ours.name != "[kernel]" else "wrong"
+    if (ours.address - perfs.address) % 4096 not in (0, 1):
+        return "wrong"
+    if ours.file != program or ours.name == perfs.name:
+        return "equal"
+    return "plt" if ours.name.endswith("@plt") else "wrong"
+
+
+def judge_stack(ours, wanted, program, root):
+    """Gives "equal", "cut" or "wrong", and the exceptions that it took. A cut stack says that it is one, and
+    every frame that it has is right."""
+    found = ours.frames if root == "_start" else ours.frames[:len(wanted)]
+    verdicts = {judge_frame(*pair, program) for pair in zip(found, wanted)} - {"equal"}
+    if "wrong" in verdicts or len(found) > len(wanted):
+        return "wrong", set()
+    if len(found) == len(wanted):
+        return "equal", verdicts
+    return "cut" if ours.is_cut else "wrong", verdicts
 
 
 def compare_with_perf(ours, perfs, program, what, root="_start", has_tracepoints=False):
-    """Returns our stacks that perf has too, up to the root."""
-    same, different = [], []
-    for (sample, frames), (perfs_sample, wanted) in zip(stacks(ours), stacks(perfs), strict=True):
-        assert sample == perfs_sample
-        # An exception: on arm64, perf shows a tracepoint's innermost frame twice, as the kernel gave it.
+    """Returns our stacks that perf has too, up to the root. None may be wrong, and 1% may be cut."""
+    by_verdict, exceptions = {"equal": [], "cut": [], "wrong": []}, Counter()
+    for stack, (sample, wanted, _) in zip(stacks(ours), stacks(perfs), strict=True):
+        assert stack.sample == sample
         if has_tracepoints and len(wanted) > 1 and wanted[0].file == KERNEL and wanted[0] == wanted[1]:
             wanted = wanted[1:]
+            exceptions["twice"] += 1
         ends = [i + 1 for i, frame in enumerate(wanted) if (frame.name, frame.file) == (root, program)]
         # Frame pointers can reach the root by way of an address that is in no file.
         if not ends or any(frame.file == "[unknown]" for frame in wanted[:ends[0]]):
             continue
-        found = frames if root == "_start" else frames[:ends[0]]
-        if len(found) == ends[0] and all(is_same_frame(*pair, program) for pair in zip(found, wanted)):
-            same.append(frames)
-        else:
-            different.append((frames, wanted))
-    print(f"{what}: {len(same)} of the {len(same) + len(different)} stacks that perf completes are equal")
-    assert same and len(different) <= len(same) / 99, different[:3]
-    return same
+        verdict, taken = judge_stack(stack, wanted[:ends[0]], program, root)
+        by_verdict[verdict].append((stack.frames, wanted))
+        exceptions.update(taken)
+    equal, cut, wrong = by_verdict.values()
+    print(f"{what}: of the stacks that perf completes, {len(equal)} are equal, {len(cut)} cut and "
+          f"{len(wrong)} wrong")
+    for name, count in exceptions.items():
+        print(f"  in {count}: {EXCEPTIONS[name]}")
+    assert not wrong, wrong[:3]
+    assert equal and len(cut) <= len(equal) / 99, cut[:3]
+    return [frames for frames, _ in equal]
+
+
+def script_text(*stacks_of_names):
+    """As `script` prints them. A function's address follows from its name."""
+    lines = []
+    for time, names in enumerate(stacks_of_names):
+        lines += [f"7 {time}.0:", *(f"\t{16 * sum(name.encode()):x} {name} (/app)" for name in names), ""]
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("odd_one, is_allowed", [
+    (["leaf", "[cut: no-cfi]"], True),
+    (["leaf", "middle"], False),
+    (["leaf", "other", "_start"], False),
+    (["leaf", "other", "[cut: no-cfi]"], False),
+    (["leaf", "_start"], False),
+    (["leaf", "middle", "_start", "other"], False),
+], ids=["cut", "short", "wrong", "wrong and cut", "skipping", "too long"])
+def test_one_stack_in_a_thousand_may_be_cut_but_not_wrong(odd_one, is_allowed):
+    right = [["leaf", "middle", "_start"]] * 1000
+    with contextlib.nullcontext() if is_allowed else pytest.raises(AssertionError):
+        compare_with_perf(script_text(odd_one, *right[1:]), script_text(*right), "/app", "made up")
 
 
 def folded_text(xanalyze, *args):

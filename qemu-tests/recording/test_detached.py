@@ -6,10 +6,9 @@ import signal
 import pytest
 
 from boards.process import REPOSITORY, wait_until
-from boards.recording import folded, info
+from boards.recording import folded, info, whole_share
 
 NOISY = ["--stack", "full", "--stack-size", "6000", "-F", "999"]
-WHOLE = r"churn;_start;.*;main;serve;scramble(;.*)?"
 
 
 class Daemon:
@@ -46,9 +45,8 @@ def daemon(board, board_dir, compile):
     board.run("killall -q xagent; while pidof xagent >/dev/null; do sleep 0.1; done")
 
 
-def whole_share(stacks):
-    inside = {stack: count for stack, count in stacks.items() if ";scramble" in stack}
-    return sum(count for stack, count in inside.items() if re.fullmatch(WHOLE, stack)) / sum(inside.values())
+def churn_share(stacks):
+    return whole_share(stacks, "_start;__libc_start_main;[^;]+", ["main", "serve", "scramble"])
 
 
 @pytest.mark.slow
@@ -66,7 +64,7 @@ def test_pull_leaves_it_running_until_stop(board, daemon, xanalyze):
     assert "deleted on the board" in xanalyze("pull", "--stop", "-o", "all.xrec").stderr
     assert xanalyze("script", "all.xrec").stdout.startswith(early.stdout)
     assert info(xanalyze, "all.xrec")["finished"]
-    assert whole_share(folded(xanalyze, "all.xrec")) > 0.99
+    assert churn_share(folded(xanalyze, "all.xrec")) > 0.99
     assert board.run(f"ls {remote}* 2>/dev/null; cat /sys/kernel/tracing/uprobe_events").stdout == ""
     assert not [path for path in xanalyze.cwd.iterdir() if path.is_dir()]
     assert "there is no" in xanalyze("pull", status=1).stderr
@@ -78,7 +76,7 @@ def test_a_ring_that_has_wrapped_ten_times_is_small_and_whole(daemon, xanalyze):
     most = daemon.await_parts(10 * 16 + 1)  # Each part is at least a sixteenth of the ring.
     for stop in [], ["--stop"]:
         assert "warning" not in xanalyze("pull", *daemon.files, *stop, daemon.spool).stderr
-        found, share = info(xanalyze), whole_share(folded(xanalyze))
+        found, share = info(xanalyze), churn_share(folded(xanalyze))
         print(f"at most {most} KiB on the board; {found['bytes']} bytes pulled; {share:.2%} whole")
         assert most <= 1024 and 1 << 19 < found["bytes"] <= 1 << 20 and found["finished"] and share > 0.99
 
@@ -103,7 +101,7 @@ def test_snapshots_outlast_the_ring(board, daemon, xanalyze):
     assert most <= 512 + 2 * (512 + 4 * 80)
     assert re.findall(r"code=\d+", xanalyze("script", "--event", "fault").stdout) == ["code=2"]
     for span in f",{times[0]:.6f}", f"{times[0] + 1:.6f},{times[1]:.6f}":
-        assert whole_share(folded(xanalyze, "--time", span)) > 0.99
+        assert churn_share(folded(xanalyze, "--time", span)) > 0.99
 
 
 @pytest.mark.slow
@@ -141,7 +139,7 @@ def test_a_killed_agent_leaves_a_file_that_opens(board, daemon, xanalyze):
     board.run("killall -KILL xagent; while pidof xagent >/dev/null; do sleep 0.1; done")
     assert "is now" in xanalyze(*daemon.record).stderr
     assert "cut short" in xanalyze("pull", *daemon.files, f"{daemon.spool}.old").stderr
-    assert not info(xanalyze)["finished"] and whole_share(folded(xanalyze)) > 0.99
+    assert not info(xanalyze)["finished"] and churn_share(folded(xanalyze)) > 0.99
 
 
 @pytest.mark.slow
@@ -168,7 +166,7 @@ def test_the_agent_records_with_no_host(board, daemon, xanalyze):
     assert (result.stdout, result.stderr) == ("out\n", "")
     board.run([agent, "record", "-p", "churn", "-F", "199", "--duration=1s", "--off-cpu", "-o", daemon.spool])
     xanalyze("pull", *daemon.files, daemon.spool)
-    assert whole_share(folded(xanalyze)) > 0.99 and info(xanalyze)["events"][0]["frequency"] == 199
+    assert churn_share(folded(xanalyze)) > 0.99 and info(xanalyze)["events"][0]["frequency"] == 199
     wall = folded(xanalyze, "--weight", "wall").total() / 1e6
     assert 0.99 <= wall <= info(xanalyze)["duration"] + 0.001
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from boards.recording import FIXTURES, agent_peak_kib, folded, info, kernel_setting, report
+from boards.recording import FIXTURES, agent_peak_kib, folded, info, kernel_setting, report, whole_share
 from boards.runner import Xanalyze
 from xrec.reader import read_switches
 
@@ -122,9 +122,7 @@ def test_two_commands_name_the_plugin_that_holds_up_the_workers(board, board_dir
     assert re.search(r"\nLeading cause: rebuild_index \(plugin.so\), .*: housekeeper \d+ was running", text)
 
     on_cpu = folded(xanalyze, "--comm", "worker")
-    under_handle = [stack for stack in on_cpu if ";handle;encode_frame" in stack]
-    whole = sum(on_cpu[stack] for stack in under_handle if ";worker;handle;" in stack)
-    assert under_handle and whole >= 0.9 * time_under(on_cpu, "encode_frame")
+    assert whole_share(on_cpu, "[^;]+;[^;]+", ["worker", "handle", "encode_frame"]) >= 0.9
     sleeps = [wait for wait in waits(xanalyze) if wait["state"] == "sleep"]
     sources = Counter(link["source"] for wait in sleeps for link in wait["chain"])
     print(sources)
