@@ -34,16 +34,16 @@ PYTEST = $(PYTHON) -m pytest qemu-tests --numprocesses auto --maxprocesses 4 --d
 all: build/xanalyze $(AGENTS) $(REGISTER_CHECKS) $(MANUAL)
 
 test: install-test-packages
-	@$(MAKE) all lint unit $(TEST_TOOLS) $(STEPPERS)
+	@$(MAKE) all lint unit build/xanalyze-asan $(TEST_TOOLS) $(STEPPERS)
 	$(PYTEST) -m 'not slow'
 
 # pytest's status is 5 when no test is selected.
 test-slow: install-slow-test-packages
-	@$(MAKE) all fuzz-replay $(TEST_TOOLS) $(STEPPERS)
+	@$(MAKE) all fuzz-replay build/xanalyze-asan $(TEST_TOOLS) $(STEPPERS)
 	$(PYTEST) -m slow || [ $$? = 5 ]
 
 test-all: install-slow-test-packages
-	@$(MAKE) all lint unit fuzz-replay $(TEST_TOOLS) $(STEPPERS)
+	@$(MAKE) all lint unit fuzz-replay build/xanalyze-asan $(TEST_TOOLS) $(STEPPERS)
 	$(PYTEST)
 
 bench: install-test-packages
