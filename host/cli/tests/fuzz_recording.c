@@ -8,7 +8,7 @@
 #include "host/cli/tests/fuzzing_views.h"
 
 #define MOST_GROWTH 256
-#define USUAL_SAMPLE_LIMIT 32U
+#define USUAL_SAMPLE_LIMIT 16U
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -155,7 +155,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	struct open_recording recording = recording_unseal(data, size);
 	if (!recording.blocks.count)
 		return LLVMFuzzerMutate(data, size, max_size);
-	if (!one_time_in(&seed, 8))
+	if (!one_time_in(&seed, 16))
 		keep_first_samples(&recording, USUAL_SAMPLE_LIMIT << random_below(&seed, 3));
 	bool damages_the_seal = one_time_in(&seed, 16);
 	if (!damages_the_seal)
