@@ -16,6 +16,14 @@ struct probe_rules {
 	 * from its address on are. If so, `*verdict` is as for `judge`.
 	 */
 	bool (*judge_symbol)(const char *name, uint64_t value, bool is_function, const char **verdict);
+	/*
+	 * Whether the indirect jump at `offset` in this function goes to a sum, as a switch does, and not to
+	 * a pointer that it has loaded. NULL where the decoder knows every switch.
+	 */
+	bool (*jumps_to_sum)(struct cursor code, size_t offset, unsigned word_size);
+	/* The DWARF numbers of Go's first two argument and result registers; NULL if Go passes all on the
+	 * stack. */
+	const uint8_t *go_registers;
 	/* Why a return probe can crash any function, or NULL. */
 	const char *return_hazard;
 	/* Why this architecture's kernel cannot probe its 32-bit programs; NULL if it can, or has none. */
@@ -23,8 +31,11 @@ struct probe_rules {
 };
 
 #define VERDICT_INSIDE "is inside an instruction, which a probe would corrupt"
+#define VERDICT_DATA "is data, which a probe would corrupt"
+#define VERDICT_CONDITIONAL "is conditional, so a probe would miss the times when its condition fails"
 #define VERDICT_KERNEL(instruction) "is " instruction ", which the kernel cannot probe"
 
 /* For x86_32 and x86_64. */
 void x86_judge(struct cursor code, unsigned word_size, const char **verdicts);
 bool x86_has_jump(struct cursor code, unsigned word_size);
+bool x86_jumps_to_sum(struct cursor code, size_t offset, unsigned word_size);

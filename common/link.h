@@ -39,7 +39,8 @@ enum frame_type {
 	FRAME_READ_PART,  /* Its index, an offset and a size. Gives a chunk. */
 	FRAME_REMOVE_SPOOL, /* The path that was listed. */
 
-	FRAME_EXAMINE, /* See common/facts.h. */
+	FRAME_LIST_USERS, /* See target/serve/file_users.h. */
+	FRAME_EXAMINE,    /* See common/facts.h. */
 
 	/* From the agent. */
 	FRAME_HELLO,   /* Its own checksum. */

@@ -74,33 +74,58 @@ static void write_list(struct buffer *out, const char *const *list)
 		buffer_string(out, list[i]);
 }
 
+/* Reads a count, and makes room for that many and one more. */
+static void *read_array(struct cursor *cur, size_t max_count, size_t item_size, size_t *count)
+{
+	*count = (size_t)cursor_varint_max(cur, MIN_OF(max_count, cursor_left(cur)));
+	void *items = calloc(*count + 1, item_size);
+	if (!items) {
+		cur->failed = true;
+		*count = 0;
+	}
+	return items;
+}
+
 static const char **read_list(struct cursor *cur)
 {
-	size_t count = (size_t)cursor_varint_max(cur, cursor_left(cur));
-	const char **list = calloc(count + 1, sizeof(*list));
-	if (!list)
-		cur->failed = true;
-	for (size_t i = 0; list && i < count; i++)
+	size_t count;
+	const char **list = read_array(cur, SIZE_MAX, sizeof(*list), &count);
+	for (size_t i = 0; i < count; i++)
 		list[i] = cursor_string(cur);
 	return list;
 }
 
 static void write_probe(struct buffer *out, const struct probe_request *probe)
 {
-	file_request_write(out, &probe->file);
-	buffer_varint(out, probe->file_offset);
-	buffer_varint(out, probe->semaphore_offset);
-	buffer_varint(out, probe->is_return);
+	const uint64_t numbers[] = {
+		probe->file,        (uint32_t)(probe->event + 1), probe->job,      probe->flags,
+		probe->file_offset, probe->semaphore_offset,      probe->function, probe->frame_size,
+	};
+	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+		buffer_varint(out, numbers[i]);
+	for (size_t i = 0; i < ARRAY_LEN(probe->words); i++)
+		buffer_varint(out, 2U * probe->words[i].index + probe->words[i].is_on_stack);
 	buffer_string(out, probe->arguments);
 	buffer_blob(out, probe->filter, probe->filter_size);
 }
 
-static struct probe_request read_probe(struct cursor *cur, uint32_t event)
+static struct probe_request read_probe(struct cursor *cur, const struct plan *plan)
 {
-	struct probe_request probe = { .event = event, .file = file_request_read(cur) };
+	struct probe_request probe;
+	probe.file = cursor_varint32(cur);
+	cur->failed |= probe.file >= plan->probed_file_count;
+	probe.event = (uint32_t)cursor_varint_max(cur, plan->event_count) - 1;
+	probe.job = (enum probe_job)cursor_varint_max(cur, PROBE_JOB_COUNT - 1);
+	probe.flags = cursor_varint32(cur);
 	probe.file_offset = cursor_varint(cur);
 	probe.semaphore_offset = cursor_varint(cur);
-	probe.is_return = cursor_varint_max(cur, 1);
+	probe.function = cursor_varint32(cur);
+	probe.frame_size = cursor_varint32(cur);
+	for (size_t i = 0; i < ARRAY_LEN(probe.words); i++) {
+		uint32_t place = (uint32_t)cursor_varint_max(cur, UINT16_MAX);
+		probe.words[i] =
+			(struct word_place){ .is_on_stack = place % 2, .index = (uint16_t)(place / 2) };
+	}
 	probe.arguments = cursor_string(cur);
 	struct cursor filter = cursor_blob(cur);
 	probe.filter = filter.data;
@@ -121,12 +146,14 @@ void plan_write(struct buffer *out, const struct plan *plan)
 	buffer_varint(out, plan->ring_size);
 	buffer_string(out, plan->snapshot_event ?: "");
 	buffer_varint(out, plan->event_count);
-	const struct probe_request *probe = plan->probes;
-	for (size_t i = 0; i < plan->event_count; i++) {
+	for (size_t i = 0; i < plan->event_count; i++)
 		write_event(out, &plan->events[i]);
-		if (plan->events[i].kind == EVENT_PROBE)
-			write_probe(out, probe++);
-	}
+	buffer_varint(out, plan->probed_file_count);
+	for (size_t i = 0; i < plan->probed_file_count; i++)
+		file_request_write(out, &plan->probed_files[i]);
+	buffer_varint(out, plan->probe_count);
+	for (size_t i = 0; i < plan->probe_count; i++)
+		write_probe(out, &plan->probes[i]);
 }
 
 bool plan_read(struct cursor *cur, struct plan *plan)
@@ -142,24 +169,24 @@ bool plan_read(struct cursor *cur, struct plan *plan)
 	plan->output_path = read_string_or_null(cur);
 	plan->ring_size = cursor_varint(cur);
 	plan->snapshot_event = read_string_or_null(cur);
-	size_t count = (size_t)cursor_varint_max(cur, MAX_EVENTS);
-	plan->events = count ? calloc(count, sizeof(*plan->events)) : NULL;
-	plan->probes = count ? calloc(count, sizeof(*plan->probes)) : NULL;
-	if (!plan->events || !plan->probes)
-		return false;
-	plan->event_count = count;
-	for (size_t i = 0; i < count; i++) {
+	plan->events = read_array(cur, MAX_EVENTS, sizeof(*plan->events), &plan->event_count);
+	for (size_t i = 0; i < plan->event_count; i++)
 		plan->events[i] = read_event(cur);
-		if (plan->events[i].kind == EVENT_PROBE)
-			plan->probes[plan->probe_count++] = read_probe(cur, (uint32_t)i);
-	}
-	return !cur->failed;
+	plan->probed_files =
+		read_array(cur, MAX_PROBES, sizeof(*plan->probed_files), &plan->probed_file_count);
+	for (size_t i = 0; i < plan->probed_file_count; i++)
+		plan->probed_files[i] = file_request_read(cur);
+	plan->probes = read_array(cur, MAX_PROBES, sizeof(*plan->probes), &plan->probe_count);
+	for (size_t i = 0; i < plan->probe_count; i++)
+		plan->probes[i] = read_probe(cur, plan);
+	return !cur->failed && plan->event_count > 0;
 }
 
 void plan_free(struct plan *plan)
 {
 	free(plan->events);
 	free(plan->probes);
+	free(plan->probed_files);
 	free((void *)plan->processes);
 	free((void *)plan->threads);
 	free((void *)plan->command);

@@ -40,21 +40,59 @@ struct file_request {
 void file_request_write(struct buffer *out, const struct file_request *request);
 struct file_request file_request_read(struct cursor *cur);
 
+#define MAX_PROBES 32768
+#define NO_EVENT UINT32_MAX
+
+/* What the agent does at a hit. */
+enum probe_job {
+	PROBE_SAMPLES,       /* It gives a sample. */
+	PROBE_KERNEL_RETURN, /* The same, but as the kernel's return probe. */
+	PROBE_ENTRY,         /* A call begins. */
+	PROBE_EXIT,          /* A call ends, if it has begun. */
+	PROBE_NEW_STACK, /* Go's runtime is about to move a stack. `words[0]` is the top of the new one. */
+	PROBE_OLD_STACK, /* It has done so. `words` are the bottom and the top of the old one. */
+	PROBE_JOB_COUNT,
+};
+
+enum probe_flags {
+	PROBE_JOINS_PREVIOUS = 1, /* It can be one of the kernel's events with the probe before it. */
+	PROBE_IS_LOOP_HEAD = 2,   /* An entry that one call can pass again. */
+	PROBE_IS_SHARED = 4,      /* An exit of other functions too, so a hit with no entry is not ours. */
+	PROBE_TELLS_DURATION = 8, /* An exit whose sample's fields end with CALL_DURATION_SIZE bytes of ns. */
+};
+
+#define CALL_DURATION_SIZE 8
+#define NO_DURATION UINT64_MAX /* The call's entry was not seen. */
+
+/* Where a word is at a probe. */
+struct word_place {
+	bool is_on_stack;
+	uint16_t index; /* Its offset from the stack pointer; or else perf's index of its register. */
+};
+
+/* They come by file; and those that join, by offset. */
 struct probe_request {
-	uint32_t event;
-	struct file_request file;
+	uint32_t file;  /* Among the plan's. */
+	uint32_t event; /* NO_EVENT for one that only the agent needs. */
+	enum probe_job job;
+	unsigned flags;
 	uint64_t file_offset, semaphore_offset;
-	bool is_return;
 	const char *arguments; /* The end of its uprobe_events line. */
 	const uint8_t *filter; /* BPF instructions. */
 	size_t filter_size;
+
+	uint32_t function;          /* The same number at an entry and at its exits. */
+	uint32_t frame_size;        /* How far the stack pointer is below where it was at the entry. */
+	struct word_place words[2]; /* At an entry or an exit, the first is the return address. */
 };
 
 struct plan {
 	struct event_request *events;
 	size_t event_count;
-	struct probe_request *probes; /* One for each event that is a probe. */
+	struct probe_request *probes; /* At least one for each event that is a probe. */
 	size_t probe_count;
+	struct file_request *probed_files;
+	size_t probed_file_count;
 
 	/* Lists that end with NULL, and may be NULL when empty. */
 	const char **processes; /* Pids or names. */

@@ -9,7 +9,7 @@
 #define MAX_STACK_SIZE 65528
 #define MAX_KERNEL_FRAMES 256
 #define MAX_FIELDS_SIZE 16384
-#define MAX_EVENTS 1024
+#define MAX_EVENTS 8192
 #define UNKNOWN_CPU UINT32_MAX
 
 enum stack_mode {

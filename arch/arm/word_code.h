@@ -4,7 +4,6 @@
 #include "common/cursor.h"
 
 #define INSTRUCTION_SIZE 4
-#define VERDICT_DATA "is data, which a probe would corrupt"
 
 struct word_code {
 	const char *(*judge_instruction)(uint32_t word);

@@ -54,9 +54,7 @@ static const char *judge_instruction(uint32_t word)
 	if (row < end && row->verdict)
 		return row->verdict;
 	/* The kernel gives its breakpoint the instruction's own condition. */
-	return word >> 28 < ALWAYS
-	               ? "is conditional, so a probe would miss the times when its condition fails"
-	               : NULL;
+	return word >> 28 < ALWAYS ? VERDICT_CONDITIONAL : NULL;
 }
 
 static bool is_exclusive(uint32_t word, bool is_load)

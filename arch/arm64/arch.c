@@ -14,6 +14,7 @@ extern const struct libunwind_adapter libunwind_adapter_arm64;
 const struct arch arch_arm64 = {
 	.name = "arm64",
 	.machines = (const char *const[]){ "aarch64", "arm64", NULL },
+	.library_folder = "aarch64-linux-gnu",
 	.elf_machine = EM_AARCH64,
 	.word_size = 8,
 	.widest_auth_mask = UINT64_C(0xff7ffff000000000), /* Addresses have 36 bits or more. */

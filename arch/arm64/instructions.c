@@ -173,7 +173,8 @@ static void decode_control(struct cursor code, uint32_t word, uint64_t address, 
 	} else if (word == NOP) {
 		out->flow = FLOW_PADDING;
 	}
-	out->target = address + (uint64_t)(4 * distance);
+	if (word >> 25 != 0x6b) /* Those go to a register. */
+		out->target = address + (uint64_t)(4 * distance);
 	if (out->flow == FLOW_CALL || out->flow == FLOW_INDIRECT_CALL)
 		out->clobbers = CALLER_SAVED;
 }

@@ -99,8 +99,23 @@ static bool has_jump(struct cursor code, unsigned word_size)
 	return word_code_has_jump(&arm64_code, code);
 }
 
+static bool jumps_to_sum(struct cursor code, size_t offset, unsigned word_size)
+{
+	(void)word_size;
+	const size_t reach = 4, jump = offset / INSTRUCTION_SIZE;
+	uint32_t target = word_at(code, jump) >> 5 & 31;
+	for (size_t back = 1; back <= MIN_OF(reach, jump); back++) {
+		uint32_t word = word_at(code, jump - back);
+		if ((word & 31) == target)
+			return word >> 24 == 0x8b; /* add, of a shifted or extended register */
+	}
+	return false;
+}
+
 const struct probe_rules probe_rules_arm64 = {
 	.judge = judge,
 	.has_jump = has_jump,
+	.jumps_to_sum = jumps_to_sum,
+	.go_registers = (const uint8_t[]){ 0, 1 },
 	.compat_refusal = "an arm64 kernel takes no probes in 32-bit programs",
 };

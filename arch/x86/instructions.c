@@ -215,7 +215,8 @@ static bool is_trap(const ZydisDecodedInstruction *in)
 static void classify(struct decoding *d)
 {
 	bool is_direct = d->in.raw.imm[0].is_relative;
-	d->out.target = d->address + d->in.length + (uint64_t)d->in.raw.imm[0].value.s;
+	if (is_direct)
+		d->out.target = d->address + d->in.length + (uint64_t)d->in.raw.imm[0].value.s;
 	if (is_trap(&d->in)) {
 		d->out.flow = FLOW_TRAP;
 	} else if (d->in.mnemonic == ZYDIS_MNEMONIC_CALL) {

@@ -74,13 +74,51 @@ static const char *judge_instruction(const ZydisDecodedInstruction *instruction,
 	return judge_opcode(opcode, word_size);
 }
 
-static bool decode(struct cursor code, size_t at, unsigned word_size, ZydisDecodedInstruction *instruction)
+static ZydisDecoder decoder_for(unsigned word_size)
 {
 	ZydisDecoder decoder;
-	ZydisDecoderInit(&decoder, word_size == 8 ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-	                 word_size == 8 ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+	if (word_size == 8)
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	else
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+	return decoder;
+}
+
+static bool decode(struct cursor code, size_t at, unsigned word_size, ZydisDecodedInstruction *instruction)
+{
+	ZydisDecoder decoder = decoder_for(word_size);
 	return at < code.size && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data + at,
 	                                                                    code.size - at, instruction));
+}
+
+static bool makes_sum(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *source)
+{
+	if (instruction->mnemonic == ZYDIS_MNEMONIC_LEA)
+		return source->mem.index != ZYDIS_REGISTER_NONE;
+	return instruction->mnemonic == ZYDIS_MNEMONIC_ADD && source->type != ZYDIS_OPERAND_TYPE_IMMEDIATE;
+}
+
+bool x86_jumps_to_sum(struct cursor code, size_t offset, unsigned word_size)
+{
+	ZydisDecoder decoder = decoder_for(word_size);
+	ZydisDecodedInstruction instruction;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisRegister last_sum = ZYDIS_REGISTER_NONE;
+	for (size_t at = 0; at <= offset; at += instruction.length) {
+		if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data + at, code.size - at,
+		                                         &instruction, operands)))
+			return false;
+		bool names_register =
+			instruction.operand_count_visible && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER;
+		ZydisRegister first = names_register ? operands[0].reg.value : ZYDIS_REGISTER_NONE;
+		if (at == offset)
+			return names_register && first == last_sum;
+		if (names_register && makes_sum(&instruction, &operands[1]))
+			last_sum = first;
+		else if (first == last_sum || instruction.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE)
+			last_sum = ZYDIS_REGISTER_NONE;
+	}
+	return false;
 }
 
 bool x86_has_jump(struct cursor code, unsigned word_size)

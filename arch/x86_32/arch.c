@@ -14,6 +14,7 @@ extern const struct libunwind_adapter libunwind_adapter_x86_32;
 const struct arch arch_x86_32 = {
 	.name = "x86_32",
 	.machines = (const char *const[]){ "i[3-6]86", NULL },
+	.library_folder = "i386-linux-gnu",
 	.elf_machine = EM_386,
 	.word_size = 4,
 	.registers = &registers_x86_32,

@@ -14,6 +14,7 @@ extern const struct libunwind_adapter libunwind_adapter_x86_64;
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.machines = (const char *const[]){ "x86_64", NULL },
+	.library_folder = "x86_64-linux-gnu",
 	.elf_machine = EM_X86_64,
 	.word_size = 8,
 	.compat_name = "x86_32",

@@ -1,3 +1,8 @@
 #include "arch/probe_rules.h"
 
-const struct probe_rules probe_rules_x86_64 = { .judge = x86_judge, .has_jump = x86_has_jump };
+const struct probe_rules probe_rules_x86_64 = {
+	.judge = x86_judge,
+	.has_jump = x86_has_jump,
+	.jumps_to_sum = x86_jumps_to_sum,
+	.go_registers = (const uint8_t[]){ 0, 3 }, /* rax and rbx */
+};

@@ -49,6 +49,24 @@ void *map_get_or_new(struct map *map, uint64_t first, uint64_t second, size_t si
 	return value;
 }
 
+void *map_remove(struct map *map, uint64_t first, uint64_t second)
+{
+	void *value = map_get(map, first, second);
+	if (!value)
+		return NULL;
+	struct map_entry *freed = find(map, first, second);
+	freed->value = NULL;
+	map->count--;
+	/* A search stops at a free entry, so those that follow this one find their places again. */
+	for (size_t i = (size_t)(freed - map->entries) + 1; map->entries[i & (map->capacity - 1)].value;
+	     i++) {
+		struct map_entry *entry = &map->entries[i & (map->capacity - 1)], moved = *entry;
+		entry->value = NULL;
+		*find(map, moved.first, moved.second) = moved;
+	}
+	return value;
+}
+
 uint32_t map_number(struct map *map, uint64_t first, uint64_t second)
 {
 	uintptr_t number = (uintptr_t)map_get(map, first, second);

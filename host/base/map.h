@@ -18,6 +18,8 @@ void *map_get(const struct map *map, uint64_t first, uint64_t second); /* NULL i
 void map_put(struct map *map, uint64_t first, uint64_t second, void *value);
 /* The key's value; if it had none, a new one of `size` zeroed bytes. */
 void *map_get_or_new(struct map *map, uint64_t first, uint64_t second, size_t size);
+/* Returns the value that the key had, or NULL. */
+void *map_remove(struct map *map, uint64_t first, uint64_t second);
 /* Numbers keys from 1 as they are first seen. The numbers stand in for the map's pointers. */
 uint32_t map_number(struct map *map, uint64_t first, uint64_t second);
 /* Each leaves an empty map. The second also calls free() on every value. */

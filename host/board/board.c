@@ -1,6 +1,5 @@
 #include "host/board/board.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <string.h>
 
@@ -150,6 +149,8 @@ bool board_start_agent(struct board *board, struct error *err)
 
 void board_stop_on_interrupt(struct board *board)
 {
+	if (!board->link)
+		return;
 	agent_link_send(board->link, &board->out);
 	agent_link_stop_on_interrupt(board->link);
 }
@@ -184,7 +185,8 @@ bool board_exchange(struct board *board, int timeout_ms,
                     bool (*handle)(void *context, struct link_frame *frame, struct error *err), void *context,
                     struct error *err)
 {
-	assert(board->link);
+	if (!board->link)
+		return error_set(err, "lost the connection to %s", board_name(board));
 	agent_link_send(board->link, &board->out);
 	enum link_state state = agent_link_receive(board->link, timeout_ms, &board->in);
 	if (state == LINK_IS_UNREADABLE)

@@ -36,7 +36,7 @@ bool board_is_behind(const struct board *board);
 
 /*
  * Sends, waits up to `timeout_ms`, and hands frames that have arrived to `handle`. The link runs by itself
- * between calls. Fails when the link ends or falls silent, or `handle` fails; do not call it after that.
+ * between calls. Fails when the link ends or falls silent, or `handle` fails.
  */
 bool board_exchange(struct board *board, int timeout_ms,
                     bool (*handle)(void *context, struct link_frame *frame, struct error *err), void *context,

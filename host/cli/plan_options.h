@@ -4,13 +4,14 @@
 #include "arch/arch.h"
 #include "common/plan.h"
 #include "host/cli/command.h"
+#include "host/resolve/probe_plan.h"
 
 extern const struct option_group watch_option_group, sampling_option_group;
 
 /* A plan, and the memory behind it. */
 struct planned {
 	struct plan plan;
-	VEC(struct event_request) events;
+	event_request_list events;
 	struct event_request probe_template; /* How probes' hits are to be recorded. */
 	bool watches_all_by_default;
 	string_list event_names, processes, threads;

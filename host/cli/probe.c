@@ -68,10 +68,12 @@ static void print_definitions(const probe_list *probes, struct buffer *out)
 			AUTO_FREE char *numbered = must_asprintf("%s_%u", probe->name, ++*number);
 			name = intern(&taken, numbered);
 		}
-		buffer_printf(out, "%c:xanalyze/%s %s:0x%" PRIx64, probe->is_return ? 'r' : 'p', name,
-		              probe->file->path, probe->file_offset);
-		if (probe->semaphore_offset)
-			buffer_printf(out, "(0x%" PRIx64 ")", probe->semaphore_offset);
+		const struct probe_request *place = probe->places.items;
+		buffer_printf(out, "%c:xanalyze/%s %s:0x%" PRIx64,
+		              place->job == PROBE_KERNEL_RETURN ? 'r' : 'p', name, probe->file->path,
+		              place->file_offset);
+		if (place->semaphore_offset)
+			buffer_printf(out, "(0x%" PRIx64 ")", place->semaphore_offset);
 		escape_text(out, probe->fetch_arguments);
 		buffer_printf(out, "\n");
 	}
@@ -89,7 +91,7 @@ static bool describe(const struct arguments *arguments, struct probed_file *file
 	AUTO_PROBE_LIST probe_list probes = { 0 };
 	vec_for_each(option, &arguments->options)
 		if ((option_is(option, OPTION_DEFINITION) &&
-		     !probes_resolve(file, option->value, force, &probes, err)) ||
+		     !probes_resolve_definitions(file, option->value, force, &probes, err)) ||
 		    (option_is(option, OPTION_LINE) && !list_lines(file, option->value, out, err)) ||
 		    (option_is(option, OPTION_VARS) && !list_variables(file, option->value, force, out, err)))
 			return false;

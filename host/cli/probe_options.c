@@ -1,11 +1,10 @@
 #include "host/cli/probe_options.h"
 
-#include <linux/perf_event.h>
 #include <string.h>
 
+#include "host/board/hazard_search.h"
 #include "host/board/locate.h"
 #include "host/condition/condition.h"
-#include "host/hit/meaning.h"
 
 const struct option_group probe_option_group = {
 	"Probes",
@@ -65,90 +64,52 @@ bool probes_from_arguments(const struct arguments *arguments, struct planned_pro
 }
 
 static struct probed_file *open_file(struct board *board, struct store *store, const struct plan *plan,
-                                     struct planned_probes *probes, const char *path, struct error *err)
+                                     struct probe_plan *probes, const char *path, struct error *err)
 {
-	vec_for_each(file, &probes->files)
-		if (!strcmp(file->request.path, path))
-			return file->probed;
+	for (size_t i = 0; i < probes->files.count; i++)
+		if (!strcmp(probes->files.items[i].path, path))
+			return probes->opened.items[i];
 	const char *process = *plan->processes ? *plan->processes : *plan->threads;
-	struct board_file file;
-	if (!board_locate_file(board, store, path, process, &file.request, err) ||
-	    !probed_file_open(store, path, &file.request.identity, board_deployment(board)->arch,
-	                      &file.probed, err))
+	struct file_request request;
+	struct probed_file *file;
+	if (!board_locate_file(board, store, path, process, &request, err) ||
+	    !probed_file_open(store, path, &request.identity, board_deployment(board)->arch, &file, err))
 		return NULL;
-	vec_push(&probes->files, file);
-	return file.probed;
+	vec_push(&probes->files, request);
+	vec_push(&probes->opened, file);
+	return file;
 }
 
-static void add_to_plan(const struct probe *probe, struct planned_probes *probes, struct planned *planned)
+static bool resolve_wanted(const struct wanted_probe *wanted, struct probed_file *file,
+                           const struct probing *probing, probe_list *probes, struct error *err)
 {
-	struct buffer note = { 0 };
-	meaning_write(&note, &probe->meaning);
-	vec_push(&probes->notes, note);
-
-	struct event_request event = planned->probe_template;
-	event.kind = EVENT_PROBE;
-	event.perf_type = PERF_TYPE_TRACEPOINT;
-	event.period = 1;
-	/* The return probe is about to replace the return address, which other stacks will need. */
-	if (probe->meaning.role == ROLE_LATENCY_ENTRY && event.stack_mode == STACK_NONE)
-		event.stack_size = sizeof(uint64_t);
-	event.name = probe->name;
-	event.host_note = note.data;
-	event.host_note_size = note.size;
-	vec_push(&planned->events, event);
-
-	struct probe_request request = {
-		.event = (uint32_t)planned->events.count - 1,
-		.file_offset = probe->file_offset,
-		.semaphore_offset = probe->semaphore_offset,
-		.is_return = probe->is_return,
-		.arguments = probe->fetch_arguments,
-		.filter = probe->filter.data,
-		.filter_size = probe->filter.size,
-	};
-	vec_for_each(file, &probes->files)
-		if (file->probed == probe->file)
-			request.file = file->request;
-	vec_push(&probes->requests, request);
+	if (wanted->is_latency)
+		return probes_resolve_latency(file, wanted->spec, probing, probes, err);
+	return probes_resolve(file, wanted->spec, probing, probes, err);
 }
 
 bool plan_add_probes(const struct arguments *arguments, struct board *board, struct store *store,
                      struct planned_probes *probes, struct planned *planned, struct error *err)
 {
-	bool force = option_given(arguments, OPTION_FORCE);
+	AUTO_HAZARD_SEARCH struct hazard_search hazards = { .board = board,
+		                                            .store = store,
+		                                            .plan = &planned->plan };
+	struct probing probing = { option_given(arguments, OPTION_FORCE), find_return_hazard, &hazards };
+	struct probe_plan *resolved = &probes->resolved;
 	vec_for_each(wanted, &probes->wanted) {
-		struct probed_file *file = open_file(board, store, &planned->plan, probes, wanted->path, err);
-		if (!file || !(wanted->is_latency ? probes_resolve_latency : probes_resolve)(
-				     file, wanted->spec, force, &probes->probes, err))
+		struct probed_file *file =
+			open_file(board, store, &planned->plan, resolved, wanted->path, err);
+		if (!file || !resolve_wanted(wanted, file, &probing, &resolved->probes, err))
 			return false;
 	}
-	if (planned->events.count + probes->probes.count > MAX_EVENTS)
-		return error_set(
-			err,
-			"that makes %zu probes, and a recording has at most %d events; narrow the pattern",
-			probes->probes.count, MAX_EVENTS);
-	vec_for_each(probe, &probes->probes) {
+	vec_for_each(probe, &resolved->probes)
 		if (option_given(arguments, OPTION_NO_BPF))
 			buffer_free(&probe->filter);
-		add_to_plan(probe, probes, planned);
-	}
-	planned->plan.events = planned->events.items;
-	planned->plan.event_count = planned->events.count;
-	planned->plan.probes = probes->requests.items;
-	planned->plan.probe_count = probes->requests.count;
-	return true;
+	return probe_plan_finish(resolved, &planned->probe_template, &planned->events, &planned->plan, err);
 }
 
 void planned_probes_free(struct planned_probes *probes)
 {
-	probe_list_free(&probes->probes);
-	vec_for_each(file, &probes->files)
-		probed_file_close(file->probed);
-	vec_for_each(note, &probes->notes)
-		buffer_free(note);
+	probe_plan_free(&probes->resolved);
 	vec_free(&probes->wanted);
-	vec_free(&probes->files);
-	vec_free(&probes->notes);
-	vec_free(&probes->requests);
 }

@@ -3,7 +3,6 @@
 
 #include "host/board/board.h"
 #include "host/cli/plan_options.h"
-#include "host/resolve/probe.h"
 
 extern const struct option_group probe_option_group;
 
@@ -12,18 +11,10 @@ struct wanted_probe {
 	bool is_latency;
 };
 
-struct board_file {
-	struct file_request request;
-	struct probed_file *probed;
-};
-
 /* A zeroed one is empty. */
 struct planned_probes {
 	VEC(struct wanted_probe) wanted;
-	VEC(struct board_file) files;
-	probe_list probes;
-	VEC(struct buffer) notes;
-	VEC(struct probe_request) requests;
+	struct probe_plan resolved;
 };
 
 /* Operands count as specs. Checks their grammar, which needs no board. */

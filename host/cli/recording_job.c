@@ -30,8 +30,8 @@ static bool check_snapshot_event(const struct recording_job *job, struct error *
 	const char *wanted = job->planned.plan.snapshot_event;
 	AUTO_BUFFER struct buffer names = { 0 };
 	bool is_known = !wanted;
-	vec_for_each(probe, &job->probes.probes)
-		if (wanted && !strcmp(probe->name, wanted) && probe->meaning.condition && !probe->filter.size)
+	vec_for_each(probe, &job->probes.resolved.probes)
+		if (wanted && probe->meaning.condition && !probe->filter.size && !strcmp(probe->name, wanted))
 			return error_usage(
 				err, "--snapshot-on needs the board's kernel to apply the condition of %s",
 				wanted);

@@ -16,6 +16,8 @@ struct probe_meaning {
 	value_list values;
 	char *condition; /* Its text, or NULL. */
 	value_list condition_variables;
+	/* For --latency: the agent paired the calls, and a return's fields end with the duration. */
+	bool is_paired_by_agent;
 };
 
 /*

@@ -14,6 +14,7 @@ enum part_source {
 };
 
 #define PART_FAULTS_AS_ZERO 1
+#define MEANING_IS_PAIRED_BY_AGENT 1
 #define VALUE_HAS_MORE_ELEMENTS 1
 
 _Static_assert(VALUE_UNSIGNED == 0 && VALUE_SIGNED == 1 && VALUE_POINTER == 2 && VALUE_FLOAT == 3 &&
@@ -76,6 +77,8 @@ void meaning_write(struct buffer *note, const struct probe_meaning *meaning)
 	write_values(note, &fields, &meaning->values);
 	buffer_string(note, meaning->condition ? meaning->condition : "");
 	write_values(note, &fields, &meaning->condition_variables);
+	if (meaning->is_paired_by_agent)
+		buffer_varint(note, MEANING_IS_PAIRED_BY_AGENT);
 	vec_free(&fields);
 }
 
@@ -141,6 +144,7 @@ bool meaning_read(struct cursor note, struct probe_meaning *meaning)
 	const char *condition = cursor_string(&note);
 	meaning->condition = *condition ? must_strdup(condition) : NULL;
 	read_values(&note, &meaning->condition_variables);
+	meaning->is_paired_by_agent = cursor_left(&note) && cursor_varint(&note) & MEANING_IS_PAIRED_BY_AGENT;
 	return !note.failed;
 }
 

@@ -1,5 +1,6 @@
 #include "arch/probe_rules.h"
 #include "host/binary/cfi.h"
+#include "host/binary/plt.h"
 #include "host/probe/catalog.h"
 #include "host/probe/safety.h"
 
@@ -32,6 +33,7 @@ static void read_names(struct probed_file *file, struct store *store)
 	file->debug = store_open_debug(store, &file->found, file->binary);
 	file->debug_info = store_open_dwarf(store, &file->found, file->debug ?: file->binary);
 	file->symbols = symbol_table_read(file->binary, file->debug);
+	file->plt = plt_read(file->binary, &file->symbols);
 	file->cfi = cfi_open(file->binary, file->debug);
 }
 
@@ -78,6 +80,7 @@ void probed_file_close(struct probed_file *file)
 	code_judge_free(file->code_judge);
 	catalog_free(file->catalog);
 	cfi_close(file->cfi);
+	symbol_table_free(&file->plt);
 	symbol_table_free(&file->symbols);
 	debug_info_close(file->debug_info);
 	image_close(file->debug);

@@ -54,7 +54,7 @@ static const char *oddity_of(const char *name)
 	return NULL;
 }
 
-bool check_return(struct probed_file *file, uint64_t address, bool force, struct error *err)
+bool check_is_called(struct probed_file *file, uint64_t address, struct error *err)
 {
 	struct code_extent extent;
 	if (!code_extent_at(file, address, &extent) || extent.start != address ||
@@ -66,6 +66,15 @@ bool check_return(struct probed_file *file, uint64_t address, bool force, struct
 		return error_set(
 			err, "%s is where the process starts: it is never called, and has no return address",
 			extent.symbol ?: "this");
+	return true;
+}
+
+bool check_return(struct probed_file *file, uint64_t address, bool force, struct error *err)
+{
+	struct code_extent extent;
+	if (!check_is_called(file, address, err))
+		return false;
+	code_extent_at(file, address, &extent);
 	if (!extent.symbol && !force)
 		return error_set(err,
 		                 "no symbol shows that the code at 0x%" PRIx64

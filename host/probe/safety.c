@@ -186,6 +186,14 @@ bool check_offset(struct probed_file *file, uint64_t start, uint64_t offset, str
 	return !verdict || refuse(judge, within + offset, verdict, err);
 }
 
+const char *instruction_verdict(struct probed_file *file, uint64_t address)
+{
+	struct error ignored;
+	if (!judge_function(file, address, &ignored))
+		return "is not in a function that can be checked";
+	return file->code_judge->verdicts.items[address - file->code_judge->extent.start];
+}
+
 bool check_instruction(struct probed_file *file, uint64_t address, struct error *err)
 {
 	return check_offset(file, address, 0, err);

@@ -11,6 +11,8 @@ struct code_extent {
 
 bool code_extent_at(struct probed_file *file, uint64_t address, struct code_extent *out);
 
+/* Why a probe may not go there, as a VERDICT_ of arch/probe_rules.h or another reason; NULL if it may. */
+const char *instruction_verdict(struct probed_file *file, uint64_t address);
 /* Fails with the reason and the nearest offsets that would do. */
 bool check_instruction(struct probed_file *file, uint64_t address, struct error *err);
 /* The same for `offset` bytes into the function at `start`, which must reach that far. */

@@ -7,6 +7,7 @@
 
 #include "host/base/message.h"
 #include "host/binary/demangle.h"
+#include "host/probe/go_runtime.h"
 #include "host/probe/lines.h"
 #include "host/probe/markers.h"
 #include "host/probe/name_pattern.h"
@@ -17,10 +18,12 @@ struct site_search {
 	struct probed_file *file;
 	const struct probe_spec *spec;
 	bool force, is_glob;
+	struct return_check return_check; /* Zeroed for the kernel's return probe. */
 	site_list *sites;
 	struct map addresses; /* Those of the sites that it added. */
 	size_t refused_count;
 	struct error first_refusal;
+	struct buffer later_refusals; /* A line each. */
 	struct error *err;
 };
 
@@ -30,6 +33,8 @@ static void note_refusal(struct site_search *search, const struct error *refusal
 {
 	if (!search->refused_count++)
 		search->first_refusal = *refusal;
+	else if (search->return_check.allows)
+		buffer_printf(&search->later_refusals, "%s\n", refusal->text);
 }
 
 static char *name_at(struct probed_file *file, uint64_t address, Dwarf_Die *scope)
@@ -48,6 +53,24 @@ static char *name_at(struct probed_file *file, uint64_t address, Dwarf_Die *scop
 	               ?: must_strndup(extent.symbol, symbol_stem_length(extent.symbol));
 }
 
+static bool check_site(struct site_search *search, const struct probe_site *site, struct error *refusal)
+{
+	if (site->is_return && search->return_check.allows)
+		return search->return_check.allows(search->return_check.context, site, refusal);
+	if (site->is_return && !check_return(search->file, site->address, search->force, refusal))
+		return false;
+	return check_instruction(search->file, site->address, refusal);
+}
+
+void site_skip_go_stack_check(struct probed_file *file, struct probe_site *site)
+{
+	if (!catalog_of(file)->is_go)
+		return;
+	uint64_t address = go_skip_stack_check(file, site->address);
+	if (!instruction_verdict(file, address) && image_offset_of(file->binary, address, &site->file_offset))
+		site->address = address;
+}
+
 /* Checks and completes the site. Returns it in the list, or NULL if it was refused or is there already. */
 static struct probe_site *add_site(struct site_search *search, struct probe_site site, const char *function)
 {
@@ -56,18 +79,21 @@ static struct probe_site *add_site(struct site_search *search, struct probe_site
 	site.is_return = search->spec->is_return;
 	if (map_get(&search->addresses, site.address, 0))
 		return NULL;
-	if ((site.is_return && !check_return(file, site.address, search->force, &refusal)) ||
-	    !check_instruction(file, site.address, &refusal)) {
+	site.function = function ? must_strdup(function) : name_at(file, site.address, &site.scope);
+	if (!check_site(search, &site, &refusal)) {
 		note_refusal(search, &refusal);
+		free(site.function);
 		return NULL;
 	}
 	struct code_extent extent;
 	site.is_entry = !site.is_inlined && code_extent_at(file, site.address, &extent) &&
 	                extent.start == site.address && !(extent.symbol && symbol_is_cold(extent.symbol)) &&
 	                !(site.scope.addr && dwarf_tag(&site.scope) == DW_TAG_inlined_subroutine);
-	image_offset_of(file->binary, site.address, &site.file_offset);
-	site.function = function ? must_strdup(function) : name_at(file, site.address, &site.scope);
 	map_put(&search->addresses, site.address, 0, search);
+	if (site.is_entry && !site.is_return && search->spec->kind == PLACE_FUNCTION &&
+	    !search->spec->has_offset)
+		site_skip_go_stack_check(file, &site);
+	image_offset_of(file->binary, site.address, &site.file_offset);
 	vec_push(search->sites, site);
 	return &search->sites->items[search->sites->count - 1];
 }
@@ -289,7 +315,8 @@ static bool add_place(struct site_search *search)
 {
 	const struct probe_spec *spec = search->spec;
 	struct error refusal;
-	if (spec->is_return && !check_file_returns(search->file, search->force, &refusal))
+	if (spec->is_return && !search->return_check.allows &&
+	    !check_file_returns(search->file, search->force, &refusal))
 		return fail(search, "%s", refusal.text);
 	switch (spec->kind) {
 	case PLACE_FUNCTION:
@@ -320,18 +347,27 @@ static bool settle_refusals(struct site_search *search)
 	message_warning("%.*s: %zu of %zu places are left out; the first: %s",
 	                (int)search->spec->place.length, search->spec->text + search->spec->place.start,
 	                search->refused_count, search->refused_count + search->addresses.count, reason);
+	for (const char *line = buffer_text(&search->later_refusals); *line; line += strcspn(line, "\n") + 1)
+		message_note("  %.*s", (int)strcspn(line, "\n"), line);
 	return true;
+}
+
+bool sites_find_checking(struct probed_file *file, const struct probe_spec *spec, bool force,
+                         struct return_check check, site_list *sites, struct error *err)
+{
+	struct site_search search = {
+		.file = file, .spec = spec, .force = force, .return_check = check, .sites = sites, .err = err
+	};
+	bool ok = add_place(&search) && settle_refusals(&search);
+	map_free(&search.addresses);
+	buffer_free(&search.later_refusals);
+	return ok;
 }
 
 bool sites_find(struct probed_file *file, const struct probe_spec *spec, bool force, site_list *sites,
                 struct error *err)
 {
-	struct site_search search = {
-		.file = file, .spec = spec, .force = force, .sites = sites, .err = err
-	};
-	bool ok = add_place(&search) && settle_refusals(&search);
-	map_free(&search.addresses);
-	return ok;
+	return sites_find_checking(file, spec, force, (struct return_check){ 0 }, sites, err);
 }
 
 void site_list_free(site_list *sites)

@@ -16,7 +16,7 @@ struct probed_file {
 	struct image *debug;           /* Or NULL. */
 	struct debug_info *debug_info; /* Or NULL. */
 	struct stored_files found;
-	struct symbol_table symbols;
+	struct symbol_table symbols, plt;
 	struct cfi *cfi;
 	struct catalog *catalog;       /* Its functions by name; read when first needed. */
 	struct code_judge *code_judge; /* The verdicts on the function that was last checked. */
@@ -48,8 +48,20 @@ struct probe_site {
 typedef VEC(struct probe_site) site_list;
 
 /* Appends at least one site, and no address twice. `force` overrides the refusals that are only precautions.
- */
+ * A return is checked as for the kernel's return probe. */
 bool sites_find(struct probed_file *file, const struct probe_spec *spec, bool force, site_list *sites,
                 struct error *err);
+
+/* Says whether the returns of the function at a site can be probed, in whatever way. */
+struct return_check {
+	bool (*allows)(void *context, const struct probe_site *site, struct error *refusal);
+	void *context;
+};
+
+/* The same, with the caller's check of returns. */
+bool sites_find_checking(struct probed_file *file, const struct probe_spec *spec, bool force,
+                         struct return_check check, site_list *sites, struct error *err);
+/* Moves a function's entry to where each call passes once. See go_skip_stack_check. */
+void site_skip_go_stack_check(struct probed_file *file, struct probe_site *site);
 void site_list_free(site_list *sites);
 #define AUTO_SITE_LIST __attribute__((cleanup(site_list_free)))

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/plan.h"
+
 struct open_call {
 	struct timed_function *function;
 	uint64_t start, stack_pointer;
@@ -71,6 +73,18 @@ static size_t find_entry(const call_stack *stack, const struct timed_function *f
 	return best;
 }
 
+static bool finish_call(struct calls *calls, struct open_call entry, const struct resolved_sample *sample,
+                        struct error *err)
+{
+	const struct sample *raw = sample->raw;
+	struct timed_function *function = entry.function;
+	AUTO_FREE char *arguments = entry.arguments;
+	uint64_t duration = raw->time - MIN_OF(raw->time, entry.start);
+	vec_push(&function->durations, duration);
+	struct call call = { function, raw->pid, raw->tid, sample->comm, entry.start, duration, arguments };
+	return !calls->on_call || calls->on_call(calls->context, &call, err);
+}
+
 static bool leave(struct calls *calls, call_stack *stack, struct timed_function *function,
                   const struct resolved_sample *sample, struct error *err)
 {
@@ -83,11 +97,44 @@ static bool leave(struct calls *calls, call_stack *stack, struct timed_function 
 	abandon_calls(stack, index + 1);
 	assert(stack->count == index + 1);
 	struct open_call entry = stack->items[--stack->count];
-	AUTO_FREE char *arguments = entry.arguments;
-	uint64_t duration = raw->time - MIN_OF(raw->time, entry.start);
-	vec_push(&function->durations, duration);
-	struct call call = { function, raw->pid, raw->tid, sample->comm, entry.start, duration, arguments };
-	return !calls->on_call || calls->on_call(calls->context, &call, err);
+	return finish_call(calls, entry, sample, err);
+}
+
+static uint64_t key_of_process(const struct timed_function *function, const struct sample *raw)
+{
+	return key_of(function) ^ (uint64_t)raw->pid << 40;
+}
+
+static void enter_paired(struct calls *calls, struct timed_function *function,
+                         const struct resolved_sample *sample)
+{
+	const struct sample *raw = sample->raw;
+	call_stack *same_start = map_get_or_new(&calls->by_start, key_of_process(function, raw), raw->time,
+	                                        sizeof(*same_start));
+	enter(same_start, function, sample);
+}
+
+/* The duration leads back to the entry, which may have been on another thread. */
+static bool leave_paired(struct calls *calls, struct timed_function *function,
+                         const struct resolved_sample *sample, struct error *err)
+{
+	const struct sample *raw = sample->raw;
+	struct cursor fields = cursor_over(raw->fields, raw->fields_size);
+	cursor_seek(&fields, raw->fields_size - CALL_DURATION_SIZE);
+	uint64_t duration = cursor_uint(&fields, CALL_DURATION_SIZE), start = raw->time - duration;
+	call_stack *same_start = NULL;
+	if (!fields.failed && duration != NO_DURATION)
+		same_start = map_get(&calls->by_start, key_of_process(function, raw), start);
+	if (!same_start) {
+		function->unpaired_returns++;
+		return true;
+	}
+	struct open_call entry = same_start->items[--same_start->count];
+	if (!same_start->count) {
+		vec_free(same_start);
+		free(map_remove(&calls->by_start, key_of_process(function, raw), start));
+	}
+	return finish_call(calls, entry, sample, err);
 }
 
 static bool add_sample(void *context, const struct resolved_sample *sample, struct error *err)
@@ -96,8 +143,15 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 	struct timed_function *function = map_get(&calls->by_event, key_of(sample->event), 0);
 	if (!function)
 		return true;
+	const struct probe_meaning *meaning = event_meaning(sample->event);
+	if (meaning->is_paired_by_agent && meaning->role == ROLE_LATENCY_RETURN)
+		return leave_paired(calls, function, sample, err);
+	if (meaning->is_paired_by_agent) {
+		enter_paired(calls, function, sample);
+		return true;
+	}
 	call_stack *stack = map_get_or_new(&calls->threads, sample->raw->tid, 0, sizeof(*stack));
-	if (event_meaning(sample->event)->role == ROLE_LATENCY_RETURN)
+	if (meaning->role == ROLE_LATENCY_RETURN)
 		return leave(calls, stack, function, sample, err);
 	enter(stack, function, sample);
 	return true;
@@ -114,14 +168,20 @@ static bool end_thread(void *context, const struct entry *entry, const char *com
 	return true;
 }
 
-void calls_finish(struct calls *calls)
+static void abandon_all(struct map *stacks)
 {
-	map_for_each(thread, &calls->threads) {
-		call_stack *stack = thread->value;
+	map_for_each(slot, stacks) {
+		call_stack *stack = slot->value;
 		abandon_calls(stack, 0);
 		vec_free(stack);
 	}
-	map_free_with_values(&calls->threads);
+	map_free_with_values(stacks);
+}
+
+void calls_finish(struct calls *calls)
+{
+	abandon_all(&calls->threads);
+	abandon_all(&calls->by_start);
 }
 
 /* A return and the next entry may both be among the lost, and two calls would then pass for one long one. */

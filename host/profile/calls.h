@@ -24,7 +24,9 @@ struct calls {
 	void *context;
 
 	VEC(struct timed_function *) functions; /* In the order in which they were asked for. */
-	struct map by_event, threads;
+	struct map by_event;
+	struct map threads; /* The open calls that the kernel's return probe will end, as a stack for each. */
+	struct map by_start; /* Those that the agent pairs. */
 };
 
 /* It ignores all but the events of --latency. */

@@ -59,10 +59,12 @@ void walker_follow_probed_call(struct walker *walker, const struct event *event,
 {
 	const struct probe_meaning *meaning = event_meaning(event);
 	struct probed_calls *calls = &walker->engine->probed_calls;
-	if (meaning && meaning->role == ROLE_LATENCY_ENTRY)
+	if (!meaning || meaning->is_paired_by_agent)
+		return;
+	if (meaning->role == ROLE_LATENCY_ENTRY)
 		probed_calls_enter(calls, walker->machine, tasks_address_space(walker->tasks, sample->pid),
 		                   sample);
-	else if (meaning && meaning->role == ROLE_LATENCY_RETURN)
+	else if (meaning->role == ROLE_LATENCY_RETURN)
 		probed_calls_return(calls, sample);
 }
 

@@ -4,7 +4,7 @@
 
 #define MAX_PROBED_DEPTH 64 /* The kernel's limit. */
 
-struct open_calls {
+struct probed_stack {
 	struct {
 		uint64_t caller_sp, return_address;
 	} calls[MAX_PROBED_DEPTH];
@@ -12,7 +12,7 @@ struct open_calls {
 };
 
 /* This also drops those that a longjmp left. */
-static void leave_up_to(struct open_calls *open, uint64_t caller_sp)
+static void leave_up_to(struct probed_stack *open, uint64_t caller_sp)
 {
 	while (open && open->count && open->calls[open->count - 1].caller_sp <= caller_sp)
 		open->count--;
@@ -44,7 +44,7 @@ void probed_calls_enter(struct probed_calls *calls, const struct machine_info *m
 	const struct mapping *mapping = address_space_find(space, address);
 	if (mapping && mapping->module->kind == MODULE_UPROBES)
 		return; /* A tail call from another such function, whose return address stands. */
-	struct open_calls *open = map_get_or_new(&calls->threads, sample->tid, 0, sizeof(*open));
+	struct probed_stack *open = map_get_or_new(&calls->threads, sample->tid, 0, sizeof(*open));
 	leave_up_to(open, caller_sp);
 	if (open->count < MAX_PROBED_DEPTH)
 		open->calls[open->count++] = (typeof(*open->calls)){ caller_sp, address };
@@ -72,7 +72,7 @@ void probed_calls_clear(struct probed_calls *calls)
 
 uint64_t probed_calls_find(const struct probed_calls *calls, uint32_t tid, uint64_t caller_sp)
 {
-	const struct open_calls *open = map_get(&calls->threads, tid, 0);
+	const struct probed_stack *open = map_get(&calls->threads, tid, 0);
 	for (size_t i = 0; open && i < open->count; i++)
 		if (open->calls[i].caller_sp == caller_sp)
 			return open->calls[i].return_address;

@@ -110,7 +110,7 @@ def trace(board, board_dir, compile, xanalyze):
 
 @on_arm32
 def test_arm_probes_have_every_hit_and_its_values(trace):
-    out = trace("--force", "measure index wide reading->id reading->label last",
+    out = trace("measure index wide reading->id reading->label last",
                 "chosen=measure index if wide > 0x50000005c && last != -95",
                 "result=measure%return $retval").stdout
     assert re.findall(r" measure: (.*)", out) == [

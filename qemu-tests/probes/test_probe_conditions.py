@@ -111,13 +111,10 @@ def trace(board, board_dir, compile, xanalyze, rows):
     numbers = [wrapped(number, 64) for row in rows for number in row.values()]
     board.write(f"{board_dir}/rows", struct.pack(f"<{len(numbers)}Q", *numbers))
 
-    # No Thumb code calls the probed functions, so return probes are safe.
-    force = ["--force"] if board.arch == "arm32" else []
-
     def run(probes, *options):
         specs = [f"{name}={place} row if {condition}" for name, (place, condition) in probes.items()]
         result = xanalyze("trace", "-x", remote, "--debug-dir", program.debug_dir, "-o", "hits.xrec",
-                          *force, *options, *specs, "--", remote, f"{board_dir}/rows")
+                          *options, *specs, "--", remote, f"{board_dir}/rows")
         selected = {name: [] for name in probes}
         for name, row in re.findall(r"\b(c_\w+)\b.* row=(\d+)$", result.stdout, re.MULTILINE):
             selected[name].append(int(row))
@@ -176,11 +173,11 @@ def test_pointers_and_faults(trace, rows, options):
         text: [index for index, row in enumerate(rows) if holds(row)] for text, holds in cases.items()}
 
 
-def test_a_global_on_a_return_is_tested_on_the_host(trace, xanalyze, rows):
+def test_a_global_on_a_return_is_tested_in_the_kernel(trace, xanalyze, rows):
     selected, result = trace({"c_total": ("wide%return", "total < 0")})
     assert selected["c_total"] == [index for index, row in enumerate(rows) if row["total"] < 0]
-    assert "BPF cannot reach total" in result.stderr
-    assert recorded(xanalyze) == ROWS
+    assert "the host applies" not in result.stderr
+    assert recorded(xanalyze) == len(selected["c_total"]) < ROWS
 
 
 @pytest.mark.boards("arm64", "x86_32", "arm64-16k")

@@ -183,14 +183,14 @@ def test_trace_prints_stacks_with_an_empty_cache_and_saves(board, app, xanalyze)
     assert xanalyze("script", "saved.xrec").stdout == out
 
 
-def test_samples_under_a_return_probe_never_show_a_false_caller(board, app, xanalyze):
+def test_samples_within_a_call_whose_return_is_probed_are_whole(board, app, xanalyze):
     path, options = app
     xanalyze("record", *options, "--probe", "spin%return", "-F", "499", "--", path, "spin")
     lines = xanalyze("export", "--format", "folded").stdout.splitlines()
     under_spin = [line for line in lines if re.search(r";spin[; ]", line)]
     assert under_spin
     for line in under_spin:
-        assert re.match(r"app;(\[cut: return-probe\]|.*;main);spin[; ]", line), line
+        assert re.match(r"app;_start;.*;main;spin[; ]", line), line
 
 
 def test_latency_counts_calls_through_recursion_and_longjmp(board, app, xanalyze):

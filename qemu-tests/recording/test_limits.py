@@ -55,18 +55,18 @@ def noted_condition(text):
 # A name, the most that is allowed, and what makes a file with so many.
 FILE_LIMITS = [
     ("xrec block", MIB, lambda n: xrec(padding(n))),
-    ("xrec events", 1024, lambda n: xrec(b"".join(record(5, event(index)) for index in range(n)))),
+    ("xrec events", 8192, lambda n: xrec(b"".join(record(5, event(index)) for index in range(n)))),
     ("xrec stack size", 65528, lambda n: xrec(record(5, event(stack_size=n)))),
     ("xrec path", 8 * KIB - 1, lambda n: xrec(record(7, b"/" * n, b"\0", nums(0, 0)))),
     ("xrec files", 2**20, lambda n: xrec(*files(n))),
     ("xrec varint", 2**64 - 1, lambda n: xrec(record(16, nums(0, 0, 1, n)))),
     ("pack chunk", 16 * MIB, lambda n: pack(padding(n))),
-    ("pack events", 1024, lambda n: pack(record(5, nums(0), event(n - 1)))),
+    ("pack events", 8192, lambda n: pack(record(5, nums(0), event(n - 1)))),
     ("pack names", 1024, lambda n: pack(packed_frame(n))),
     ("pack stack", 65536, lambda n: pack(packed_frame() + packed_sample(n))),
     ("pack inlined frames", 262144 // 1024, lambda n: pack(packed_frame(1024) + packed_sample(n))),
     ("pack fields", 16 * KIB, lambda n: pack(packed_frame() + packed_sample(fields=bytes(n)))),
-    ("perf events", 1024, lambda n: perf_pipe(perf_event() * n)),
+    ("perf events", 8192, lambda n: perf_pipe(perf_event() * n)),
     ("perf ids", 2**19, lambda n: perf_pipe(*perf_ids(n))),
     ("perf window", 27, lambda n: perf_pipe(perf_event(), perf_record(83, blob64(zstd(perf_sample(), n))))),
 ]

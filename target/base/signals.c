@@ -8,13 +8,13 @@ static void note_signal(int number)
 {
 	if (number == SIGUSR2)
 		wants_snapshot = true;
-	else if (number != SIGCHLD)
+	else if (number != SIGCHLD && number != SIGIO)
 		stop_signal = number;
 }
 
 void signals_catch(void)
 {
-	static const int signals[] = { SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGCHLD, SIGUSR2 };
+	static const int signals[] = { SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGCHLD, SIGUSR2, SIGIO };
 	struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
 		sigaction(signals[i], &action, NULL);

@@ -5,13 +5,14 @@
 #define SILENT_COUNT 1000000
 #define STUCK_TIME (50 * NS_PER_MS)
 
-static bool check_counter(const struct events *events, const struct event_info *event, struct error *err)
+static bool check_counter(const struct events *events, size_t index, struct error *err)
 {
+	const struct event_info *event = &events->list[index].state->info;
 	size_t count;
 	const struct event_handle *handles = events_handles(events, &count);
 	uint64_t total = 0, longest = 0;
 	for (const struct event_handle *handle = handles; handle < handles + count; handle++) {
-		if (handle->event != event->index)
+		if (handle->event != index)
 			continue;
 		struct event_counts counts = event_handle_read(handle);
 		if (counts.lost || events->rings[handle->ring].lost)
@@ -33,11 +34,11 @@ static bool check_counter(const struct events *events, const struct event_info *
 
 bool counters_check(const struct events *events, struct error *err)
 {
-	for (size_t i = 0; i < events->count; i++) {
-		const struct event_state *event = &events->states[i];
+	for (size_t i = TASK_EVENT + 1; i < events->count; i++) {
+		const struct event_state *event = events->list[i].state;
 		bool is_counter =
 			event->info.kind == EVENT_SAMPLED && is_hardware_type(event->info.perf_type);
-		if (is_counter && !event->has_fired && !check_counter(events, &event->info, err))
+		if (is_counter && !event->has_fired && !check_counter(events, i, err))
 			return false;
 	}
 	return true;

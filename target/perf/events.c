@@ -8,20 +8,12 @@
 
 #include "target/base/notice.h"
 #include "target/base/procfs.h"
-#include "target/perf/bpf_filter.h"
 #include "target/perf/event_attr.h"
-
-#define KERNEL_ENOTSUPP 524 /* Not meant to reach user space, and so in no header. */
 
 struct event_handle *events_handles(const struct events *events, size_t *count)
 {
 	*count = events->handles.size / sizeof(struct event_handle);
 	return (struct event_handle *)events->handles.data;
-}
-
-static bool is_from_perf(const struct event_state *state)
-{
-	return event_traits(state->info.kind)->source == SOURCE_PERF;
 }
 
 static void close_rings(struct events *events)
@@ -50,15 +42,13 @@ static size_t affordable_ring_size(size_t size, size_t cpu_count)
 	return size;
 }
 
-static bool open_rings(struct events *events, struct error *err)
+bool events_open(struct events *events, const char *name, bool has_switches, struct error *err)
 {
+	*events = (struct events){ 0 };
 	uint16_t cpus[MAX_CPUS] = { 0 };
 	events->online_count = list_cpus("online", cpus);
 	/* A thread's events may name a CPU that is offline, and then work from the moment that it is not. */
 	events->cpu_count = list_cpus("present", cpus);
-	bool has_switches = false;
-	for (size_t i = 0; i < events->count; i++)
-		has_switches |= events->states[i].info.kind == EVENT_SWITCH;
 	events->ring_count = events->cpu_count * (has_switches ? 3 : 2);
 	events->rings = events->cpu_count ? calloc(events->ring_count, sizeof(struct ring)) : NULL;
 	if (!events->rings)
@@ -76,51 +66,10 @@ static bool open_rings(struct events *events, struct error *err)
 		int refusal = errno;
 		close_rings(events);
 		if (refusal != ENOMEM)
-			return event_explain_refusal(events->states[events->first].info.name, 0, refusal,
-			                             err);
+			return event_explain_refusal(name, 0, refusal, err);
 	}
 	return error_set(err, "the board allows too little locked memory for the sample rings; raise "
 	                      "kernel.perf_event_mlock_kb or ulimit -l");
-}
-
-/*
- * With only inherited events on a probe, the kernel takes it out of a process when one of that process's
- * relatives exits, and hits go missing with no loss reported. One more event, for a whole CPU and never
- * enabled, keeps the probe in every process. It also carries the filter, which holds for all of the probe's
- * events.
- */
-static bool keep_probe(struct events *events, const struct probe_request *probe, struct event_info *event,
-                       const char *trigger, struct error *err)
-{
-	struct perf_event_attr attr = { .type = event->perf_type,
-		                        .config = event->perf_config,
-		                        .disabled = 1 };
-	int fd;
-	size_t cpu = 0;
-	do
-		fd = perf_open(&attr, -1, events->rings[cpu].cpu);
-	while (fd < 0 && errno == ENODEV && ++cpu < events->cpu_count);
-	if (fd < 0 && (errno == KERNEL_ENOTSUPP || errno == EINVAL || errno == ENOEXEC))
-		return error_set(err,
-		                 "the board's kernel cannot probe the instruction at %s; try a place near it",
-		                 event->name);
-	if (fd < 0)
-		return event_explain_refusal(event->name, -1, errno, err);
-	buffer_bytes(&events->probe_keepers, &fd, sizeof(fd));
-	if (events->probe_keepers.failed) {
-		close(fd);
-		return error_set(err, "out of memory");
-	}
-	event->is_filtered =
-		probe->filter_size && bpf_filter_attach(fd, probe->filter, probe->filter_size, err);
-	if (probe->filter_size && !event->is_filtered && trigger && !strcmp(trigger, event->name))
-		return error_wrap(err, "--snapshot-on needs the board's kernel to apply the condition of %s",
-		                  trigger);
-	if (probe->filter_size && !event->is_filtered)
-		notice("the host applies the condition of %s, so every hit crosses the link: the kernel did not load it (%s)",
-		       event->name, err->text);
-	notice_still_working();
-	return true;
 }
 
 void events_raise_file_limit(void)
@@ -133,24 +82,37 @@ void events_raise_file_limit(void)
 		prlimit(0, RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }, NULL);
 }
 
-bool events_open(struct events *events, const struct plan *plan, struct event_state *states,
-                 struct error *err)
+static bool append_event(struct events *events, struct kernel_event event, struct error *err)
 {
-	*events = (struct events){ .states = states, .count = plan->event_count };
-	while (!is_from_perf(&states[events->first]))
-		events->first++;
-	events->attrs = calloc(events->count + 1, sizeof(*events->attrs));
-	if (!events->attrs)
+	struct kernel_event *list = realloc(events->list, (events->count + 1) * sizeof(*list));
+	if (!list)
 		return error_set(err, "out of memory");
-	for (size_t i = 0; i < events->count; i++)
-		if (is_from_perf(&states[i]))
-			events->attrs[i] = event_attr_for(&states[i].info);
-	events->attrs[events->count] = event_attr_for_tasks();
-	bool ok = open_rings(events, err);
-	for (size_t i = 0; ok && i < plan->probe_count; i++)
-		ok = keep_probe(events, &plan->probes[i], &states[plan->probes[i].event].info,
-		                plan->snapshot_event, err);
-	return ok;
+	events->list = list;
+	list[events->count++] = event;
+	return true;
+}
+
+bool events_add(struct events *events, struct event_state *state, struct error *err)
+{
+	if (!events->count &&
+	    !append_event(events, (struct kernel_event){ .state = state, .attr = event_attr_for_tasks() },
+	                  err))
+		return false;
+	return append_event(
+		events, (struct kernel_event){ .state = state, .attr = event_attr_for(&state->info) }, err);
+}
+
+void events_remove(struct events *events, struct event_state *state)
+{
+	size_t count;
+	struct event_handle *handles = events_handles(events, &count);
+	state->is_absent = true;
+	for (struct event_handle *handle = handles; handle < handles + count; handle++) {
+		if (handle->event == TASK_EVENT || events->list[handle->event].state != state)
+			continue;
+		events->rings[handle->ring].lost_by_closed += event_handle_read(handle).lost;
+		fd_close(&handle->fd);
+	}
 }
 
 void events_close(struct events *events)
@@ -161,41 +123,29 @@ void events_close(struct events *events)
 		close(handles[i].fd);
 		notice_still_working();
 	}
-	/* The kernel waits for a grace period at each. */
-	for (size_t i = 0; i < events->probe_keepers.size / sizeof(int); i++) {
-		close(((const int *)events->probe_keepers.data)[i]);
-		notice_still_working();
-	}
-	buffer_free(&events->probe_keepers);
 	buffer_free(&events->handles);
 	buffer_free(&events->for_each_cpu);
 	close_rings(events);
 	free(events->rings);
-	free(events->attrs);
+	free(events->list);
 	*events = (struct events){ 0 };
 }
 
 static enum ring_kind ring_kind_for(const struct events *events, size_t event)
 {
-	if (event == events->count)
+	if (event == TASK_EVENT)
 		return RING_OF_TASKS;
-	return events->states[event].info.kind == EVENT_SWITCH ? RING_OF_SWITCHES : RING_OF_SAMPLES;
-}
-
-/* The first event stands for the one that reports on tasks, which the user does not know of. */
-static struct event_state *state_of(const struct events *events, size_t event)
-{
-	return &events->states[event < events->count ? event : events->first];
+	return events->list[event].state->info.kind == EVENT_SWITCH ? RING_OF_SWITCHES : RING_OF_SAMPLES;
 }
 
 /* `handle` has its event, and says whether it is for outsiders. */
 static bool open_on_cpu(struct events *events, struct event_handle handle, int tid, size_t cpu_index,
                         struct error *err)
 {
-	struct event_state *state = state_of(events, handle.event);
+	struct event_state *state = events->list[handle.event].state;
 	size_t ring = ring_kind_for(events, handle.event) * events->cpu_count + cpu_index;
 	const char *name = state->info.name;
-	if (state->is_absent)
+	if (state->is_absent && handle.event != TASK_EVENT)
 		return true;
 	struct perf_event_attr *attr = events_attr_of(events, &handle);
 	int cpu = events->rings[ring].cpu;
@@ -235,7 +185,7 @@ static bool open_on_each_cpu(struct events *events, struct event_handle handle, 
 	for (size_t cpu = 0; cpu < events->cpu_count; cpu++)
 		if (!open_on_cpu(events, handle, tid, cpu, err))
 			return false;
-	const struct event_state *state = state_of(events, handle.event);
+	const struct event_state *state = events->list[handle.event].state;
 	if (events->handles.size == size_before && !state->is_absent)
 		return event_explain_refusal(state->info.name, tid, ENOENT, err);
 	if (events->cpus_without_counter && events->attachment_count == 1)
@@ -248,26 +198,44 @@ static bool open_on_each_cpu(struct events *events, struct event_handle handle, 
 	return true;
 }
 
+static bool attach_event(struct events *events, struct event_handle handle, int tid, unsigned flags,
+                         struct error *err)
+{
+	struct perf_event_attr *attr = &events->list[handle.event].attr;
+	attr->inherit = tid >= 0;
+	attr->enable_on_exec = (flags & ATTACH_ON_EXEC) != 0;
+	return open_on_each_cpu(events, handle, tid, err);
+}
+
 bool events_attach(struct events *events, int tid, unsigned flags, struct error *err)
 {
+	bool takes_samples = !(flags & ATTACH_TASKS_ONLY);
 	events->attachment_count++;
-	for (size_t event = flags & ATTACH_TASKS_ONLY ? events->count : 0; event <= events->count; event++) {
-		if (!is_from_perf(state_of(events, event)))
-			continue;
-		events->attrs[event].inherit = tid >= 0;
-		events->attrs[event].enable_on_exec = (flags & ATTACH_ON_EXEC) != 0;
-		if (!open_on_each_cpu(events, (struct event_handle){ .event = (uint16_t)event }, tid, err))
+	for (uint16_t event = TASK_EVENT + 1; takes_samples && event < events->count; event++)
+		if (!attach_event(events, (struct event_handle){ .event = event }, tid, flags, err))
 			return false;
-	}
-	return true;
+	return attach_event(events,
+	                    (struct event_handle){ .event = TASK_EVENT, .tells_of_end = takes_samples }, tid,
+	                    flags, err);
+}
+
+bool events_add_late(struct events *events, struct event_state *state, struct error *err)
+{
+	if (!events_add(events, state, err))
+		return false;
+	struct kernel_event *event = &events->list[events->count - 1];
+	event->is_late = true;
+	event->attr.disabled = 0;
+	return open_on_each_cpu(events, (struct event_handle){ .event = (uint16_t)(events->count - 1) }, -1,
+	                        err);
 }
 
 bool events_attach_outside_wakers(struct events *events, struct error *err)
 {
-	for (size_t event = 0; event < events->count; event++) {
-		if (events->states[event].info.kind != EVENT_WAKING)
+	for (size_t event = TASK_EVENT + 1; event < events->count; event++) {
+		if (events->list[event].state->info.kind != EVENT_WAKING)
 			continue;
-		struct event_info bare = events->states[event].info;
+		struct event_info bare = events->list[event].state->info;
 		bare.stack_mode = STACK_POINTERS; /* The kernel's frames tell a timer from a device. */
 		bare.stack_size = 0;
 		events->outside_attr = event_attr_for(&bare);
@@ -286,7 +254,7 @@ static void control(const struct events *events, bool of_tasks, unsigned request
 	size_t count;
 	const struct event_handle *handles = events_handles(events, &count);
 	for (size_t i = 0; i < count; i++) {
-		if ((handles[i].event == events->count) == of_tasks)
+		if ((handles[i].event == TASK_EVENT) == of_tasks)
 			perf_control(handles[i].fd, request, 0);
 		notice_still_working();
 	}
@@ -337,7 +305,7 @@ bool events_all_ended(struct events *events)
 	for (; events->ended_count < count; events->ended_count++) {
 		const struct event_handle *handle = &handles[events->ended_count];
 		struct pollfd state = { .fd = handle->fd };
-		if (handle->event == events->first && (poll(&state, 1, 0) <= 0 || !(state.revents & POLLHUP)))
+		if (handle->tells_of_end && (poll(&state, 1, 0) <= 0 || !(state.revents & POLLHUP)))
 			return false;
 	}
 	return true;
@@ -368,7 +336,8 @@ static bool close_if_stopped(struct events *events, size_t cpu_index)
 	struct event_handle *handles = events_handles(events, &count);
 	for (size_t i = 0; i < count; i++) {
 		struct event_handle *handle = &handles[i];
-		if (!handle->is_for_whole_cpu || handle->ring % events->cpu_count != cpu_index) {
+		if (handle->fd < 0 || !handle->is_for_whole_cpu ||
+		    handle->ring % events->cpu_count != cpu_index) {
 			handles[kept++] = *handle;
 			continue;
 		}
@@ -411,9 +380,10 @@ bool events_follow_cpus(struct events *events)
 
 bool events_see_kernel(const struct events *events)
 {
-	for (size_t i = 0; i < events->count; i++)
-		if (is_from_perf(&events->states[i]) && events->states[i].info.kind != EVENT_PROBE &&
-		    !events->states[i].is_absent && !events->attrs[i].exclude_kernel)
+	for (const struct kernel_event *event = events->list + 1; event < events->list + events->count;
+	     event++)
+		if (event->state->info.kind != EVENT_PROBE && !event->state->is_absent &&
+		    !event->attr.exclude_kernel)
 			return true;
 	return false;
 }

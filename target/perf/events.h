@@ -20,11 +20,12 @@ enum ring_kind {
 struct event_handle {
 	uint64_t id;
 	uint64_t time_enabled; /* At the last look. */
-	int fd;
-	uint32_t attachment; /* Counts from 1, once for each thread attached to. */
-	uint16_t event;      /* The number of events stands for the one that reports on tasks. */
+	int fd;                /* -1 once its event has been removed. */
+	uint32_t attachment;   /* Counts from 1, once for each thread attached to. */
+	uint16_t event;        /* Its place in the list. */
 	uint16_t ring;
 	bool is_for_whole_cpu;
+	bool tells_of_end;     /* It hangs up when a sampled thread and its descendants have ended. */
 	bool is_for_outsiders; /* See events_attach_outside_wakers. */
 };
 
@@ -35,12 +36,20 @@ struct event_counts {
 /* All zero if the kernel does not answer. */
 struct event_counts event_handle_read(const struct event_handle *handle);
 
+/* One of the kernel's events, which may be open many times. */
+struct kernel_event {
+	struct event_state *state; /* For the one that reports on tasks, the first other one's. */
+	struct perf_event_attr attr;
+	bool is_late; /* It was added after the attaching, so it is open on whole CPUs, whatever is watched.
+	               */
+};
+
+#define TASK_EVENT 0
+
 struct events {
-	struct event_state *states; /* The plan's, including any of another source, which get no handles. */
-	struct perf_event_attr *attrs; /* One for each event, and then the one for tasks. */
-	struct perf_event_attr outside_attr;
+	struct kernel_event *list;
 	size_t count;
-	size_t first; /* Of those that perf records. */
+	struct perf_event_attr outside_attr;
 
 	struct ring *rings;           /* By kind, and then by CPU. */
 	size_t cpu_count, ring_count; /* Offline CPUs have rings too. */
@@ -48,18 +57,22 @@ struct events {
 	size_t cpus_without_counter; /* For the event that is being opened. */
 	int last_without_counter;
 
-	struct buffer probe_keepers; /* Descriptors. */
-	struct buffer handles;       /* By id. */
-	struct buffer for_each_cpu;  /* What to open on a CPU that comes online. */
+	struct buffer handles;      /* By id. */
+	struct buffer for_each_cpu; /* What to open on a CPU that comes online. */
 	size_t ended_count;
 	uint32_t attachment_count;
 };
 
 /* Every thread takes descriptors on every CPU. */
 void events_raise_file_limit(void);
-/* Opens the rings. Call events_close even after a failure. */
-bool events_open(struct events *events, const struct plan *plan, struct event_state *states,
-                 struct error *err);
+/* Opens the rings. `name` is for a refusal. Call events_close even after a failure. */
+bool events_open(struct events *events, const char *name, bool has_switches, struct error *err);
+/* Adds an event to those that events_attach opens. The state must outlive `events`. */
+bool events_add(struct events *events, struct event_state *state, struct error *err);
+/* Adds one to a running recording, and enables it. */
+bool events_add_late(struct events *events, struct event_state *state, struct error *err);
+/* Closes an event everywhere. Its records that are still in the rings can be read. */
+void events_remove(struct events *events, struct event_state *state);
 void events_close(struct events *events);
 
 enum attach_flags {
@@ -78,7 +91,7 @@ bool events_attach_outside_wakers(struct events *events, struct error *err);
 
 static inline struct perf_event_attr *events_attr_of(struct events *events, const struct event_handle *handle)
 {
-	return handle->is_for_outsiders ? &events->outside_attr : &events->attrs[handle->event];
+	return handle->is_for_outsiders ? &events->outside_attr : &events->list[handle->event].attr;
 }
 
 void events_enable_tasks(const struct events *events);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/version.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,7 +11,6 @@
 #include "target/base/notice.h"
 #include "target/base/text_file.h"
 #include "target/perf/tracefs.h"
-#include "target/process/file_routes.h"
 
 #define GROUP_PREFIX "xanalyze_"
 #define GROUP_SIZE 48
@@ -56,8 +56,15 @@ static bool list_if_unowned(void *context, char *line)
 		return true;
 	bool is_anothers = group_of_process(take_decimal(&numbers), living) && !strcmp(group, living) &&
 	                   strcmp(group, own_group) != 0;
-	if (!is_anothers)
-		buffer_printf(context, "-:%s/%.*s\n", group, (int)strcspn(slash + 1, " "), slash + 1);
+	char removal[GROUP_SIZE + 32];
+	snprintf(removal, sizeof(removal), "-:%s/%.*s\n", group, (int)strcspn(slash + 1, " "), slash + 1);
+	/* An event has a line for each of its places. */
+	struct buffer *removals = context;
+	size_t length = strlen(removal);
+	bool is_listed = removals->size >= length &&
+	                 !memcmp(removals->data + removals->size - length, removal, length);
+	if (!is_anothers && !is_listed)
+		buffer_bytes(removals, removal, length);
 	return true;
 }
 
@@ -95,37 +102,8 @@ static bool explain_refusal(const char *name, const char *event, struct error *e
 	return error_set(err, "the board's kernel refuses probe %s: %s", name, strerror(refusal));
 }
 
-static bool install(int list_fd, const struct probe_request *probe, struct event_info *event,
-                    struct error *err)
+bool uprobes_prepare(struct error *err)
 {
-	/* By its descriptor, the kernel takes the very file that was checked, and a path may have blanks. */
-	AUTO_CLOSE int file = open_requested_file(&probe->file);
-	if (file < 0)
-		return error_set(
-			err, "%s on the board is not the build that probe %s was resolved against; try again",
-			probe->file.path, event->name);
-	char name[GROUP_SIZE + 16];
-	snprintf(name, sizeof(name), "%s/p%" PRIu32, own_group, probe->event);
-	AUTO_BUFFER struct buffer line = { 0 };
-	buffer_printf(&line, "%c:%s /proc/self/fd/%d:0x%" PRIx64, probe->is_return ? 'r' : 'p', name, file,
-	              probe->file_offset);
-	if (probe->semaphore_offset)
-		buffer_printf(&line, "(0x%" PRIx64 ")", probe->semaphore_offset);
-	buffer_printf(&line, "%s\n", probe->arguments);
-	if (line.failed || !write_all(list_fd, line.data, line.size))
-		return explain_refusal(event->name, name, err);
-
-	name[strlen(own_group)] = ':';
-	char *format = NULL;
-	bool ok = tracefs_describe(name, &event->perf_config, &format, err);
-	event->format = format;
-	return ok;
-}
-
-bool uprobes_install(const struct plan *plan, struct event_state *events, struct error *err)
-{
-	if (!plan->probe_count)
-		return true;
 	tracefs = tracefs_path(err);
 	if (!tracefs)
 		return false;
@@ -137,10 +115,49 @@ bool uprobes_install(const struct plan *plan, struct event_state *events, struct
 	if (!group_of_process((uint64_t)getpid(), own_group))
 		return error_set(err, "probes need /proc to be mounted on the board");
 	uprobes_remove();
-	for (size_t i = 0; i < plan->probe_count; i++) {
-		notice_still_working();
-		if (!install(fd, &plan->probes[i], &events[plan->probes[i].event].info, err))
-			return false;
-	}
 	return true;
+}
+
+bool uprobes_can_join(void)
+{
+	/* Linux 5.4 has this too, but corrupts a list when perf opens such an event. */
+	return kernel_version() >= KERNEL_VERSION(5, 6, 0);
+}
+
+bool uprobes_define(struct event_info *event, int file, const struct plan *plan,
+                    const struct probe_request *probes, size_t count, struct error *err)
+{
+	char name[GROUP_SIZE + 16];
+	snprintf(name, sizeof(name), "%s/p%" PRIu32, own_group, event->index);
+	AUTO_CLOSE int fd = open_probe_list();
+	for (const struct probe_request *probe = probes; probe < probes + count; probe++) {
+		if (probe > probes && probe->file_offset == probe[-1].file_offset)
+			continue;
+		/* By its descriptor, the kernel takes the very file that was checked, and a path may have
+		 * blanks. */
+		AUTO_BUFFER struct buffer line = { 0 };
+		buffer_printf(&line, "%c:%s /proc/self/fd/%d:0x%" PRIx64,
+		              probe->job == PROBE_KERNEL_RETURN ? 'r' : 'p', name, file, probe->file_offset);
+		if (probe->semaphore_offset)
+			buffer_printf(&line, "(0x%" PRIx64 ")", probe->semaphore_offset);
+		buffer_printf(&line, "%s\n", probe->arguments);
+		if (line.failed || !write_all(fd, line.data, line.size))
+			return explain_refusal(probe->event == NO_EVENT ? event->name
+			                                                : plan->events[probe->event].name,
+			                       name, err);
+		notice_still_working();
+	}
+	name[strlen(own_group)] = ':';
+	char *format = NULL;
+	bool ok = tracefs_describe(name, &event->perf_config, &format, err);
+	event->format = format;
+	return ok;
+}
+
+bool uprobes_delete(const struct event_info *event)
+{
+	char line[GROUP_SIZE + 32];
+	snprintf(line, sizeof(line), "-:%s/p%" PRIu32 "\n", own_group, event->index);
+	AUTO_CLOSE int fd = open_probe_list();
+	return write_all(fd, line, strlen(line)) || errno != EBUSY;
 }

@@ -5,10 +5,15 @@
 #include "common/error.h"
 #include "target/base/event_state.h"
 
-/*
- * First removes what dead agents left. Gives each probe's event its id and format. After a failure, some may
- * be installed.
- */
-bool uprobes_install(const struct plan *plan, struct event_state *events, struct error *err);
-/* Their events must be closed first. */
+/* Checks that there can be probes, and removes what dead agents left. */
+bool uprobes_prepare(struct error *err);
+/* Whether one event can have several places. */
+bool uprobes_can_join(void);
+/* Makes one event of these places in the open file, and fills in its id and its format, which the caller
+ * frees. Its index must be unique. */
+bool uprobes_define(struct event_info *event, int file, const struct plan *plan,
+                    const struct probe_request *probes, size_t count, struct error *err);
+/* False while some process has the event open, so that the kernel keeps it. */
+bool uprobes_delete(const struct event_info *event);
+/* Deletes them all. Their events must be closed first. */
 void uprobes_remove(void);

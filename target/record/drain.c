@@ -5,9 +5,15 @@
 
 #include "common/io.h"
 #include "target/perf/kernel_record.h"
+#include "target/record/probe_hits.h"
 
 /* A mapping with the longest path, and the notice of a loss that the kernel may put before it. */
 #define LARGEST_TASK_RECORD (PATH_MAX + 256)
+
+static struct event_state *state_of(const struct drain *drain, const struct event_handle *handle)
+{
+	return drain->events->list[handle->event].state;
+}
 
 static bool is_duplicate(struct thread *thread, const struct event_handle *handle)
 {
@@ -30,7 +36,7 @@ static void drop_stale_user_side(struct thread *thread, const struct event_info 
 static bool read_sample(struct drain *drain, struct kernel_record *record, const struct event_handle *handle)
 {
 	struct sample *sample = &drain->sample;
-	sample->event = handle->event;
+	sample->event = state_of(drain, handle)->info.index;
 	sample->cpu = (uint32_t)drain->events->rings[handle->ring].cpu;
 	if (kernel_record_sample(record, events_attr_of(drain->events, handle), sample, drain->kernel_frames))
 		return true;
@@ -48,13 +54,16 @@ static bool has_schedule(const struct drain *drain, const struct thread *thread,
 static void apply_sample(struct drain *drain, struct kernel_record *record, const struct event_handle *handle,
                          struct thread *thread)
 {
-	const struct event_info *event = &drain->events->states[handle->event].info;
+	const struct event_info *event = &state_of(drain, handle)->info;
 	bool is_wanted = event->kind == EVENT_WAIT ? has_schedule(drain, thread, record->time)
 	                                           : !thread->process->is_ignored;
 	if (!is_wanted || !read_sample(drain, record, handle))
 		return;
 	drop_stale_user_side(thread, event, &drain->sample);
-	output_sample(drain->output, thread, &drain->sample);
+	if (event->kind == EVENT_PROBE)
+		probe_hit(drain->probes, state_of(drain, handle), drain->output, thread, &drain->sample);
+	else
+		output_sample(drain->output, thread, &drain->sample);
 }
 
 static void start_watching(struct drain *drain, struct thread *thread, uint64_t time)
@@ -92,6 +101,8 @@ static void apply_mapping(struct drain *drain, struct kernel_record *record, str
 	struct mapping_report mapping;
 	if (!kernel_record_mapping(record, &mapping, path, sizeof(path)))
 		return;
+	if (!thread->process->is_ignored)
+		probes_note_mapping(drain->probes, &mapping.identity, mapping.inode);
 	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 		process_unmap(thread->process, &mapping);
 	else
@@ -116,8 +127,10 @@ static void apply_name(struct drain *drain, struct kernel_record *record)
 	}
 	output_task(drain->output, is_exec ? RECORD_EXEC : RECORD_RENAME, thread, &task);
 	thread_rename(thread, task.name);
-	if (is_exec)
-		tasks_exec(drain->tasks, thread);
+	if (!is_exec)
+		return;
+	tasks_exec(drain->tasks, thread);
+	open_calls_forget(&drain->probes->calls, task.pid);
 }
 
 static void apply_fork(struct drain *drain, struct kernel_record *record, struct thread *parent)
@@ -143,6 +156,8 @@ static void apply_exit(struct drain *drain, const struct kernel_record *record, 
 		return;
 	output_task(drain->output, RECORD_EXIT, thread,
 	            &(struct task_record){ .time = record->time, .pid = record->pid, .tid = record->tid });
+	if (thread->process->live_thread_count == 1)
+		open_calls_forget(&drain->probes->calls, record->pid);
 	tasks_exit(drain->tasks, thread);
 }
 
@@ -195,6 +210,15 @@ static void apply_thread_record(struct drain *drain, struct kernel_record *recor
 		                  (uint32_t)drain->events->rings[handle->ring].cpu, record->time);
 }
 
+/* Its event is open on whole CPUs, so it may be of any process. */
+static void apply_late_sample(struct drain *drain, struct kernel_record *record,
+                              const struct event_handle *handle)
+{
+	struct thread *thread = tasks_find(drain->tasks, record->tid);
+	if (thread && thread->process->pid == record->pid && thread_is_watched(thread))
+		apply_sample(drain, record, handle, thread);
+}
+
 static void apply_loss(struct drain *drain, size_t ring_index, uint64_t count, uint64_t time)
 {
 	struct ring *ring = &drain->events->rings[ring_index];
@@ -203,6 +227,8 @@ static void apply_loss(struct drain *drain, size_t ring_index, uint64_t count, u
 		                                  [RING_OF_SWITCHES] = LOSS_SWITCH_RING };
 	enum ring_kind kind = events_ring_kind(drain->events, ring_index);
 	ring->lost += count;
+	if (kind == RING_OF_SAMPLES) /* An exit and the next entry may both be missing. */
+		open_calls_forget(&drain->probes->calls, 0);
 	if (!drain->times->watching_since && kind != RING_OF_TASKS) /* None of them was wanted. */
 		return;
 	output_loss(drain->output, causes[kind], count, MAX_OF(ring->last_time, drain->times->start), time);
@@ -224,16 +250,17 @@ static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 	if (!handle)
 		return;
 	if (record.type == PERF_RECORD_SAMPLE)
-		drain->events->states[handle->event].has_fired = true;
+		state_of(drain, handle)->has_fired = true;
 	bool is_throttle = record.type == PERF_RECORD_THROTTLE || record.type == PERF_RECORD_UNTHROTTLE;
 	if (is_throttle && !drain->times->watching_since) /* It would begin the recording. */
 		return;
 	if (is_throttle)
-		output_throttle(drain->output, record.time, handle->event,
+		output_throttle(drain->output, record.time, state_of(drain, handle)->info.index,
 		                (uint32_t)drain->events->rings[ring_index].cpu,
 		                record.type == PERF_RECORD_THROTTLE);
-	else if (record.type != PERF_RECORD_SAMPLE ||
-	         drain->events->states[handle->event].info.kind != EVENT_WAKING)
+	else if (drain->events->list[handle->event].is_late)
+		apply_late_sample(drain, &record, handle);
+	else if (record.type != PERF_RECORD_SAMPLE || state_of(drain, handle)->info.kind != EVENT_WAKING)
 		apply_thread_record(drain, &record, handle);
 	else if (record.time >= drain->times->start && record.time <= drain->times->end &&
 	         read_sample(drain, &record, handle))
@@ -287,6 +314,8 @@ void drain_begin(struct drain *drain)
 	tasks_each(drain->tasks, watch_if_awaited, drain);
 	if (drain->scheduling.is_recorded)
 		tasks_each(drain->tasks, note_present, drain);
+	for (const struct mapped_file *file = drain->tasks->files.first; file; file = file->next)
+		probes_note_mapping(drain->probes, &file->identity, file->inode);
 }
 
 void drain_rings(struct drain *drain)

@@ -1,12 +1,13 @@
 /* Takes the rings' records in order of time, and applies each to the tasks and the output. */
 #pragma once
 
-#include "target/perf/events.h"
+#include "target/probe/probes.h"
 #include "target/record/scheduling.h"
 #include "target/record/source.h"
 
 struct drain {
 	struct events *events;
+	struct probes *probes;
 	struct task_table *tasks;
 	struct output *output;
 	struct scheduling scheduling;

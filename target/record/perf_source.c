@@ -13,6 +13,7 @@
 struct perf_source {
 	struct live_recording *recording;
 	struct events events;
+	struct probes probes;
 	uint64_t last_hardware_check;
 	bool counter_failed_last_check;
 	struct drain drain;
@@ -30,6 +31,24 @@ static bool describe_tracepoints(struct live_recording *recording, struct error 
 		event->format = format;
 	}
 	return true;
+}
+
+/* A probe's event gets its samples from those of the kernel, which need not be one for one. */
+static bool open_events(struct perf_source *source, struct error *err)
+{
+	struct live_recording *recording = source->recording;
+	const struct plan *plan = recording->plan;
+	if (plan->probe_count && !uprobes_prepare(err))
+		return false;
+	if (!events_open(&source->events, plan->events[0].name, source->drain.scheduling.is_recorded, err))
+		return false;
+	for (size_t i = 0; i < plan->event_count; i++) {
+		enum event_kind kind = plan->events[i].kind;
+		bool is_opened = event_traits(kind)->source == SOURCE_PERF && kind != EVENT_PROBE;
+		if (is_opened && !events_add(&source->events, &recording->events[i], err))
+			return false;
+	}
+	return probes_install(&source->probes, plan, 0, err);
 }
 
 static bool attach(struct perf_source *source, struct error *err)
@@ -51,16 +70,18 @@ static bool perf_source_open(void *state, struct live_recording *recording, stru
 	struct drain *drain = &source->drain;
 	source->recording = recording;
 	drain->events = &source->events;
+	source->probes.events = &source->events;
+	source->probes.states = recording->events;
+	drain->probes = &source->probes;
 	drain->tasks = &recording->tasks;
 	drain->times = &recording->times;
 	drain->awaited = plan->awaits_processes ? plan->processes : NULL;
 
 	events_raise_file_limit();
 	scheduling_prepare(&drain->scheduling, recording->events, plan->event_count);
-	if (!describe_tracepoints(recording, err) || !uprobes_install(plan, recording->events, err) ||
-	    !events_open(&source->events, plan, recording->events, err) || !attach(source, err))
+	if (!describe_tracepoints(recording, err) || !open_events(source, err) || !attach(source, err))
 		return false;
-	if (source->events.attrs[source->events.first].exclude_kernel)
+	if (source->events.list[TASK_EVENT + 1].attr.exclude_kernel)
 		notice("time in the kernel is left out: that needs root, or kernel.perf_event_paranoid at most 1");
 	recording->has_kernel_frames |= events_see_kernel(&source->events);
 	recording->online_cpu_count = source->events.online_count;
@@ -123,6 +144,9 @@ static bool perf_source_work(void *state)
 {
 	struct perf_source *source = state;
 	drain_rings(&source->drain);
+	const char *replaced = probes_follow_files(&source->probes);
+	if (replaced)
+		notice("%s has been replaced, and the new build is not probed", replaced);
 	uint64_t now = monotonic_ns();
 	if (now - source->last_hardware_check < HARDWARE_CHECK_INTERVAL)
 		return true;
@@ -137,6 +161,7 @@ static bool perf_source_stop(void *state, struct error *err)
 	if (!source->drain.scheduling.is_recorded) /* Otherwise no thread's last switch may be missing. */
 		source->recording->times.end = monotonic_ns();
 	drain_finish(&source->drain);
+	probes_explain_silence(&source->probes);
 	return counters_check(&source->events, err);
 }
 
@@ -144,7 +169,11 @@ static void perf_source_close(void *state)
 {
 	struct perf_source *source = state;
 	events_close(&source->events);
+	probes_free(&source->probes);
 	uprobes_remove();
+	for (size_t i = 0; i < source->recording->plan->event_count; i++)
+		if (source->recording->events[i].info.kind == EVENT_TRACEPOINT)
+			free((void *)source->recording->events[i].info.format);
 }
 
 const struct source_type perf_source_type = {

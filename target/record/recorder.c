@@ -49,8 +49,6 @@ static void recorder_free(struct recorder *recorder)
 	}
 	output_free(recording->output);
 	tasks_clear(&recording->tasks);
-	for (size_t i = 0; recording->events && i < recording->plan->event_count; i++)
-		free((void *)recording->events[i].info.format);
 	free(recording->events);
 	free(recorder);
 }

@@ -140,9 +140,7 @@ static void examine_events(int64_t *facts, bool may_try_whole_system)
 
 	struct events events;
 	struct error err;
-	struct event_state state = event_state_for(&event, 0);
-	bool has_rings =
-		events_open(&events, &(struct plan){ .events = &event, .event_count = 1 }, &state, &err);
+	bool has_rings = events_open(&events, event.name, false, &err);
 	facts[FACT_RING_SIZE] =
 		has_rings ? (int64_t)events.rings[RING_OF_SAMPLES * events.cpu_count].size : 0;
 	facts[FACT_RING_SIZE_WANTED] = SAMPLE_RING_SIZE;

@@ -10,6 +10,7 @@
 #include "target/base/signals.h"
 #include "target/serve/examine.h"
 #include "target/serve/file_server.h"
+#include "target/serve/file_users.h"
 #include "target/serve/spool_server.h"
 #include "target/spool/detached.h"
 
@@ -146,6 +147,8 @@ static void handle_request(struct session *session, struct link_frame *frame)
 		stop_recording(session, cursor_varint(&frame->payload) ? SIGINT : SIGTERM);
 	else if (frame->type == FRAME_EXAMINE)
 		examine(&frame->payload, &session->out);
+	else if (frame->type == FRAME_LIST_USERS)
+		list_file_users(&frame->payload, &session->out);
 	else if (frame->type == FRAME_FIND_FILE)
 		file_server_find(&frame->payload, &session->out);
 	else if (frame->type == FRAME_OPEN_FILE)

@@ -26,6 +26,22 @@ static void test_map_keeps_every_pair_as_it_grows(void **state)
 	map_free_with_values(&map);
 }
 
+static void test_removal_leaves_the_other_keys(void **state)
+{
+	(void)state;
+	static char values[3000];
+	struct map map = { 0 };
+	for (size_t i = 0; i < ARRAY_LEN(values); i++)
+		map_put(&map, i, 7, &values[i]);
+	for (size_t i = 0; i < ARRAY_LEN(values); i += 3)
+		assert_ptr_equal(map_remove(&map, i, 7), &values[i]);
+	assert_null(map_remove(&map, 0, 7));
+	for (size_t i = 0; i < ARRAY_LEN(values); i++)
+		assert_ptr_equal(map_get(&map, i, 7), i % 3 ? &values[i] : NULL);
+	assert_int_equal(map.count, 2000);
+	map_free(&map);
+}
+
 static void test_equal_strings_are_one_pointer(void **state)
 {
 	(void)state;
@@ -42,6 +58,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_map_keeps_every_pair_as_it_grows),
+		cmocka_unit_test(test_removal_leaves_the_other_keys),
 		cmocka_unit_test(test_equal_strings_are_one_pointer),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,40 @@
+"""A probed file that changes never runs a stale instruction, and never loses hits in silence."""
+
+import pytest
+
+
+class Builds:
+    """Two builds of priced.c on the board. The first is installed as `path`."""
+
+    def __init__(self, board, board_dir, compile):
+        programs = [compile("priced.c", flags=[f"-DRATE={rate}", *board.spec.probe_flags]) for rate in (3, 7)]
+        self.path = board.push(programs[0], f"{board_dir}/app")
+        self.next = board.push(programs[1], f"{board_dir}/next")
+        self.options = [word for program in programs for word in ("--debug-dir", program.debug_dir)]
+        self.options += ["-x", self.path]
+
+
+@pytest.fixture
+def builds(board, board_dir, compile):
+    return Builds(board, board_dir, compile)
+
+
+@pytest.mark.every_arch
+def test_a_file_that_is_overwritten_runs_its_own_instructions(builds, xanalyze):
+    script = f"{builds.path}; cat {builds.next} >{builds.path}; {builds.path}"
+    result = xanalyze("trace", *builds.options, "rate", "--", "sh", "-c", script)
+    assert "built with 3, got 3" in result.stdout and "built with 7, got 7" in result.stdout
+    assert f"{builds.path} is being overwritten" in result.stderr
+
+
+def test_a_file_that_is_open_for_writing_is_refused(board, board_dir, builds, xanalyze):
+    board.spawn(["sh", "-c", f"exec 3>>{builds.path}; touch {board_dir}/open; exec sleep 300"])
+    board.wait_until(f"test -e {board_dir}/open")
+    assert "open for writing" in xanalyze("trace", *builds.options, "rate", "--", "true", status=1).stderr
+
+
+def test_no_hits_are_explained_when_the_file_was_never_loaded(builds, xanalyze):
+    reason = f"no watched process loaded {builds.path}"
+    assert reason in xanalyze("trace", *builds.options, "rate", "--", builds.next).stderr
+    unselected = xanalyze("trace", *builds.options, "rate if 0", "--", builds.path).stderr
+    assert "Traced 0 hits" in unselected and reason not in unselected

@@ -1,0 +1,15 @@
+/* Its first instruction differs with -DRATE. */
+#include <stdio.h>
+
+__attribute__((noinline, used)) int rate(void)
+{
+	__asm__ volatile("");
+	return RATE;
+}
+
+int main(void)
+{
+	int (*volatile opaque)(void) = rate;
+	printf("built with %d, got %d\n", RATE, opaque());
+	return 0;
+}

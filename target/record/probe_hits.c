@@ -1,0 +1,129 @@
+#include "target/record/probe_hits.h"
+
+#include <string.h>
+
+#include "arch/agent.h"
+
+/* The most that a latency probe's fields take; the kernel allows no more. */
+#define MAX_TIMED_FIELDS_SIZE 8192
+
+struct hit {
+	struct probes *probes;
+	const struct probe_group *group;
+	struct output *output;
+	struct thread *thread;
+	const struct sample *sample;
+};
+
+static uint64_t read_word(const struct sample *sample, struct word_place place)
+{
+	uint64_t word = 0;
+	if (place.is_on_stack)
+		stack_copy_read(&sample->stack, sample->stack.start + place.index, sample->word_size, &word);
+	else
+		word = sample->user_regs.values[place.index % MAX_REGISTERS];
+	return word;
+}
+
+static struct call_key call_at(const struct hit *hit, const struct probe_request *probe)
+{
+	const struct sample *sample = hit->sample;
+	return (struct call_key){
+		.pid = sample->pid,
+		.function = hit->group->target->first_event * MAX_PROBES + probe->function,
+		.stack_pointer = sample->stack.start + probe->frame_size,
+		.return_address = read_word(sample, probe->words[0]) & ~agent_auth_mask(),
+	};
+}
+
+static void give_sample(const struct hit *hit, const struct probe_request *probe, uint64_t duration)
+{
+	if (probe->event == NO_EVENT)
+		return;
+	struct sample sample = *hit->sample;
+	sample.event = hit->group->target->first_event + probe->event;
+	if (!hit->probes->states[sample.event].info.stack_size)
+		sample.stack = (struct stack_copy){ .start = sample.stack.start };
+	static uint8_t storage[MAX_TIMED_FIELDS_SIZE + CALL_DURATION_SIZE];
+	if (probe->flags & PROBE_TELLS_DURATION) {
+		struct buffer fields = buffer_fixed(storage, sizeof(storage));
+		buffer_bytes(&fields, sample.fields, MIN_OF(sample.fields_size, MAX_TIMED_FIELDS_SIZE));
+		buffer_uint(&fields, duration, CALL_DURATION_SIZE);
+		sample.fields = fields.data;
+		sample.fields_size = fields.size;
+	}
+	output_sample(hit->output, hit->thread, &sample);
+}
+
+static void enter(const struct hit *hit, const struct probe_request *probe)
+{
+	struct call_key call = call_at(hit, probe);
+	uint64_t now = hit->sample->time, start;
+	if (probe->flags & PROBE_IS_LOOP_HEAD && open_calls_find(&hit->probes->calls, &call, &start))
+		return;
+	if (open_calls_begin(&hit->probes->calls, &call, now))
+		give_sample(hit, probe, 0);
+	else
+		output_loss(hit->output, LOSS_MEMORY, 1, now, now);
+}
+
+static void leave(const struct hit *hit, const struct probe_request *probe)
+{
+	struct call_key call = call_at(hit, probe);
+	uint64_t start;
+	if (open_calls_end(&hit->probes->calls, &call, &start))
+		give_sample(hit, probe, hit->sample->time - start);
+	else if (!(probe->flags & PROBE_IS_SHARED))
+		give_sample(hit, probe, NO_DURATION);
+}
+
+static void run_probe(const struct hit *hit, const struct probe_request *probe)
+{
+	const struct sample *sample = hit->sample;
+	if (probe->job == PROBE_ENTRY)
+		enter(hit, probe);
+	else if (probe->job == PROBE_EXIT)
+		leave(hit, probe);
+	else if (probe->job == PROBE_NEW_STACK)
+		hit->thread->new_stack_top = read_word(sample, probe->words[0]);
+	else if (probe->job == PROBE_OLD_STACK)
+		open_calls_move(&hit->probes->calls, sample->pid, read_word(sample, probe->words[0]),
+		                read_word(sample, probe->words[1]), hit->thread->new_stack_top);
+	else
+		give_sample(hit, probe, 0);
+}
+
+/* The first of the group's probes that is at or after the offset. */
+static const struct probe_request *first_probe_from(const struct probe_group *group, uint64_t offset)
+{
+	size_t low = 0, high = group->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (group->probes[middle].file_offset < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return &group->probes[low];
+}
+
+void probe_hit(struct probes *probes, struct event_state *state, struct output *output, struct thread *thread,
+               const struct sample *sample)
+{
+	const struct probe_group *group = (const struct probe_group *)state;
+	const struct probe_request *end = group->probes + group->count;
+	group->target->was_hit = true;
+	uint64_t offset = group->probes->file_offset;
+	if (offset != end[-1].file_offset) {
+		const struct code_mapping *mapping =
+			address_space_find(&thread->process->space, sample->user_pc);
+		offset = mapping ? mapping->file_offset + (sample->user_pc - mapping->start) : UINT64_MAX;
+	}
+	const struct probe_request *probe = first_probe_from(group, offset);
+	if (probe == end || probe->file_offset != offset) {
+		output_loss(output, LOSS_MAPPINGS, 1, sample->time, sample->time);
+		open_calls_forget(&probes->calls, sample->pid);
+	}
+	for (; probe < end && probe->file_offset == offset; probe++)
+		run_probe(&(struct hit){ probes, group, output, thread, sample }, probe);
+}
