@@ -11,6 +11,8 @@
 #define MAX_FIELDS_SIZE 16384
 #define MAX_EVENTS 8192
 #define UNKNOWN_CPU UINT32_MAX
+/* The pid or tid of a task in the last steps of its exit, when the kernel has taken its own. */
+#define RELEASED_TASK_ID UINT32_MAX
 
 enum stack_mode {
 	STACK_NONE,

@@ -137,6 +137,14 @@ static void take_task_loss(struct processes *processes, uint64_t time)
 	processes->scan.last_loss = MAX_OF(processes->scan.last_loss, time);
 }
 
+/* A thread that has lost its id has exited, and must not pass for a new one that lives on. */
+static void take_sign_of_life(struct processes *processes, uint32_t pid, uint32_t tid,
+                              const struct resolved_entry *resolved)
+{
+	if (tid != RELEASED_TASK_ID)
+		note_activity(processes, pid, tid, &resolved->thread, resolved->raw->time);
+}
+
 static bool take_entry(void *context, const struct resolved_entry *resolved, struct error *err)
 {
 	(void)err;
@@ -154,15 +162,13 @@ static bool take_entry(void *context, const struct resolved_entry *resolved, str
 	else if (entry->kind == ENTRY_RENAME)
 		note_activity(processes, entry->task.pid, entry->task.tid, &resolved->thread, entry->time);
 	else if (entry->kind == ENTRY_SWITCH)
-		note_activity(processes, entry->change.pid, entry->change.tid, &resolved->thread,
-		              entry->time);
+		take_sign_of_life(processes, entry->change.pid, entry->change.tid, resolved);
 	else if (entry->kind == ENTRY_EVENT && entry->event->index < MAX_EVENTS)
 		is_waking[entry->event->index] = entry->event->kind == EVENT_WAKING;
 	/* A waker need not be a watched process. */
 	else if (entry->kind == ENTRY_SAMPLE && entry->sample->event < MAX_EVENTS &&
 	         !is_waking[entry->sample->event])
-		note_activity(processes, entry->sample->pid, entry->sample->tid, &resolved->thread,
-		              entry->time);
+		take_sign_of_life(processes, entry->sample->pid, entry->sample->tid, resolved);
 	else if (entry->kind == ENTRY_GAP ||
 	         (entry->kind == ENTRY_LOSS && may_be_of_tasks(resolved->overview, entry->loss.cause)))
 		take_task_loss(processes, entry->time);
@@ -217,17 +223,24 @@ static void share_out_threads(struct processes *processes)
 static void settle_life(const struct processes *processes, struct profiled_process *process)
 {
 	const struct process_scan *scan = &processes->scan;
+	/* The agent follows tasks for a while before the recording starts. */
+	if (process->life.start < process->input->start)
+		process->start = START_BEFORE;
 	if (process->start == START_BEFORE)
-		process->life.start = MIN_OF(process->life.start, process->input->start);
+		process->life.start = process->input->start;
 	bool exit_may_be_lost = scan->has_lost_tasks && scan->last_loss >= process->life.end;
 	if (process->live_threads && process->end != END_LOST)
 		process->end = exit_may_be_lost ? END_LOST : END_AFTER;
 	if (process->end == END_AFTER)
 		process->life.end = MAX_OF(process->life.end, process->input->end);
+	if (process->life.end < process->life.start) {
+		process->passes &= process->end != END_EXIT;
+		process->life.end = process->life.start;
+	}
 	struct interval shown = process->input->shown;
 	/* The idle task is no process; nor is the -1 of a task that has lost its id. */
-	process->passes &= process->pid && process->pid != UINT32_MAX && process->life.start < shown.end &&
-	                   process->life.end >= shown.start;
+	process->passes &= process->pid && process->pid != RELEASED_TASK_ID &&
+	                   process->life.start < shown.end && process->life.end >= shown.start;
 }
 
 static void settle_cpu(const struct processes *processes, struct profiled_process *process)

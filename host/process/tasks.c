@@ -14,10 +14,15 @@ static void drop_spaces(struct tasks *tasks)
 
 static const char *name_thread(struct tasks *tasks, uint32_t tid, const char *name)
 {
-	AUTO_FREE char *unknown = name && *name ? NULL
-	                          : tid         ? must_asprintf(":%u", tid)
-	                                        : must_strdup("swapper");
-	name = intern(&tasks->names, unknown ?: name);
+	AUTO_FREE char *numbered = NULL;
+	bool is_named = name && *name;
+	if (tid == RELEASED_TASK_ID)
+		name = "[exiting]";
+	else if (!is_named && !tid)
+		name = "swapper";
+	else if (!is_named)
+		name = numbered = must_asprintf(":%u", tid);
+	name = intern(&tasks->names, name);
 	map_put(&tasks->thread_names, tid, 0, (void *)name);
 	return name;
 }

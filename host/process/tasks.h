@@ -20,5 +20,5 @@ void tasks_free(struct tasks *tasks);
 
 /* Valid until the next entry is applied. Empty for an unknown process. */
 const struct address_space *tasks_address_space(const struct tasks *tasks, uint32_t pid);
-/* Interned, and valid until tasks_free. A thread that was never named is ":TID". */
+/* Interned, and valid until tasks_free. A thread that was never named is ":TID", or "[exiting]". */
 const char *tasks_thread_name(struct tasks *tasks, uint32_t tid);

@@ -82,6 +82,32 @@ static void test_reuse_loss_and_exec_by_a_second_thread(void **state)
 	read_entries(entries, ARRAY_LEN(entries), check_lives);
 }
 
+static void check_lives_within_recording(const struct processes *processes)
+{
+	assert_int_equal(processes->listed.count, 2);
+	vec_for_each(process, &processes->listed) {
+		assert_int_equal((*process)->start, START_BEFORE);
+		assert_int_equal((*process)->life.start, 100);
+	}
+	const struct profiled_process *child = processes->listed.items[1];
+	assert_int_equal(child->pid, 3);
+	assert_int_equal(child->end, END_EXIT);
+	assert_int_equal(child->life.end, 150);
+}
+
+static void test_tasks_before_the_start_and_after_their_exit(void **state)
+{
+	(void)state;
+	const struct entry entries[] = {
+		FORK(10, 2, 1),
+		EXIT(20, 2, 2),
+		FORK(30, 3, 1),
+		EXIT(150, 3, 3),
+		{ ENTRY_SWITCH, 160, .change = { SWITCH_BLOCKED, 3, RELEASED_TASK_ID } },
+	};
+	read_entries(entries, ARRAY_LEN(entries), check_lives_within_recording);
+}
+
 #define CHAIN_LENGTH 20000
 
 static void check_chain(const struct processes *processes)
@@ -101,6 +127,8 @@ static void test_long_chain_of_forks(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(test_reuse_loss_and_exec_by_a_second_thread),
+		                            cmocka_unit_test(
+						    test_tasks_before_the_start_and_after_their_exit),
 		                            cmocka_unit_test(test_long_chain_of_forks) };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
