@@ -154,6 +154,7 @@ void plan_write(struct buffer *out, const struct plan *plan)
 	buffer_varint(out, plan->probe_count);
 	for (size_t i = 0; i < plan->probe_count; i++)
 		write_probe(out, &plan->probes[i]);
+	buffer_varint(out, plan->realtime_priority);
 }
 
 bool plan_read(struct cursor *cur, struct plan *plan)
@@ -179,6 +180,7 @@ bool plan_read(struct cursor *cur, struct plan *plan)
 	plan->probes = read_array(cur, MAX_PROBES, sizeof(*plan->probes), &plan->probe_count);
 	for (size_t i = 0; i < plan->probe_count; i++)
 		plan->probes[i] = read_probe(cur, plan);
+	plan->realtime_priority = cursor_varint_max(cur, MAX_REALTIME_PRIORITY);
 	return !cur->failed && plan->event_count > 0;
 }
 

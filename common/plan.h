@@ -7,6 +7,7 @@
 #define DEFAULT_FREQUENCY 499
 #define DEFAULT_STACK_SIZE 32768
 #define MIN_STACK_SIZE 8
+#define MAX_REALTIME_PRIORITY 99
 #define MIN_RING_SIZE (512 * KIB)
 
 /* An event to record. Its place in the plan becomes its index in the recording. */
@@ -102,7 +103,8 @@ struct plan {
 	bool whole_system;
 	bool awaits_processes; /* `processes` are names, which are watched from each exec. */
 
-	uint64_t duration; /* In ns; 0 for no limit. */
+	uint64_t duration;          /* In ns; 0 for no limit. */
+	uint64_t realtime_priority; /* For the agent; or 0. */
 
 	const char *output_path;    /* On the board, for a recording that outlasts the link; else NULL. */
 	uint64_t ring_size;         /* 0 keeps all. */

@@ -55,6 +55,7 @@ enum loss_cause {
 	LOSS_SWITCH_RING,   /* Switches: their ring was full. */
 	LOSS_SWITCH_OUTPUT, /* Switches: the link or the disk did not keep up. */
 	LOSS_MAPPINGS,      /* Samples: mapping records may have been dropped before them. */
+	LOSS_STARVED,       /* Samples: their ring was full, as other threads kept the agent from running. */
 	LOSS_CAUSE_COUNT,
 };
 

@@ -62,6 +62,9 @@ static bool take_option(struct request *request, const char *option, char *value
 		ok = *(plan->output_path = value);
 	else if (!strcmp(option, "-F"))
 		ok = parse_decimal(value, frequency) && *frequency;
+	else if (!strcmp(option, "-r"))
+		ok = parse_decimal(value, &plan->realtime_priority) &&
+		     plan->realtime_priority <= MAX_REALTIME_PRIORITY;
 	else if (!strcmp(option, "--duration"))
 		ok = parse_duration(value, &plan->duration) && plan->duration;
 	else if (!strcmp(option, "--stack-size"))

@@ -41,6 +41,7 @@
 	X(OPTION_PID, "pid")                                                                                 \
 	X(OPTION_PROBE, "probe")                                                                             \
 	X(OPTION_PROCESSES, "processes")                                                                     \
+	X(OPTION_REALTIME, "realtime")                                                                       \
 	X(OPTION_RING, "ring")                                                                               \
 	X(OPTION_SHOW_TASK_EVENTS, "show-task-events")                                                       \
 	X(OPTION_SLOWER_THAN, "slower-than")                                                                 \

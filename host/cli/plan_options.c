@@ -15,6 +15,8 @@ const struct option_group watch_option_group = {
 		{ OPTION_ALL_CPUS, 'a', NULL, "The whole system", NULL },
 		{ OPTION_WAIT, 0, NULL, "With -p NAME: wait for it to start, and follow its restarts", NULL },
 		{ OPTION_DURATION, 0, "T", "Stop after this long: 500ms, 10s, 2m", NULL },
+		{ OPTION_REALTIME, 'r', "PRIORITY", "Run the agent at this real-time priority, 1 to 99",
+	          NULL },
 		{ 0 },
 	},
 };
@@ -80,7 +82,9 @@ static bool read_targets(const struct arguments *arguments, struct planned *out,
 	plan->processes = (const char **)out->processes.items;
 	plan->threads = (const char **)out->threads.items;
 
-	if (!option_duration(arguments, OPTION_DURATION, &plan->duration, err))
+	if (!option_number(arguments, OPTION_REALTIME, 1, MAX_REALTIME_PRIORITY, &plan->realtime_priority,
+	                   err) ||
+	    !option_duration(arguments, OPTION_DURATION, &plan->duration, err))
 		return false;
 	return plan->duration || !option_given(arguments, OPTION_DURATION) ||
 	       error_usage(err, "--duration must be more than 0");

@@ -22,6 +22,8 @@ static const struct {
 	                       "the kernel's ring was full; the time around them is marked unknown" },
 	[LOSS_SWITCH_OUTPUT] = { "switch-output",
 	                         "the link, the disk or the agent's memory did not suffice; the time around them is marked unknown" },
+	[LOSS_STARVED] = { "starved",
+	                   "busy or real-time threads kept the agent from running; use --realtime" },
 };
 
 const char *loss_cause_name(enum loss_cause cause)

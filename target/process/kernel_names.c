@@ -2,7 +2,13 @@
 
 #include <string.h>
 
+#include "common/lines.h"
+
 #define PAGE_SHIFT 12
+
+struct module_range {
+	uint64_t start, size;
+};
 
 bool kernel_names_load(struct kernel_names *names, int fd)
 {
@@ -12,8 +18,39 @@ bool kernel_names_load(struct kernel_names *names, int fd)
 	return names->announced;
 }
 
+/* NAME SIZE USES USERS STATE 0xADDRESS */
+static bool add_module_range(void *ranges, char *line)
+{
+	char *size = strchr(line, ' '), *address = strstr(line, " 0x");
+	if (!address)
+		return true;
+	size++;
+	address += strlen(" 0x");
+	buffer_bytes(ranges, &(struct module_range){ take_hex(&address), take_decimal(&size) },
+	             sizeof(struct module_range));
+	return true;
+}
+
+void kernel_names_bound_modules(struct kernel_names *names, int fd)
+{
+	take_lines(fd, add_module_range, &names->module_ranges);
+}
+
+/* From Linux 6.4 a module's size counts parts that lie elsewhere, so ranges may overlap. */
+static void end_with_module(const struct kernel_names *names, struct kernel_symbol *symbol)
+{
+	const struct module_range *ranges = (const struct module_range *)names->module_ranges.data;
+	uint64_t end = 0;
+	for (size_t i = 0; i < names->module_ranges.size / sizeof(*ranges); i++)
+		if (symbol->start - ranges[i].start < ranges[i].size)
+			end = MAX_OF(end, ranges[i].start + ranges[i].size);
+	if (end && end < symbol->end)
+		symbol->end = end;
+}
+
 void kernel_names_free(struct kernel_names *names)
 {
+	buffer_free(&names->module_ranges);
 	kernel_symbols_free(&names->symbols);
 	free(names->announced);
 }
@@ -41,6 +78,10 @@ bool kernel_names_take_new(struct kernel_names *names, uint64_t address, struct 
 	if (names->seen_count == MAX_SEEN_FUNCTIONS)
 		forget_searches(names);
 	bool is_found = kernel_symbols_find(&names->symbols, address, out);
+	if (is_found && *out->module) {
+		end_with_module(names, out);
+		is_found = address < out->end;
+	}
 	names->seen[++names->seen_count] =
 		is_found ? (struct seen_function){ out->start, (uint32_t)(out->end - out->start), *first }
 			 : (struct seen_function){ address, 1, *first };

@@ -14,6 +14,7 @@ struct seen_function {
 
 struct kernel_names {
 	struct kernel_symbols symbols;
+	struct buffer module_ranges;
 	uint8_t *announced; /* A bit for each symbol. */
 	/* A search is slow, so its result is listed under the page that was asked for. Index 0 ends a list.
 	 */
@@ -23,6 +24,9 @@ struct kernel_names {
 
 /* `names` starts zeroed. Adopts a descriptor of /proc/kallsyms, or -1 for no names. False without memory. */
 bool kernel_names_load(struct kernel_names *names, int fd);
+/* Adopts a descriptor of /proc/modules, or -1. Without it, a module's last function would seem to go on into
+ * a module that is loaded later. */
+void kernel_names_bound_modules(struct kernel_names *names, int fd);
 void kernel_names_free(struct kernel_names *names);
 void kernel_names_begin_segment(struct kernel_names *names);
 /* Whether the address is in a function that this segment has yet to announce. From now on it has. */

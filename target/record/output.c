@@ -11,6 +11,7 @@
 #include "target/process/jit_symbols.h"
 #include "target/process/kernel_names.h"
 #include "target/process/vdso.h"
+#include "target/record/realtime.h"
 #include "target/record/reduce.h"
 
 struct pending_loss {
@@ -34,6 +35,7 @@ struct output {
 	uint32_t compat_vdso_announced_in;
 	bool is_event_announced[MAX_EVENTS];
 	struct pending_loss losses[LOSS_CAUSE_COUNT];
+	struct starvation starvation;
 
 	struct stack_word words[MAX_STACK_SIZE / 4];
 };
@@ -54,6 +56,7 @@ struct output *output_new(const struct plan *plan, const struct event_state *eve
 		output_free(output);
 		return NULL;
 	}
+	kernel_names_bound_modules(&output->kernel, open_formatted("/proc/modules"));
 	if (with_kernel_symbols && !output->kernel.symbols.count)
 		notice("kernel functions will have no names: /proc/kallsyms is missing or hidden; "
 		       "see CONFIG_KALLSYMS and kernel.kptr_restrict");
@@ -134,6 +137,7 @@ bool output_start(struct output *output, struct output_sink sink, size_t cpu_cou
 		.vdso_size = output->vdso.image.size,
 	};
 	output->sink = sink;
+	starvation_start(&output->starvation);
 	output->writer = writer_new(&preamble, sink.blocks);
 	if (!output->writer)
 		return false;
@@ -240,8 +244,15 @@ static void begin_record(struct output *output, uint64_t time)
 	enter_segment(output, time);
 }
 
+void output_watch_for_starvation(struct output *output)
+{
+	starvation_watch(&output->starvation);
+}
+
 void output_loss(struct output *output, enum loss_cause cause, uint64_t count, uint64_t since, uint64_t time)
 {
+	if (cause == LOSS_SAMPLE_RING && starvation_explains(&output->starvation, since))
+		cause = LOSS_STARVED;
 	struct pending_loss *loss = &output->losses[cause];
 	loss->since = loss->count ? MIN_OF(loss->since, since) : since;
 	loss->time = time;

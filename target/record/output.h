@@ -37,6 +37,8 @@ void output_switch(struct output *output, struct thread *thread, enum switch_kin
                    uint64_t time);
 void output_throttle(struct output *output, uint64_t time, uint32_t event, uint32_t cpu, bool begins);
 void output_loss(struct output *output, enum loss_cause cause, uint64_t count, uint64_t since, uint64_t time);
+/* To call whenever the agent runs, so that a loss gets its true cause. */
+void output_watch_for_starvation(struct output *output);
 /* The reader's idea of threads and mappings may be wrong, so the next record starts a segment. */
 void output_start_afresh(struct output *output);
 

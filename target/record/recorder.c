@@ -6,6 +6,7 @@
 
 #include "common/io.h"
 #include "target/base/notice.h"
+#include "target/record/realtime.h"
 #include "target/record/source.h"
 
 #define FLUSH_INTERVAL (400 * NS_PER_MS)
@@ -40,9 +41,19 @@ static bool out_of_memory(struct error *err)
 	return error_set(err, "the board is out of memory");
 }
 
+/* Tidying up and serving files must not come before the board's own work. */
+static void restore_own_priority(const struct plan *plan)
+{
+	struct error ignored;
+	if (plan->realtime_priority)
+		realtime_set_own_priority(0, &ignored);
+	setpriority(PRIO_PROCESS, 0, 0);
+}
+
 static void recorder_free(struct recorder *recorder)
 {
 	struct live_recording *recording = &recorder->recording;
+	restore_own_priority(recording->plan);
 	for_each_source(source, recorder) {
 		source->type->close(source->state);
 		free(source->state);
@@ -120,6 +131,9 @@ static bool start(struct recorder *recorder, struct output_sink sink, struct err
 		output_new(plan, recording->events, &recording->tasks, recording->has_kernel_frames);
 	if (!recording->output)
 		return out_of_memory(err);
+	/* Only now, so that the slow start holds up no real-time thread. */
+	if (plan->realtime_priority && !realtime_set_own_priority((uint32_t)plan->realtime_priority, err))
+		return false;
 
 	recording->times = (struct recording_times){ .start = monotonic_ns(), .end = UINT64_MAX };
 	recorder->last_flush = recording->times.start;
@@ -155,6 +169,7 @@ bool recorder_finish(struct recorder *recorder, struct error *err)
 {
 	struct live_recording *recording = &recorder->recording;
 	bool ok = true;
+	output_watch_for_starvation(recording->output);
 	recording->times.end = monotonic_ns();
 	for_each_source(source, recorder)
 		ok &= source->type->stop(source->state, err);
@@ -216,6 +231,7 @@ static bool flush_if_due(struct recorder *recorder)
 
 bool recorder_work(struct recorder *recorder)
 {
+	output_watch_for_starvation(recorder->recording.output);
 	/* Asking clears the descriptors' readiness, so ask before taking the samples. */
 	if (watched_have_ended(recorder))
 		return false;

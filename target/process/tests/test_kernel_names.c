@@ -57,9 +57,35 @@ static void without_symbols_nothing_is_new(void **state)
 	kernel_names_free(&names);
 }
 
+static int file_with(const char *text)
+{
+	int fd = memfd_create("text", 0);
+	dprintf(fd, "%s", text);
+	lseek(fd, 0, SEEK_SET);
+	return fd;
+}
+
+static void a_module_that_is_loaded_later_takes_no_name_from_its_neighbour(void **state)
+{
+	(void)state;
+	static struct kernel_names names;
+	struct kernel_symbol symbol;
+	assert_true(
+		kernel_names_load(&names, file_with("1000 T main\n2000 T _etext\n80100 t last\t[early]\n")));
+	kernel_names_bound_modules(&names, file_with("early 16384 0 - Live 0x80000\n"));
+	assert_false(kernel_names_take_new(&names, 0x85000, &symbol));
+	assert_true(kernel_names_take_new(&names, 0x80200, &symbol));
+	assert_string_equal(symbol.name, "last");
+	assert_int_equal(symbol.end, 0x84000);
+	kernel_names_free(&names);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(each_function_is_new_once_in_a_segment),
-		                            cmocka_unit_test(without_symbols_nothing_is_new) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_function_is_new_once_in_a_segment),
+		cmocka_unit_test(a_module_that_is_loaded_later_takes_no_name_from_its_neighbour),
+		cmocka_unit_test(without_symbols_nothing_is_new)
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
