@@ -30,6 +30,7 @@ enum frame_type {
 	FRAME_RECORD,    /* A plan. */
 	FRAME_STOP,      /* 1 for Ctrl-C, which a command that is still running gets too. */
 	FRAME_FIND_FILE, /* A path, and the pid or name of a process that sees it, or "". */
+	FRAME_HOLD_FILE, /* A file_request, for a file that will be opened later. */
 	FRAME_OPEN_FILE, /* A file_request. */
 	FRAME_READ_FILE, /* Offset and size, in the open file. */
 
@@ -43,19 +44,29 @@ enum frame_type {
 	FRAME_EXAMINE,    /* See common/facts.h. */
 
 	/* From the agent. */
-	FRAME_HELLO,   /* Its own checksum. */
+	FRAME_HELLO,   /* Its own checksum, and how many processes the OOM killer has ended. */
 	FRAME_NOTICE,  /* Text for the user. */
 	FRAME_ERROR,   /* Text: why the recording failed. */
 	FRAME_STARTED, /* The events are open. */
 	FRAME_RECORDING,
 	FRAME_STDOUT,
 	FRAME_STDERR,
+	FRAME_COST,        /* Each cost_time, once the recording has ended. */
 	FRAME_FINISHED,    /* The exit status to give. */
 	FRAME_REPLY,       /* To FRAME_EXAMINE, or a frame about a recording on the board. */
 	FRAME_FILE_FOUND,  /* A file_request for it. */
+	FRAME_FILE_STATUS, /* Of one to hold: its identity and size, and 1 once it is deleted. */
 	FRAME_FILE_OPENED, /* Its size. */
 	FRAME_FILE_CHUNK,  /* Its size, then its bytes: LZ4 if they are fewer. */
 	FRAME_FILE_ERROR,  /* Text. */
+};
+
+/* In ns. */
+enum cost_time {
+	COST_ELAPSED,
+	COST_AGENT,
+	COST_SERVER, /* Of SSH; 0 if the agent found none. */
+	COST_COUNT
 };
 
 struct link_frame {

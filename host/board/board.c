@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "common/io.h"
 #include "host/base/interrupt.h"
 #include "host/board/agent_link.h"
 #include "host/transport/shell_words.h"
@@ -10,6 +11,7 @@
 #define MAX_BANNER_SIZE MIB
 /* Time for the agent to undo what it did on the board. */
 #define AGENT_EXIT_PATIENCE (5 * NS_PER_S)
+#define RESTART_PATIENCE (20 * NS_PER_S)
 
 struct board {
 	struct transport *transport;
@@ -19,7 +21,9 @@ struct board {
 	struct remote agent;
 	struct agent_link *link; /* NULL before the agent starts, and after it has failed. */
 	struct buffer in, out;
-	bool has_hello;
+	bool has_hello, has_hung_up;
+	uint64_t start_deadline;               /* UINT64_MAX at first: ssh may be asking for a password. */
+	uint64_t oom_kills, earlier_oom_kills; /* As this agent found them, and the one before. */
 };
 
 static bool open_transport(const struct board_options *options, struct transport **out, struct error *err)
@@ -42,6 +46,7 @@ bool board_open(const struct board_options *options, struct board **out, struct 
 	struct board *board = must_calloc(1, sizeof(*board));
 	board->agent = NO_REMOTE;
 	board->use_sudo = options->use_sudo;
+	board->start_deadline = UINT64_MAX;
 	if (!open_transport(options, &board->transport, err) ||
 	    !deploy_agent(board->transport, options->agent_dir, &board->deployment, err)) {
 		board_close(board);
@@ -117,7 +122,8 @@ static bool explain_no_start(struct board *board, struct error *err)
 static bool skip_banner(struct board *board)
 {
 	struct buffer *in = &board->in;
-	while (agent_link_receive(board->link, 200, in) == LINK_IS_OPEN && !interrupt_count()) {
+	while (agent_link_receive(board->link, 200, in) == LINK_IS_OPEN && !interrupt_count() &&
+	       monotonic_ns() < board->start_deadline) {
 		const uint8_t *magic =
 			in->size ? memmem(in->data, in->size, LINK_MAGIC, strlen(LINK_MAGIC)) : NULL;
 		size_t banner_size = magic ? (size_t)(magic - in->data) : in->size;
@@ -147,6 +153,37 @@ bool board_start_agent(struct board *board, struct error *err)
 	return true;
 }
 
+bool board_has_hung_up(const struct board *board)
+{
+	return board->has_hung_up;
+}
+
+static bool ignore_frame(void *context, struct link_frame *frame, struct error *err)
+{
+	(void)context, (void)frame, (void)err;
+	return true;
+}
+
+bool board_restart_agent(struct board *board, struct error *err)
+{
+	end_agent(board, AGENT_EXIT_PATIENCE);
+	remote_free(&board->agent);
+	buffer_clear(&board->in);
+	buffer_clear(&board->out);
+	board->has_hello = board->has_hung_up = false;
+	board->earlier_oom_kills = board->oom_kills;
+	board->start_deadline = monotonic_ns() + RESTART_PATIENCE;
+	bool ok = board_start_agent(board, err);
+	while (ok && !board->has_hello)
+		ok = board_exchange(board, 10, ignore_frame, NULL, err);
+	return ok;
+}
+
+bool board_ran_out_of_memory(const struct board *board)
+{
+	return board->oom_kills > board->earlier_oom_kills;
+}
+
 void board_stop_on_interrupt(struct board *board)
 {
 	if (!board->link)
@@ -164,6 +201,7 @@ static bool check_hello(struct board *board, struct link_frame *frame, struct er
 {
 	board->has_hello =
 		frame->type == FRAME_HELLO && cursor_varint(&frame->payload) == board->deployment.checksum;
+	board->oom_kills = cursor_varint(&frame->payload);
 	return board->has_hello ||
 	       error_set(
 		       err,
@@ -174,6 +212,7 @@ static bool check_hello(struct board *board, struct link_frame *frame, struct er
 static bool explain_lost_link(struct board *board, struct error *err)
 {
 	end_agent(board, NS_PER_S);
+	board->has_hung_up = true;
 	const char *line = remote_last_error(&board->agent);
 	if (board_is_local(board))
 		return error_set(err, "the agent was killed%s%s", *line ? ": " : "", line);

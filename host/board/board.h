@@ -26,6 +26,12 @@ bool board_is_local(const struct board *board);
 char *board_reword(const struct board *board, const char *message);
 
 bool board_start_agent(struct board *board, struct error *err);
+/* Whether the link has ended by itself, as it does when the agent is killed. */
+bool board_has_hung_up(const struct board *board);
+/* Ends the agent if it is still there, and starts another. It gives up after some seconds. */
+bool board_restart_agent(struct board *board, struct error *err);
+/* After a restart: whether the kernel has killed for lack of memory since the agent before started. */
+bool board_ran_out_of_memory(const struct board *board);
 /* Where to put frames for the agent; board_exchange sends them. */
 struct buffer *board_outbox(struct board *board);
 

@@ -4,6 +4,7 @@
 
 #include "common/io.h"
 #include "host/base/escape.h"
+#include "host/base/human.h"
 #include "host/base/interrupt.h"
 #include "host/base/message.h"
 #include "host/board/fetcher.h"
@@ -11,6 +12,7 @@
 #include "host/recording/xrec.h"
 
 #define PROGRESS_INTERVAL (200 * NS_PER_MS)
+#define VERY_LONG_FETCH (60 * NS_PER_S)
 #define LONGEST_HELD_LINE (64 * KIB)
 
 struct capture {
@@ -26,6 +28,7 @@ struct capture {
 	uint64_t lost, start_time, last_progress;
 	unsigned interrupts_seen;
 	bool is_finished, command_line_is_open, view_has_ended;
+	bool agent_has_failed, has_told_of_long_fetch;
 };
 
 static bool note_entry(void *context, const struct entry *entry, struct error *err)
@@ -38,9 +41,8 @@ static bool note_entry(void *context, const struct entry *entry, struct error *e
 		capture->result->samples++;
 	else if (entry->kind == ENTRY_LOSS && loss_is_of_samples(entry->loss.cause))
 		capture->lost += entry->loss.count;
-	else if (entry->kind == ENTRY_MAPPING &&
-	         (capture->options->file || capture->options->live.needs_files))
-		fetcher_want_mapped(capture->fetcher, &entry->mapping);
+	if (capture->options->file || capture->options->live.needs_files)
+		fetcher_take_entry(capture->fetcher, entry);
 	return true;
 }
 
@@ -131,11 +133,17 @@ static bool handle_frame(void *context, struct link_frame *frame, struct error *
 		message_clear_progress();
 		return !gate_is_shut(&capture->local.gate) ||
 		       gate_open(&capture->local.gate, capture->local.name, err);
+	case FRAME_COST:
+		for (size_t i = 0; i < COST_COUNT; i++)
+			capture->result->cost[i] = cursor_varint(&frame->payload);
+		return true;
 	case FRAME_ERROR:
+		capture->agent_has_failed = true;
 		return error_set(err, "%s", cursor_string(&frame->payload));
 	case FRAME_FINISHED:
 		capture->result->command_status = (int)cursor_varint_max(&frame->payload, UINT8_MAX);
 		capture->is_finished = true;
+		fetcher_set_pace(capture->fetcher, FETCH_AT_FULL_SPEED);
 		return true;
 	default:
 		fetcher_handle(capture->fetcher, frame);
@@ -143,7 +151,20 @@ static bool handle_frame(void *context, struct link_frame *frame, struct error *
 	}
 }
 
-static void show_progress(struct capture *capture, const char *fetching, unsigned percent)
+/* Where the progress line may not be seen. */
+static void tell_of_long_fetch(struct capture *capture)
+{
+	struct fetch_progress progress = fetcher_progress(capture->fetcher);
+	uint64_t limit = capture->options->live.fills_screen ? LONG_FETCH : VERY_LONG_FETCH;
+	if (capture->has_told_of_long_fetch || progress.time_left < limit)
+		return;
+	capture->has_told_of_long_fetch = true;
+	message_note("xanalyze: fetching %s of files takes about %" PRIu64
+	             " s more. --sysroot DIR avoids that.",
+	             human_size(progress.bytes_left).text, progress.time_left / NS_PER_S);
+}
+
+static void show_progress(struct capture *capture)
 {
 	uint64_t now = monotonic_ns();
 	/* A local command has the terminal to itself. */
@@ -151,8 +172,9 @@ static void show_progress(struct capture *capture, const char *fetching, unsigne
 	    capture->local.pid)
 		return;
 	capture->last_progress = now;
+	tell_of_long_fetch(capture);
 	if (capture->is_finished)
-		message_progress("Fetching %.50s, %u%%. Ctrl-C skips the rest.", fetching, percent);
+		fetcher_show_progress(capture->fetcher);
 	else if (capture->start_time)
 		message_progress("Recording: %" PRIu64 " s, %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64
 		                 " KiB. Ctrl-C ends it.",
@@ -202,26 +224,75 @@ static void tend_local_command(struct capture *capture)
 	}
 }
 
+static bool awaits_files(const struct capture *capture)
+{
+	unsigned percent;
+	if (capture->view_has_ended && !capture->options->file)
+		return false;
+	return fetcher_current(capture->fetcher, &percent) != NULL;
+}
+
 static bool run(struct capture *capture, struct error *err)
 {
 	for (;;) {
 		tend_local_command(capture);
-		bool ok = board_exchange(capture->board, 100, handle_frame, capture, err) &&
+		int timeout_ms = fetcher_tend(capture->fetcher, 100);
+		bool ok = board_exchange(capture->board, timeout_ms, handle_frame, capture, err) &&
 		          (answer_interrupts(capture) || error_set(err, "interrupted"));
-		unsigned percent;
-		const char *fetching = fetcher_current(capture->fetcher, &percent);
-		if (capture->view_has_ended && !capture->options->file)
-			fetching = NULL; /* Nothing is left that needs it. */
+		bool is_fetching = awaits_files(capture);
 		struct error view_err;
-		if (!update_live_view(capture, fetching && ok, ok ? err : &view_err))
+		if (!update_live_view(capture, is_fetching && ok, ok ? err : &view_err))
 			return false;
-		if (capture->is_finished && fetching && !ok)
-			message_warning("%s before %s was fetched; --sysroot or --debug-dir can supply it",
-			                err->text, fetching);
-		if (!ok || (capture->is_finished && !fetching))
+		if (capture->is_finished && is_fetching && !ok)
+			message_warning("fetching stopped: %s", err->text);
+		if (!ok || (capture->is_finished && !is_fetching))
 			return capture->is_finished;
-		show_progress(capture, fetching, percent);
+		show_progress(capture);
 	}
+}
+
+static bool handle_file_frame(void *fetcher, struct link_frame *frame, struct error *err)
+{
+	(void)err;
+	fetcher_handle(fetcher, frame);
+	return true;
+}
+
+/* What was recorded is of little use without its files, and only the board knows why an agent was killed. */
+static void recover(struct capture *capture, struct error *err)
+{
+	struct board *board = capture->board;
+	bool has_hung_up = board_has_hung_up(board);
+	bool lacks_files = capture->options->file && fetcher_progress(capture->fetcher).binaries_left;
+	if (!has_hung_up && !(capture->agent_has_failed && lacks_files))
+		return;
+	struct error ignored;
+	message_progress("The agent has ended. Starting another, for the files.");
+	if (!board_restart_agent(board, &ignored))
+		return;
+	if (has_hung_up && board_ran_out_of_memory(board))
+		error_format(err, ERROR_FAILED,
+		             "the board ran out of memory, and its kernel killed the agent.\n"
+		             "Free some memory, and record again");
+	fetcher_start_over(capture->fetcher);
+	while (lacks_files && awaits_files(capture) && !interrupt_count() &&
+	       board_exchange(board, 100, handle_file_frame, capture->fetcher, &ignored))
+		fetcher_show_progress(capture->fetcher);
+}
+
+static void warn_of_unfetched(const struct capture *capture)
+{
+	unsigned percent;
+	size_t count = fetcher_progress(capture->fetcher).binaries_left;
+	if (!count || !capture->options->file || !recording_file_is_readable(capture->options->file))
+		return;
+	const char *first = fetcher_current(capture->fetcher, &percent);
+	if (count == 1)
+		message_warning("%s was not fetched; --sysroot or --debug-dir can supply it", first);
+	else
+		message_warning("%zu files were not fetched, such as %s.\n"
+		                "--sysroot or --debug-dir can supply them.",
+		                count, first);
 }
 
 bool capture_run(struct board *board, const struct capture_options *options, struct capture_result *result,
@@ -235,7 +306,13 @@ bool capture_run(struct board *board, const struct capture_options *options, str
 	capture.reader = xrec_reader_new((struct entry_sink){ note_entry, &capture });
 	capture.fetcher = fetcher_new(board, options->store);
 	capture.live_reader = options->live.sink.deliver ? xrec_reader_new(options->live.sink) : NULL;
+	fetcher_set_pace(capture.fetcher, options->live.needs_files ? FETCH_GENTLY : FETCH_LATER);
 	bool ok = send_plan(&capture, err) && run(&capture, err);
+	if (!ok && !interrupt_count())
+		recover(&capture, err);
+	warn_of_unfetched(&capture);
+	if (capture.is_finished)
+		result->fetch_time = fetcher_progress(capture.fetcher).time_spent;
 	local_command_end(&capture.local);
 	if (capture.local.name)
 		result->command_status = capture.local.status;

@@ -11,6 +11,7 @@
 struct live_view {
 	struct entry_sink sink; /* Its `deliver` is NULL when there is no such view. */
 	bool needs_files;       /* Entries then wait for the binaries that they refer to. */
+	bool fills_screen;      /* So no progress line is seen. */
 	/* Called several times a second. Returning false ends the recording, as an interrupt would. */
 	bool (*refresh)(void *context);
 	void *context;
@@ -27,11 +28,13 @@ struct capture_options {
 struct capture_result {
 	uint64_t samples, bytes;
 	int command_status;
+	uint64_t cost[COST_COUNT]; /* All 0 if the agent did not tell it. */
+	uint64_t fetch_time;       /* After the recording, in ns. */
 };
 
 /*
  * The agent must be running. The first interrupt ends the recording, whole; another gives up waiting. After a
- * failure, `file` has all that arrived.
+ * failure, `file` has all that arrived; and if the agent ended, a new one is asked for the binaries.
  */
 bool capture_run(struct board *board, const struct capture_options *options, struct capture_result *result,
                  struct error *err);

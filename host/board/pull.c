@@ -206,8 +206,7 @@ static bool copy_part(struct pull *pull, struct part *part, struct error *err)
 static bool want_binaries(void *context, const struct entry *entry, struct error *err)
 {
 	(void)err;
-	if (entry->kind == ENTRY_MAPPING)
-		fetcher_want_mapped(((struct pull *)context)->fetcher, &entry->mapping);
+	fetcher_take_entry(((struct pull *)context)->fetcher, entry);
 	return true;
 }
 
@@ -245,8 +244,9 @@ static bool join_parts(struct pull *pull, struct error *err)
 static bool fetch_binaries(struct pull *pull, struct error *err)
 {
 	unsigned percent;
-	for (const char *path; (path = fetcher_current(pull->fetcher, &percent));) {
-		message_progress("Fetching %.50s, %u%%", path, percent);
+	fetcher_set_pace(pull->fetcher, FETCH_AT_FULL_SPEED);
+	while (fetcher_current(pull->fetcher, &percent)) {
+		fetcher_show_progress(pull->fetcher);
 		if (!exchange(pull, 100, err))
 			return false;
 	}
@@ -263,6 +263,7 @@ static bool run(struct pull *pull, struct error *err)
 			                    "; nothing was deleted, and the same command goes on from here");
 	if (pull->resumed)
 		message_note("xanalyze: %s had arrived before", human_size(pull->resumed).text);
+	fetcher_set_pace(pull->fetcher, FETCH_LATER); /* Until their samples are counted. */
 	if (!join_parts(pull, err))
 		return false;
 	if (!fetch_binaries(pull, err))

@@ -6,6 +6,7 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/message.h"
+#include "host/board/fetcher.h"
 #include "host/history/analysis.h"
 #include "host/text/quality.h"
 
@@ -35,4 +36,32 @@ bool print_recording_summary(const char *verb, const char *path, struct store *s
 	}
 	analysis_free(analysis);
 	return ok;
+}
+
+static double percent_of_one_cpu(const uint64_t *cost, enum cost_time who)
+{
+	return 100.0 * (double)cost[who] / (double)cost[COST_ELAPSED];
+}
+
+static void print_cpu_cost(const uint64_t *cost, bool is_local)
+{
+	double agent = percent_of_one_cpu(cost, COST_AGENT), server = percent_of_one_cpu(cost, COST_SERVER);
+	if (is_local)
+		message_note("Cost: the agent took %.1f%% of one CPU.", agent);
+	else if (!cost[COST_SERVER])
+		message_note("Cost: the agent took %.1f%% of one CPU. Its SSH server's share is unknown.",
+		             agent);
+	else
+		message_note("Cost: the agent took %.1f%% of one CPU, and its SSH server %.1f%%.", agent,
+		             server);
+}
+
+void print_recording_cost(const struct capture_result *result, bool is_local)
+{
+	if (result->cost[COST_ELAPSED])
+		print_cpu_cost(result->cost, is_local);
+	if (result->fetch_time > LONG_FETCH)
+		message_note(
+			"Fetching files took %s. The cache keeps them, and --sysroot DIR avoids the wait.",
+			human_duration(result->fetch_time).text);
 }

@@ -58,6 +58,7 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 	job->capture.live = (struct live_view){
 		.sink = analysis_sink(analysis, window_consumer(&top->window)),
 		.needs_files = true,
+		.fills_screen = true,
 		.refresh = refresh,
 		.context = &live,
 	};

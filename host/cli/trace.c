@@ -6,6 +6,7 @@
 #include "host/base/message.h"
 #include "host/cli/recording_job.h"
 #include "host/cli/store_options.h"
+#include "host/cli/summary.h"
 #include "host/history/analysis.h"
 #include "host/text/latency.h"
 #include "host/text/script.h"
@@ -115,6 +116,8 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 		message_note("Traced %" PRIu64 " hit%s (%" PRIu64 " lost)%s%s.", trace->hits,
 		             plural(trace->hits), overview_lost_samples(analysis_overview(analysis)),
 		             job->path ? " to " : "", job->path ?: "");
+	if (ok)
+		print_recording_cost(&job->result, !job->board_options.destination);
 	return ok;
 }
 

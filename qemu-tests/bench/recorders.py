@@ -1,6 +1,7 @@
 """What recording costs a board, beside perf on that board."""
 
 import re
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,6 +83,14 @@ class Recorders:
                               timeout=PATIENCE)
         return self._read(said.stdout, "profile.xrec")
 
+    def ours_with_cache(self, workload: Workload, is_empty: bool) -> Run:
+        """Of the whole system, with no files but those that the board sends."""
+        if is_empty:
+            shutil.rmtree(self._xanalyze.cache, ignore_errors=True)
+        said = self._xanalyze("record", "-F", RATE, "-a", "--", "sh", "-c", _MEASURED % workload.script,
+                              timeout=PATIENCE)
+        return self._read(said.stdout, "profile.xrec")
+
     def perf(self, workload: Workload, stack_size: int) -> Run:
         command = ["perf", "record", "-q", "-z", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", RATE,
                    f"--call-graph=dwarf,{stack_size}", "-o", "/tmp/perf.data", *workload.flags,
@@ -112,17 +121,35 @@ def _compare(recorders: Recorders, workload: Workload, runs: int) -> None:
             [run.size / run.samples for run in others], Target(1 / share))
 
 
-def compare_on(spec: BoardSpec, runs: int, folder: Path, names: list[str]) -> None:
+def _compare_caches(recorders: Recorders, workload: Workload, runs: int) -> None:
+    bare, empty, full = zip(*((recorders.nobody(workload), recorders.ours_with_cache(workload, is_empty=True),
+                               recorders.ours_with_cache(workload, is_empty=False)) for _ in range(runs)))
+    alone = float(min(run.seconds for run in bare))
+
+    def slowdown(run: Run) -> float:
+        return 100 * (run.seconds / alone - 1)
+
+    row(f"{workload.name}: slowdown of {alone:.2f} s, %", map(slowdown, empty), map(slowdown, full),
+        Target(1.1))
+
+
+def compare_on(spec: BoardSpec, runs: int, folder: Path, names: list[str], with_perf: bool) -> None:
     """`names` picks workloads; none picks them all."""
     program = Compiler(spec.arch, folder / "programs")("deep.cpp", flags=["-pthread"])
     with boot(spec) as board, Xanalyze(folder / spec.name, board) as xanalyze:
-        board.install_tool("linux-perf", "/usr/bin/perf")
         board.push(REPOSITORY / "qemu-tests/workloads/sensors.sql")
         board.push(program)
         (xanalyze.cwd / "deep").write_bytes(program.stripped.read_bytes())
+        workloads = [each for each in WORKLOADS if not names or any(name in each.name for name in names)]
+        recorders = Recorders(board, xanalyze)
+        heading(f"On {spec.name}, record -a with an empty cache, beside a full one")
+        for workload in workloads:
+            _compare_caches(recorders, workload, runs)
+        if not with_perf:
+            return
+        board.install_tool("linux-perf", "/usr/bin/perf")
         heading(f"On {spec.name}, beside perf record -z, at {RATE} Hz")
         row("The agent's size, bytes, beside its limit",
             [(REPOSITORY / f"build/xagent-{spec.arch}").stat().st_size], [AGENT_SIZE_LIMIT], Target(1))
-        for workload in WORKLOADS:
-            if not names or any(name in workload.name for name in names):
-                _compare(Recorders(board, xanalyze), workload, runs)
+        for workload in workloads:
+            _compare(recorders, workload, runs)

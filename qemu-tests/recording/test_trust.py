@@ -55,12 +55,13 @@ def packed_file(role, contents):
 def serving(path, contents):
     """What a board says that has mapped `path` as BUILD_ID, and is then asked for it."""
     mapped = record(7, path, b"\0", IDENTITY) + record(9, nums(PID, CODE, 4096, 0, 0))
-    speech = says("RECORDING", xrec(mapped)) + says("FILE_OPENED", nums(len(contents)))
+    speech = says("RECORDING", xrec(mapped)) + says("FINISHED", nums(0))
+    speech += says("FILE_OPENED", nums(len(contents)))
     size = 4096
     while contents:
         piece, contents, size = contents[:size], contents[size:], 2 * size
         speech += says("FILE_CHUNK", blob(piece))
-    return speech + says("FINISHED", nums(0))
+    return speech
 
 
 @pytest.mark.parametrize("name", ["right", "wrong", "stranger"])

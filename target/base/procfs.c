@@ -90,6 +90,19 @@ uint64_t procfs_available_memory(void)
 	return (uint64_t)status_number(text, "\nMemAvailable:") * KIB ?: UINT64_MAX;
 }
 
+static bool note_oom_kills(void *count, char *line)
+{
+	*(uint32_t *)count = status_number(line, "oom_kill ");
+	return !*(uint32_t *)count;
+}
+
+uint64_t procfs_oom_kills(void)
+{
+	uint32_t count = 0;
+	take_lines(open_formatted("/proc/vmstat"), note_oom_kills, &count);
+	return count;
+}
+
 bool procfs_status(uint32_t tid, struct task_status *status)
 {
 	char text[512];

@@ -29,6 +29,7 @@ bool procfs_each_mapping(uint32_t pid, bool (*visit)(void *context, const struct
                          void *context);
 
 uint64_t procfs_available_memory(void); /* In bytes; UINT64_MAX if it does not say. */
+uint64_t procfs_oom_kills(void);        /* Since the boot; 0 before Linux 4.13. */
 bool procfs_status(uint32_t tid, struct task_status *status);
 /* By its task name, or by the last part of its first argument. */
 bool procfs_has_name(uint32_t pid, const char *name);

@@ -23,11 +23,13 @@ void file_server_find(struct cursor *request, struct buffer *out)
 	frame_write(out, FRAME_FILE_FOUND, reply.data, reply.size);
 }
 
-void file_server_open(int *fd, struct cursor *request, struct buffer *out)
+void file_server_open(int *fd, struct held_files *held, struct cursor *request, struct buffer *out)
 {
 	struct file_request file = file_request_read(request);
 	fd_close(fd);
-	*fd = request->failed ? -1 : open_requested_file(&file);
+	*fd = held_files_take(held, &file.identity);
+	if (*fd < 0 && !request->failed)
+		*fd = open_requested_file(&file);
 	struct stat status;
 	if (*fd >= 0 && fstat(*fd, &status) == 0)
 		frame_write_number(out, FRAME_FILE_OPENED, (uint64_t)status.st_size);

@@ -7,10 +7,12 @@
 
 #include "common/io.h"
 #include "target/base/notice.h"
+#include "target/base/procfs.h"
 #include "target/base/signals.h"
 #include "target/serve/examine.h"
 #include "target/serve/file_server.h"
 #include "target/serve/file_users.h"
+#include "target/serve/own_cost.h"
 #include "target/serve/spool_server.h"
 #include "target/spool/detached.h"
 
@@ -42,7 +44,9 @@ struct session {
 	int output_owed[2];    /* Bytes that were in its pipes when it ended, and still are. */
 	ssize_t output_credit; /* What it may still add to a long backlog. */
 	int served_file;
+	struct own_cost cost;
 	struct spool_listing served_spool;
+	struct held_files held_files;
 };
 
 static void send_some(struct session *session)
@@ -121,6 +125,7 @@ static void start_recording(struct session *session, struct cursor request)
 {
 	struct error err;
 	bool started = follow_plan(session, request, &err);
+	own_cost_start(&session->cost);
 	if (started)
 		frame_write(&session->out, FRAME_STARTED, NULL, 0);
 	else
@@ -133,6 +138,8 @@ static void stop_recording(struct session *session, int command_signal)
 {
 	if (session->stage != RECORDING)
 		return;
+	own_cost_tell(&session->cost,
+	              &session->out); /* Closing events is mostly waiting, and would dilute it. */
 	session->has_failed = !recorder_finish(session->recorder, &session->failure);
 	command_stop(&session->command, command_signal);
 	session->command_deadline = monotonic_ns() + COMMAND_GRACE;
@@ -151,8 +158,11 @@ static void handle_request(struct session *session, struct link_frame *frame)
 		list_file_users(&frame->payload, &session->out);
 	else if (frame->type == FRAME_FIND_FILE)
 		file_server_find(&frame->payload, &session->out);
+	else if (frame->type == FRAME_HOLD_FILE)
+		held_files_add(&session->held_files, &frame->payload, session->stage != AWAITING_PLAN,
+		               &session->out);
 	else if (frame->type == FRAME_OPEN_FILE)
-		file_server_open(&session->served_file, &frame->payload, &session->out);
+		file_server_open(&session->served_file, &session->held_files, &frame->payload, &session->out);
 	else if (frame->type == FRAME_READ_FILE)
 		file_server_read(&session->served_file, &frame->payload, &session->out);
 	else
@@ -253,6 +263,7 @@ static void work(struct session *session)
 	if (session->stage == RECORDING && !recorder_work(session->recorder))
 		stop_recording(session, SIGTERM);
 	tend_command(session);
+	held_files_check(&session->held_files, &session->out);
 	send_with_heartbeat(session);
 	/* What the host sent while we were busy or stopped counts. */
 	if (monotonic_ns() - session->last_heard > HOST_SILENCE_LIMIT)
@@ -267,6 +278,16 @@ static void say_farewell(struct session *session, const char *reason)
 	send_the_rest(session);
 }
 
+static void say_hello(struct buffer *out, uint64_t own_checksum)
+{
+	uint8_t storage[20];
+	struct buffer payload = buffer_fixed(storage, sizeof(storage));
+	buffer_varint(&payload, own_checksum);
+	buffer_varint(&payload, procfs_oom_kills());
+	buffer_bytes(out, LINK_MAGIC, strlen(LINK_MAGIC));
+	frame_write(out, FRAME_HELLO, payload.data, payload.size);
+}
+
 void session_serve(uint64_t own_checksum)
 {
 	struct session session = { .command = NO_COMMAND, .served_file = -1, .last_heard = monotonic_ns() };
@@ -274,8 +295,7 @@ void session_serve(uint64_t own_checksum)
 	set_nonblocking(STDIN_FILENO);
 	set_nonblocking(STDOUT_FILENO);
 	notice_set_sink(send_notice, &session);
-	buffer_bytes(&session.out, LINK_MAGIC, strlen(LINK_MAGIC));
-	frame_write_number(&session.out, FRAME_HELLO, own_checksum);
+	say_hello(&session.out, own_checksum);
 
 	while (!session.host_is_gone && !session.host_is_silent && !signals_stop_request())
 		work(&session);
@@ -289,6 +309,7 @@ void session_serve(uint64_t own_checksum)
 			"the agent stopped because xanalyze fell silent: it was suspended, or the link stalled");
 	notice_set_sink(NULL, NULL);
 	fd_close(&session.served_file);
+	held_files_close(&session.held_files);
 	spool_listing_close(&session.served_spool);
 	plan_free(&session.plan);
 	free(session.plan_bytes);
