@@ -6,6 +6,11 @@
 
 #define FACT_UNKNOWN (-99)
 
+/* The kernel's memory for one open event, with its file, and some to spare. */
+#define KERNEL_BYTES_PER_EVENT 2560
+/* Events get one part in this many of the memory that is available once the rings are mapped. */
+#define EVENT_MEMORY_DIVISOR 4
+
 enum fact {
 	/* Trials: 0 for success, an errno, or FACT_UNKNOWN if it was not tried. */
 	TRIED_SAMPLING,

@@ -287,8 +287,14 @@ static void check_memory(struct finding *finding, const struct board_facts *boar
 	/* A ring for tasks is an eighth of one for samples. */
 	double rings = (double)MAX_OF(facts[FACT_RING_SIZE], 0) * 1.125 * (double)facts[FACT_CPUS_PRESENT];
 	SAY(finding, "%s available", human_size((uint64_t)facts[FACT_MEMORY_AVAILABLE]).text);
-	if (rings > 0)
-		SAY(finding, "; the rings take %.1f MiB", rings / MIB);
+	if (rings > 0) {
+		/* One event samples, and one reports on tasks. */
+		double for_each_thread = 2.0 * KERNEL_BYTES_PER_EVENT * (double)facts[FACT_CPUS_PRESENT];
+		double budget =
+			MAX_OF((double)facts[FACT_MEMORY_AVAILABLE] - rings, 0) / EVENT_MEMORY_DIVISOR;
+		SAY(finding, "; the rings take %.1f MiB; events take up to %.1f MiB, or %.0f threads",
+		    rings / MIB, budget / MIB, budget / for_each_thread);
+	}
 	if ((double)facts[FACT_MEMORY_AVAILABLE] < rings + AGENT_MEMORY)
 		note_problem(finding, VERDICT_LIMITED, "that leaves the agent little",
 		             "free some memory before recording");

@@ -28,6 +28,7 @@ def agent_has_open(pattern):
     return f"ls -l /proc/$(pidof xagent)/fd | grep -q '{pattern}'"
 
 
+@pytest.mark.boards("x86_32")
 @pytest.mark.every_arch
 def test_no_file_travels_until_the_end_and_the_hottest_is_first(board, board_dir, compile, xanalyze):
     program = compile("burdens.c", flags=["-pthread"]).unstripped
@@ -50,7 +51,7 @@ def test_a_file_system_can_be_unmounted_and_its_program_is_still_named(board, bo
     try:
         remote = board.push(program, f"{disk}/burdens")
         script = f"{remote} work {board_dir}/end; exec sleep 1000"
-        running = start_recording(xanalyze, "--debug-dir", board.sysroot / "bin", "--", "sh", "-c", script)
+        running = start_recording(xanalyze, "--sysroot", board.sysroot, "--", "sh", "-c", script)
         board.wait_until(f"stat -L -c %s /proc/$(pidof xagent)/fd/* | grep -qx {program.stat().st_size}")
         board.write(f"{board_dir}/end", "")
         board.wait_until("! pidof burdens")
@@ -61,6 +62,7 @@ def test_a_file_system_can_be_unmounted_and_its_program_is_still_named(board, bo
     assert "cannot fetch" not in running.wait().stderr and is_named(xanalyze)
 
 
+@pytest.mark.slow
 @pytest.mark.boards("x86_32")
 def test_a_deleted_file_is_fetched_at_once_and_its_space_is_freed(board, board_dir, compile, xanalyze):
     program = compile("burdens.c", flags=["-pthread"]).unstripped
@@ -76,6 +78,7 @@ def test_a_deleted_file_is_fetched_at_once_and_its_space_is_freed(board, board_d
     running.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.boards("x86_32")
 def test_ctrl_c_keeps_the_files_that_have_come(board, board_dir, compile, xanalyze):
     """The shell is padded, so that it never arrives in time."""
@@ -101,6 +104,7 @@ def test_files_arrive_although_the_agent_was_killed(board, board_dir, program, x
     assert "its agent was killed" in said and "memory" not in said and is_named(xanalyze)
 
 
+@pytest.mark.slow
 @pytest.mark.boards("x86_32")
 def test_a_live_view_fetches_at_a_bounded_share_of_the_cpu(board, board_dir, compile, xanalyze):
     """The C library is padded with 2 GB of zeros, so the board could be busy with it for the whole trace."""

@@ -151,7 +151,7 @@ NO_TARGETS = nums(0, 0, 0, 0, 0, 0, 0) + b"\0" + nums(0) + b"\0"
     (says("HEARTBEAT", bytes(2 * MIB + 1))[:4], b""),
     (says("RECORD", nums(HUGE)), b"cannot read its plan"),
     (says("RECORD", NO_TARGETS + nums(1025) + b"".join(map(event, range(1025)))), b"cannot read its plan"),
-    (says("RECORD", NO_TARGETS + nums(1) + event(stack_size=65529)), b"cannot read its plan"),
+    (says("RECORD", NO_TARGETS + nums(1, 0, 1, 0, 1, 0, 1, 65529) + bytes(16)), b"cannot read its plan"),
 ], ids=["frame", "list", "events", "stack size"])
 def test_what_an_agent_may_be_asked(xanalyze, tmp_path, request_bytes, answer):
     xanalyze("deploy", "--agent-dir", tmp_path / "agent")

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
+#include "common/facts.h"
 #include "target/base/notice.h"
 #include "target/base/procfs.h"
 #include "target/perf/event_attr.h"
@@ -61,6 +62,8 @@ bool events_open(struct events *events, const char *name, bool has_switches, str
 				notice("the board allows sample rings of only %zu KiB; if samples are lost, free some memory, raise "
 				       "kernel.perf_event_mlock_kb or lower --stack-size",
 				       size / KIB);
+			events->most_open =
+				procfs_available_memory() / EVENT_MEMORY_DIVISOR / KERNEL_BYTES_PER_EVENT;
 			return true;
 		}
 		int refusal = errno;
@@ -129,6 +132,28 @@ void events_close(struct events *events)
 	free(events->rings);
 	free(events->list);
 	*events = (struct events){ 0 };
+}
+
+bool events_fit(const struct events *events, size_t thread_count)
+{
+	return (uint64_t)thread_count * events->count * events->cpu_count <= events->most_open;
+}
+
+void events_close_those_of_threads(struct events *events)
+{
+	size_t count, kept = 0;
+	struct event_handle *handles = events_handles(events, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (handles[i].is_for_whole_cpu) {
+			handles[kept++] = handles[i];
+			continue;
+		}
+		events->rings[handles[i].ring].lost_by_closed += event_handle_read(&handles[i]).lost;
+		fd_close(&handles[i].fd);
+		notice_still_working();
+	}
+	events->handles.size = kept * sizeof(*handles);
+	events->ended_count = 0;
 }
 
 static enum ring_kind ring_kind_for(const struct events *events, size_t event)
@@ -201,6 +226,8 @@ static bool open_on_each_cpu(struct events *events, struct event_handle handle, 
 static bool attach_event(struct events *events, struct event_handle handle, int tid, unsigned flags,
                          struct error *err)
 {
+	if (events->list[handle.event].is_late)
+		return true;
 	struct perf_event_attr *attr = &events->list[handle.event].attr;
 	attr->inherit = tid >= 0;
 	attr->enable_on_exec = (flags & ATTACH_ON_EXEC) != 0;
@@ -210,6 +237,8 @@ static bool attach_event(struct events *events, struct event_handle handle, int 
 bool events_attach(struct events *events, int tid, unsigned flags, struct error *err)
 {
 	bool takes_samples = !(flags & ATTACH_TASKS_ONLY);
+	if (!events_fit(events, 1))
+		return error_set(err, "the board has too little free memory for %zu events", events->count);
 	events->attachment_count++;
 	for (uint16_t event = TASK_EVENT + 1; takes_samples && event < events->count; event++)
 		if (!attach_event(events, (struct event_handle){ .event = event }, tid, flags, err))

@@ -61,6 +61,8 @@ struct events {
 	struct buffer for_each_cpu; /* What to open on a CPU that comes online. */
 	size_t ended_count;
 	uint32_t attachment_count;
+	uint64_t most_open; /* What fits in their budget of the kernel's memory, inherited ones included. */
+	bool is_on_whole_cpus;
 };
 
 /* Every thread takes descriptors on every CPU. */
@@ -74,6 +76,11 @@ bool events_add_late(struct events *events, struct event_state *state, struct er
 /* Closes an event everywhere. Its records that are still in the rings can be read. */
 void events_remove(struct events *events, struct event_state *state);
 void events_close(struct events *events);
+
+/* Whether the kernel's memory for following that many threads is within the budget. */
+bool events_fit(const struct events *events, size_t thread_count);
+/* Leaves those on whole CPUs. The others' records that are still in the rings cannot be read. */
+void events_close_those_of_threads(struct events *events);
 
 enum attach_flags {
 	ATTACH_TASKS_ONLY = 1, /* Follow its mappings, but take no samples. */

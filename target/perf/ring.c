@@ -79,7 +79,10 @@ static uint64_t kernels_head(const struct ring *ring)
 
 void ring_refresh(struct ring *ring)
 {
-	ring->head = kernels_head(ring);
+	uint64_t head = kernels_head(ring);
+	if (head != ring->head)
+		ring->was_last_full = head - ring->tail + RING_RECORD_MAX_SIZE > ring->size;
+	ring->head = head;
 }
 
 /* Records are aligned to 8 bytes, so such a word never wraps. */

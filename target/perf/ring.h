@@ -17,6 +17,8 @@ struct ring {
 	uint64_t doubt_start, doubt_end; /* Positions between which records may be missing; or 0. */
 	uint64_t lost;                   /* As the ring's own records have told. */
 	uint64_t lost_by_closed;         /* As events that are now closed had counted. */
+	bool was_last_full; /* Or nearly, and nothing has come since to carry the kernel's report of a loss.
+	                     */
 };
 
 /* `size` is a power of two, and at least a page. False with errno on failure. */

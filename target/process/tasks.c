@@ -247,6 +247,17 @@ void tasks_exit(struct task_table *tasks, struct thread *thread)
 		remove_thread(tasks, oldest);
 }
 
+static void forget_attachment(struct task_table *tasks, struct thread *thread, void *context)
+{
+	(void)tasks, (void)context;
+	thread->attachment = 0;
+}
+
+void tasks_forget_attachments(struct task_table *tasks)
+{
+	tasks_each(tasks, forget_attachment, NULL);
+}
+
 static void forget_mappings(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)tasks, (void)context;

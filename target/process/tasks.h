@@ -76,6 +76,8 @@ bool tasks_know_mappings(struct task_table *tasks, const struct thread *thread, 
 void tasks_exit(struct task_table *tasks, struct thread *thread);
 void thread_rename(struct thread *thread, const char *name);
 
+/* Each thread then takes records from the first attachment that gives it one. */
+void tasks_forget_attachments(struct task_table *tasks);
 /* Reads names and mappings from /proc again, and drops the threads that are gone. */
 void tasks_refresh(struct task_table *tasks);
 void tasks_clear(struct task_table *tasks);

@@ -8,12 +8,15 @@
 /* A thread that starts while we attach may miss its parent's events, so look again until there is no new one.
  */
 #define MAX_ROUNDS 10
+#define ONLY_COUNTED UINT32_MAX /* In place of an attachment. */
 
 struct attacher {
 	struct events *events;
 	struct task_table *tasks;
 	struct error *err;
 	bool failed;
+	bool only_counts;     /* Threads enter the table, and get no events. */
+	bool meets_strangers; /* A process that is new to the table is not watched, whoever its parent is. */
 
 	const char *name;
 	uint32_t pid;
@@ -30,6 +33,10 @@ static bool attach_thread(void *context, uint32_t tid)
 		             MAX_THREADS);
 		attacher->failed = true;
 		return false;
+	}
+	if (!thread->attachment && attacher->only_counts) {
+		thread->attachment = ONLY_COUNTED;
+		thread->is_sibling = attacher->flags & ATTACH_TASKS_ONLY;
 	}
 	if (!thread->attachment && !thread->has_exited) {
 		bool attached = events_attach(attacher->events, (int)tid, attacher->flags, attacher->err);
@@ -125,7 +132,11 @@ static bool attach_each(struct attacher *attacher, const char *const *names,
 static bool learn_thread(void *context, uint32_t tid)
 {
 	const struct attacher *attacher = context;
-	return tasks_get(attacher->tasks, attacher->pid, tid);
+	bool is_new = !tasks_find(attacher->tasks, tid);
+	struct thread *thread = tasks_get(attacher->tasks, attacher->pid, tid);
+	if (thread && attacher->meets_strangers && is_new && thread->process->thread_count == 1)
+		thread->process->is_ignored = true;
+	return thread;
 }
 
 static bool learn_process(void *context, uint32_t pid)
@@ -144,11 +155,45 @@ static void identify_mapped_files(const struct task_table *tasks)
 	for (size_t i = 0; i < TASK_BUCKETS; i++) {
 		for (const struct thread *thread = tasks->buckets[i]; thread; thread = thread->next) {
 			const struct code_space *space = &thread->process->space;
-			for (size_t j = 0; j < space->count; j++)
+			for (size_t j = 0; !thread->process->is_ignored && j < space->count; j++)
 				mapped_file_identify(space->mappings[j].file, thread->tid,
 				                     space->mappings[j].start);
 		}
 	}
+}
+
+bool attach_to_whole_cpus(struct events *events, struct task_table *tasks, struct error *err)
+{
+	size_t thread_count = tasks->thread_count;
+	if (!events_attach(events, -1, 0, err))
+		return error_wrap(
+			err, "events for %zu threads need too much memory, and those for whole CPUs fail",
+			thread_count);
+	notice("events for %zu threads need too much memory.\n"
+	       "The agent watches whole CPUs instead, and discards other processes' samples.",
+	       thread_count);
+	events->is_on_whole_cpus = tasks->ignores_strangers = true;
+	procfs_each_process(learn_process, &(struct attacher){ .tasks = tasks, .meets_strangers = true });
+	return true;
+}
+
+static bool attach_named(struct attacher *attacher, const struct plan *plan)
+{
+	return attach_each(attacher, plan->processes, attach_named_process) &&
+	       attach_each(attacher, plan->threads, attach_named_thread) &&
+	       attach_each(attacher, plan->threads, follow_sibling_threads);
+}
+
+static bool attach_within_budget(struct attacher *attacher, const struct plan *plan)
+{
+	attacher->only_counts = true;
+	if (!attach_named(attacher, plan))
+		return false;
+	attacher->only_counts = false;
+	tasks_forget_attachments(attacher->tasks);
+	if (events_fit(attacher->events, attacher->tasks->thread_count))
+		return attach_named(attacher, plan);
+	return attach_to_whole_cpus(attacher->events, attacher->tasks, attacher->err);
 }
 
 bool attach_to_running(const struct plan *plan, struct events *events, struct task_table *tasks,
@@ -160,13 +205,12 @@ bool attach_to_running(const struct plan *plan, struct events *events, struct ta
 		if (!events_attach(events, -1, 0, err))
 			return plan->awaits_processes ? error_wrap(err, "--wait has to watch every process")
 			                              : false;
+		events->is_on_whole_cpus = true;
 		events_enable_tasks(events);
 		procfs_each_process(learn_process, &attacher);
 		return true;
 	}
-	if (!attach_each(&attacher, plan->processes, attach_named_process) ||
-	    !attach_each(&attacher, plan->threads, attach_named_thread) ||
-	    !attach_each(&attacher, plan->threads, follow_sibling_threads))
+	if (!attach_within_budget(&attacher, plan))
 		return false;
 	/* In this order, no change to the mappings can fall between the two. */
 	events_enable_tasks(events);

@@ -7,3 +7,5 @@
 /* Leaves task events enabled and `tasks` up to date, and sampling disabled. */
 bool attach_to_running(const struct plan *plan, struct events *events, struct task_table *tasks,
                        struct error *err);
+/* For threads too many to follow one by one. Those in `tasks` stay watched, with their later descendants. */
+bool attach_to_whole_cpus(struct events *events, struct task_table *tasks, struct error *err);

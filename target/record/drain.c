@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/io.h"
+#include "target/base/notice.h"
 #include "target/perf/kernel_record.h"
 #include "target/record/probe_hits.h"
 
@@ -47,8 +48,7 @@ static bool read_sample(struct drain *drain, struct kernel_record *record, const
 /* The idle task's switches are the other side of everyone else's. */
 static bool has_schedule(const struct drain *drain, const struct thread *thread, uint64_t time)
 {
-	return thread->tid && !thread->has_exited && !thread->process->is_ignored &&
-	       time <= drain->times->end;
+	return thread->tid && !thread->has_exited && thread_is_watched(thread) && time <= drain->times->end;
 }
 
 static void apply_sample(struct drain *drain, struct kernel_record *record, const struct event_handle *handle,
@@ -56,7 +56,7 @@ static void apply_sample(struct drain *drain, struct kernel_record *record, cons
 {
 	const struct event_info *event = &state_of(drain, handle)->info;
 	bool is_wanted = event->kind == EVENT_WAIT ? has_schedule(drain, thread, record->time)
-	                                           : !thread->process->is_ignored;
+	                                           : thread_is_watched(thread);
 	if (!is_wanted || !read_sample(drain, record, handle))
 		return;
 	drop_stale_user_side(thread, event, &drain->sample);
@@ -334,9 +334,14 @@ void drain_finish(struct drain *drain)
 	drain_until(drain, UINT64_MAX - 1);
 	if (drain->scheduling.is_recorded)
 		tasks_each(drain->tasks, note_present, drain);
+	bool may_have_lost_more = false;
 	for (size_t i = 0; i < drain->events->ring_count; i++) {
+		may_have_lost_more |= events_ring_kind(drain->events, i) == RING_OF_SAMPLES &&
+		                      drain->events->rings[i].was_last_full;
 		uint64_t lost = events_lost_from(drain->events, i), reported = drain->events->rings[i].lost;
 		if (lost > reported)
 			apply_loss(drain, i, lost - reported, monotonic_ns());
 	}
+	if (may_have_lost_more && !(drain->events->list[TASK_EVENT].attr.read_format & PERF_FORMAT_LOST))
+		notice("more samples may be lost than are counted: before Linux 6.0, the last go unreported");
 }

@@ -11,6 +11,7 @@ struct drain {
 	struct task_table *tasks;
 	struct output *output;
 	struct scheduling scheduling;
+	bool has_ended_early;       /* For lack of memory. The end of `times` is then set. */
 	const char *const *awaited; /* The names of processes to watch when they start; or NULL. */
 	struct recording_times *times;
 	bool needs_refresh;

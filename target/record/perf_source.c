@@ -6,6 +6,7 @@
 #include "target/perf/uprobes.h"
 #include "target/record/attach.h"
 #include "target/record/drain.h"
+#include "target/record/event_budget.h"
 #include "target/record/source.h"
 
 #define HARDWARE_CHECK_INTERVAL (400 * NS_PER_MS)
@@ -123,6 +124,9 @@ static size_t perf_source_poll_fds(const void *state, struct pollfd *fds, size_t
 static bool perf_source_has_ended(void *state)
 {
 	struct perf_source *source = state;
+	const struct plan *plan = source->recording->plan;
+	if (source->events.is_on_whole_cpus && !plan->whole_system && !plan->awaits_processes)
+		return watched_threads_have_ended(&source->recording->tasks);
 	return events_all_ended(&source->events);
 }
 
@@ -144,6 +148,7 @@ static bool perf_source_work(void *state)
 {
 	struct perf_source *source = state;
 	drain_rings(&source->drain);
+	event_budget_enforce(&source->drain);
 	const char *replaced = probes_follow_files(&source->probes);
 	if (replaced)
 		notice("%s has been replaced, and the new build is not probed", replaced);
@@ -158,7 +163,8 @@ static bool perf_source_stop(void *state, struct error *err)
 {
 	struct perf_source *source = state;
 	events_disable(&source->events);
-	if (!source->drain.scheduling.is_recorded) /* Otherwise no thread's last switch may be missing. */
+	/* With switches, no thread's last one may be missing. */
+	if (!source->drain.scheduling.is_recorded && !source->drain.has_ended_early)
 		source->recording->times.end = monotonic_ns();
 	drain_finish(&source->drain);
 	probes_explain_silence(&source->probes);

@@ -170,7 +170,8 @@ bool recorder_finish(struct recorder *recorder, struct error *err)
 	struct live_recording *recording = &recorder->recording;
 	bool ok = true;
 	output_watch_for_starvation(recording->output);
-	recording->times.end = monotonic_ns();
+	if (recording->times.end == UINT64_MAX)
+		recording->times.end = monotonic_ns();
 	for_each_source(source, recorder)
 		ok &= source->type->stop(source->state, err);
 	if (!recording->times.watching_since)

@@ -12,7 +12,7 @@
 /* CLOCK_MONOTONIC, in ns. */
 struct recording_times {
 	uint64_t start;
-	uint64_t end;            /* UINT64_MAX until the sources are stopped. */
+	uint64_t end;            /* UINT64_MAX until the sources stop. */
 	uint64_t watching_since; /* 0 while no awaited process has started. */
 };
 

@@ -28,7 +28,9 @@ static void expect_memory_line(int64_t ring_size, const char *wanted)
 static void test_rings_have_a_size_only_if_one_was_mapped(void **state)
 {
 	(void)state;
-	expect_memory_line(2 * MIB, " 64.0 MiB available; the rings take 9.0 MiB\n");
+	expect_memory_line(
+		2 * MIB,
+		" 64.0 MiB available; the rings take 9.0 MiB; events take up to 13.8 MiB, or 704 threads\n");
 	expect_memory_line(0, " 64.0 MiB available\n");
 	expect_memory_line(FACT_UNKNOWN, " 64.0 MiB available\n");
 }
