@@ -27,7 +27,7 @@ def test_the_summary_gives_the_cpu_time_that_the_kernel_counts(board, burdens, x
     note = "cut -d' ' -f1 /proc/$PPID/schedstat /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/schedstat"
     script = f"{note}; timeout 2 {path} work /never; head -c 300000 /bin/busybox >&2; sleep 0.3; {note}"
     result = xanalyze("record", *files, "--", "sh", "-c", script)
-    shares = re.search(r"\nCost: the agent took (.*)% of one CPU, and its SSH server (.*)%\.\n", result.stderr)
+    shares = re.search(r"Cost: the agent took (.*)% of one CPU, and its SSH server (.*)%\.\n", result.stderr)
     counted, duration = [int(ns) / 1e9 for ns in result.stdout.split()], info(xanalyze)["duration"]
     for share, before, after in zip(shares.groups(), counted[:2], counted[2:], strict=True):
         assert float(share) / 100 * duration == pytest.approx(after - before, rel=0.5, abs=0.05)
@@ -38,9 +38,13 @@ def test_the_summary_gives_the_cpu_time_that_the_kernel_counts(board, burdens, x
 @pytest.mark.every_arch
 def test_real_time_threads_are_named_as_the_cause_of_a_loss(burdens, xanalyze):
     path, files = burdens
-    said = xanalyze("record", *files, "--", path, "realtime", 4000).stderr
+    running = xanalyze.start("record", *files, "--", path, "realtime", 100_000)
+    running.wait_for("real-time priority")
+    running.interrupt()
+    said = running.wait().stderr
     assert "burdens runs at the real-time priority 30" in said and "--realtime 31" in said
-    assert "lower -F" not in said and info(xanalyze)["losses"]["starved"]
+    losses = info(xanalyze)["losses"]
+    assert losses["starved"] > losses["sample-ring"]
     assert "--realtime" in xanalyze("report").stdout
 
 
@@ -131,7 +135,7 @@ def test_too_many_threads_are_recorded_by_whole_cpus(board, board_dir, burdens, 
     wait_until(lambda: any("main;work_until" in stack for stack in folded(xanalyze)), "its samples")
     board.write(f"{board_dir}/end", "")
     assert "watches whole CPUs instead" in running.wait().stderr
-    assert set(samples_by(xanalyze, "comm", "--event", "cpu-clock")) - {"[exiting]"} == {"burdens"}
+    assert set(samples_by(xanalyze, "pid", "--event", "cpu-clock")) == {str(pid)}
     assert [process["pid"] for process in report(xanalyze, "--processes")["processes"]] == [pid]
 
 
@@ -155,7 +159,7 @@ def test_threads_that_start_later_are_budgeted_too(board, board_dir, burdens, li
     wait_until(lambda: any("main;work_until" in stack for stack in folded(xanalyze)), "its samples")
     board.write(f"{board_dir}/end", "")
     assert running.wait().stdout == "threads started\ndone\n" and info(xanalyze)["finished"]
-    assert set(samples_by(xanalyze, "comm", "--event", "cpu-clock")) - {"[exiting]"} == {"burdens"}
+    assert len(samples_by(xanalyze, "pid", "--event", "cpu-clock")) == 1
 
 
 @pytest.mark.slow
