@@ -1,5 +1,7 @@
 #include "host/process/tasks.h"
 
+#include <stdio.h>
+
 static struct address_space *space_of(struct tasks *tasks, uint32_t pid)
 {
 	return map_get_or_new(&tasks->spaces, pid, 0, sizeof(struct address_space));
@@ -14,14 +16,16 @@ static void drop_spaces(struct tasks *tasks)
 
 static const char *name_thread(struct tasks *tasks, uint32_t tid, const char *name)
 {
-	AUTO_FREE char *numbered = NULL;
+	char numbered[16];
 	bool is_named = name && *name;
-	if (tid == RELEASED_TASK_ID)
+	if (tid == RELEASED_TASK_ID) {
 		name = "[exiting]";
-	else if (!is_named && !tid)
+	} else if (!is_named && !tid) {
 		name = "swapper";
-	else if (!is_named)
-		name = numbered = must_asprintf(":%u", tid);
+	} else if (!is_named) {
+		snprintf(numbered, sizeof(numbered), ":%u", tid);
+		name = numbered;
+	}
 	name = intern(&tasks->names, name);
 	map_put(&tasks->thread_names, tid, 0, (void *)name);
 	return name;

@@ -34,6 +34,7 @@ def test_the_summary_gives_the_cpu_time_that_the_kernel_counts(board, burdens, x
         assert float(share) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.boards("x86_32")
 @pytest.mark.every_arch
 def test_real_time_threads_are_named_as_the_cause_of_a_loss(burdens, xanalyze):

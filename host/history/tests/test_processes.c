@@ -103,7 +103,7 @@ static void test_tasks_before_the_start_and_after_their_exit(void **state)
 		EXIT(20, 2, 2),
 		FORK(30, 3, 1),
 		EXIT(150, 3, 3),
-		{ ENTRY_SWITCH, 160, .change = { SWITCH_BLOCKED, 3, RELEASED_TASK_ID } },
+		{ ENTRY_SWITCH, 160, .change = { SWITCH_BLOCKED, 3, RELEASED_TASK_ID, 0 } },
 	};
 	read_entries(entries, ARRAY_LEN(entries), check_lives_within_recording);
 }
