@@ -27,12 +27,13 @@ enum frame_type {
 	FRAME_HEARTBEAT,
 
 	/* From the host. */
-	FRAME_RECORD,    /* A plan. */
-	FRAME_STOP,      /* 1 for Ctrl-C, which a command that is still running gets too. */
-	FRAME_FIND_FILE, /* A path, and the pid or name of a process that sees it, or "". */
-	FRAME_HOLD_FILE, /* A file_request, for a file that will be opened later. */
-	FRAME_OPEN_FILE, /* A file_request. */
-	FRAME_READ_FILE, /* Offset and size, in the open file. */
+	FRAME_RECORD,     /* A plan. */
+	FRAME_ADD_PROBES, /* A plan with only probes. Its events follow the recording's. */
+	FRAME_STOP,       /* 1 for Ctrl-C, which a command that is still running gets too. */
+	FRAME_FIND_FILE,  /* A path, and the pid or name of a process that sees it, or "". */
+	FRAME_HOLD_FILE,  /* A file_request, for a file that will be opened later. */
+	FRAME_OPEN_FILE,  /* A file_request. */
+	FRAME_READ_FILE,  /* Offset and size, in the open file. */
 
 	FRAME_LIST_SPOOL, /* A recording's path, and 1 to stop its writer. Gives 1 if it has one, its log, and
 	                     each part's number and size. */
@@ -49,6 +50,7 @@ enum frame_type {
 	FRAME_ERROR,   /* Text: why the recording failed. */
 	FRAME_STARTED, /* The events are open. */
 	FRAME_RECORDING,
+	FRAME_NEW_BUILD, /* A probed file's path in the plan, and a route to its new build. */
 	FRAME_STDOUT,
 	FRAME_STDERR,
 	FRAME_COST,        /* Each cost_time, once the recording has ended. */

@@ -21,6 +21,8 @@ struct board {
 	struct remote agent;
 	struct agent_link *link; /* NULL before the agent starts, and after it has failed. */
 	struct buffer in, out;
+	bool holds_stream;
+	struct buffer held; /* Frames. */
 	bool has_hello, has_hung_up;
 	uint64_t start_deadline;               /* UINT64_MAX at first: ssh may be asking for a password. */
 	uint64_t oom_kills, earlier_oom_kills; /* As this agent found them, and the one before. */
@@ -64,6 +66,7 @@ void board_close(struct board *board)
 	remote_free(&board->agent);
 	transport_close(board->transport);
 	buffer_free(&board->in);
+	buffer_free(&board->held);
 	buffer_free(&board->out);
 	free(board->deployment.agent_path);
 	free(board);
@@ -220,27 +223,55 @@ static bool explain_lost_link(struct board *board, struct error *err)
 	                 *line ? ": " : "", line);
 }
 
+void board_hold_stream(struct board *board)
+{
+	board->holds_stream = true;
+}
+
+void board_release_stream(struct board *board)
+{
+	board->holds_stream = false;
+	buffer_bytes(&board->held, board->in.data, board->in.size);
+	buffer_free(&board->in);
+	board->in = board->held;
+	board->held = (struct buffer){ 0 };
+}
+
+static bool is_reply(unsigned type)
+{
+	return type == FRAME_REPLY || type == FRAME_FILE_FOUND || type == FRAME_FILE_OPENED ||
+	       type == FRAME_FILE_CHUNK || type == FRAME_FILE_ERROR;
+}
+
 bool board_exchange(struct board *board, int timeout_ms,
                     bool (*handle)(void *context, struct link_frame *frame, struct error *err), void *context,
                     struct error *err)
 {
-	if (!board->link)
-		return error_set(err, "lost the connection to %s", board_name(board));
-	agent_link_send(board->link, &board->out);
-	enum link_state state = agent_link_receive(board->link, timeout_ms, &board->in);
+	enum link_state state = LINK_HAS_ENDED;
+	if (board->link) {
+		agent_link_send(board->link, &board->out);
+		state = agent_link_receive(board->link, timeout_ms, &board->in);
+	}
 	if (state == LINK_IS_UNREADABLE)
 		return error_errno(err, "cannot read back the stream that waited on the disk");
 
 	struct cursor cur = cursor_over(board->in.data, board->in.size);
 	struct link_frame frame;
 	enum frame_check check;
-	while ((check = frame_read(&cur, &frame)) == FRAME_IS_WHOLE) {
-		bool ok = board->has_hello ? handle(context, &frame, err) : check_hello(board, &frame, err);
-		if (!ok)
-			return false;
+	bool ok = true;
+	while (ok && (check = frame_read(&cur, &frame)) == FRAME_IS_WHOLE) {
+		if (!board->has_hello)
+			ok = check_hello(board, &frame, err);
+		else if (board->holds_stream && !is_reply(frame.type))
+			frame_write(&board->held, frame.type, frame.payload.data, frame.payload.size);
+		else
+			ok = handle(context, &frame, err);
 	}
 	buffer_consume(&board->in, cur.pos);
-	agent_link_send(board->link, &board->out);
+	if (!ok)
+		return false;
+	if (board->link)
+		agent_link_send(board->link, &board->out);
 
 	if (check == FRAME_IS_BAD)
 		return error_set(

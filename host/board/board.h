@@ -40,6 +40,10 @@ void board_stop_on_interrupt(struct board *board);
 /* Whether much more has arrived than has been handled. */
 bool board_is_behind(const struct board *board);
 
+/* Between these, board_exchange hands over only replies. Other frames wait, and keep their order. */
+void board_hold_stream(struct board *board);
+void board_release_stream(struct board *board);
+
 /*
  * Sends, waits up to `timeout_ms`, and hands frames that have arrived to `handle`. The link runs by itself
  * between calls. Fails when the link ends or falls silent, or `handle` fails.

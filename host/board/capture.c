@@ -22,7 +22,8 @@ struct capture {
 	struct xrec_reader *reader;
 	struct fetcher *fetcher;
 	struct local_command local;
-	bool local_sets_length; /* It is not what is watched. */
+	bool local_sets_length;   /* It is not what is watched. */
+	struct buffer new_builds; /* The payloads of FRAME_NEW_BUILD that are yet to be answered. */
 	struct xrec_reader *live_reader;
 	struct buffer unshown_blocks, open_line;
 	uint64_t lost, start_time, last_progress;
@@ -129,6 +130,9 @@ static bool handle_frame(void *context, struct link_frame *frame, struct error *
 	case FRAME_NOTICE:
 		pass_on_notice(capture, cursor_string(&frame->payload));
 		return true;
+	case FRAME_NEW_BUILD:
+		buffer_bytes(&capture->new_builds, frame->payload.data, frame->payload.size);
+		return true;
 	case FRAME_STARTED:
 		message_clear_progress();
 		return !gate_is_shut(&capture->local.gate) ||
@@ -216,6 +220,21 @@ static bool send_plan(struct capture *capture, struct error *err)
 	return true;
 }
 
+/* The agent serves one file at a time, so this waits for the fetcher's. */
+static void probe_new_builds(struct capture *capture)
+{
+	if (!capture->new_builds.size || fetcher_is_in_a_file(capture->fetcher))
+		return;
+	struct cursor builds = cursor_over(capture->new_builds.data, capture->new_builds.size);
+	board_hold_stream(capture->board);
+	while (cursor_left(&builds) && !builds.failed && !capture->is_finished) {
+		const char *path = cursor_string(&builds), *route = cursor_string(&builds);
+		capture->options->probe_new_build(capture->options->context, capture->board, path, route);
+	}
+	board_release_stream(capture->board);
+	buffer_clear(&capture->new_builds);
+}
+
 static void tend_local_command(struct capture *capture)
 {
 	if (!local_command_is_running(&capture->local) && capture->local_sets_length) {
@@ -236,6 +255,7 @@ static bool run(struct capture *capture, struct error *err)
 {
 	for (;;) {
 		tend_local_command(capture);
+		probe_new_builds(capture);
 		int timeout_ms = fetcher_tend(capture->fetcher, 100);
 		bool ok = board_exchange(capture->board, timeout_ms, handle_frame, capture, err) &&
 		          (answer_interrupts(capture) || error_set(err, "interrupted"));
@@ -318,6 +338,7 @@ bool capture_run(struct board *board, const struct capture_options *options, str
 		result->command_status = capture.local.status;
 	pass_on_stdout(&capture, &(struct cursor){ 0 }, true);
 	buffer_free(&capture.open_line);
+	buffer_free(&capture.new_builds);
 	buffer_free(&capture.unshown_blocks);
 	xrec_reader_free(capture.live_reader);
 	message_clear_progress();

@@ -23,6 +23,9 @@ struct capture_options {
 	struct recording_file *file; /* Or NULL. */
 	int command_stdout;          /* Where the command's stdout goes. */
 	struct live_view live;
+	/* Called for a probed file that has a new build, as FRAME_NEW_BUILD tells. It may make requests. */
+	void (*probe_new_build)(void *context, struct board *board, const char *path, const char *route);
+	void *context;
 };
 
 struct capture_result {

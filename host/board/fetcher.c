@@ -343,6 +343,11 @@ void fetcher_handle(struct fetcher *fetcher, struct link_frame *frame)
 	ask_if_due(fetcher);
 }
 
+bool fetcher_is_in_a_file(const struct fetcher *fetcher)
+{
+	return fetcher->current != NULL;
+}
+
 const char *fetcher_current(const struct fetcher *fetcher, unsigned *percent)
 {
 	const struct wanted_build *build = fetcher->current;

@@ -36,6 +36,8 @@ void fetcher_handle(struct fetcher *fetcher, struct link_frame *frame);
  * it need not be called. */
 int fetcher_tend(struct fetcher *fetcher, int longest_ms);
 
+/* Whether it has begun a file, so that nothing else may ask the agent for one. */
+bool fetcher_is_in_a_file(const struct fetcher *fetcher);
 /* The path that is on its way or comes next, or NULL when nothing is left to fetch. */
 const char *fetcher_current(const struct fetcher *fetcher, unsigned *percent);
 

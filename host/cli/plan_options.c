@@ -217,6 +217,8 @@ bool plan_add_registers(const struct arguments *arguments, const struct arch *ar
 	if (!read_registers(arguments, OPTION_USER_REGS, arch, &user, err) ||
 	    !read_registers(arguments, OPTION_INTR_REGS, arch, &intr, err))
 		return false;
+	planned->probe_template.exact_user_regs = user;
+	planned->probe_template.intr_regs = intr;
 	vec_for_each(event, &planned->events) {
 		event->exact_user_regs = user;
 		event->intr_regs = intr;

@@ -63,18 +63,23 @@ bool probes_from_arguments(const struct arguments *arguments, struct planned_pro
 	return true;
 }
 
-static struct probed_file *open_file(struct board *board, struct store *store, const struct plan *plan,
-                                     struct probe_plan *probes, const char *path, struct error *err)
+/* `route` leads to the file that the user calls `path`. */
+static struct probed_file *open_file(struct board *board, struct store *store, const char *process,
+                                     struct probe_plan *probes, const char *path, const char *route,
+                                     struct error *err)
 {
 	for (size_t i = 0; i < probes->files.count; i++)
 		if (!strcmp(probes->files.items[i].path, path))
 			return probes->opened.items[i];
-	const char *process = *plan->processes ? *plan->processes : *plan->threads;
 	struct file_request request;
 	struct probed_file *file;
-	if (!board_locate_file(board, store, path, process, &request, err) ||
+	if (!board_locate_file(board, store, route, process, &request, err) ||
 	    !probed_file_open(store, path, &request.identity, board_deployment(board)->arch, &file, err))
 		return NULL;
+	/* The agent finds a file in a container through one of its processes. */
+	if (strcmp(route, path) != 0)
+		request.pid = (uint32_t)strtoul(route + strlen("/proc/"), NULL, 10);
+	request.path = path;
 	vec_push(&probes->files, request);
 	vec_push(&probes->opened, file);
 	return file;
@@ -88,24 +93,72 @@ static bool resolve_wanted(const struct wanted_probe *wanted, struct probed_file
 	return probes_resolve(file, wanted->spec, probing, probes, err);
 }
 
+/* One round of resolving: all the probes at first, and later those of one file that has a new build. */
+struct probe_round {
+	const struct arguments *arguments;
+	struct board *board;
+	struct store *store;
+	const struct plan *plan;
+	const char *only_path, *route; /* NULL at first. */
+};
+
+static bool resolve_round(struct probe_round round, const struct planned_probes *probes,
+                          struct probe_plan *out, struct error *err)
+{
+	AUTO_HAZARD_SEARCH struct hazard_search hazards = { .board = round.board,
+		                                            .store = round.store,
+		                                            .plan = round.plan };
+	struct probing probing = { option_given(round.arguments, OPTION_FORCE), find_return_hazard,
+		                   &hazards };
+	/* A running process tells which build is meant, but not which is new. */
+	const char *process = *round.plan->processes ?: *round.plan->threads;
+	if (round.only_path)
+		process = NULL;
+	vec_for_each(wanted, &probes->wanted) {
+		if (round.only_path && strcmp(wanted->path, round.only_path) != 0)
+			continue;
+		struct probed_file *file = open_file(round.board, round.store, process, out, wanted->path,
+		                                     round.route ?: wanted->path, err);
+		if (!file || !resolve_wanted(wanted, file, &probing, &out->probes, err))
+			return false;
+	}
+	vec_for_each(probe, &out->probes)
+		if (option_given(round.arguments, OPTION_NO_BPF))
+			buffer_free(&probe->filter);
+	return true;
+}
+
 bool plan_add_probes(const struct arguments *arguments, struct board *board, struct store *store,
                      struct planned_probes *probes, struct planned *planned, struct error *err)
 {
-	AUTO_HAZARD_SEARCH struct hazard_search hazards = { .board = board,
-		                                            .store = store,
-		                                            .plan = &planned->plan };
-	struct probing probing = { option_given(arguments, OPTION_FORCE), find_return_hazard, &hazards };
-	struct probe_plan *resolved = &probes->resolved;
-	vec_for_each(wanted, &probes->wanted) {
-		struct probed_file *file =
-			open_file(board, store, &planned->plan, resolved, wanted->path, err);
-		if (!file || !resolve_wanted(wanted, file, &probing, &resolved->probes, err))
-			return false;
+	struct probe_round round = { arguments, board, store, .plan = &planned->plan };
+	return resolve_round(round, probes, &probes->resolved, err) &&
+	       probe_plan_finish(&probes->resolved, &planned->probe_template, &planned->events,
+	                         &planned->plan, err);
+}
+
+bool probes_send_for_new_build(const struct arguments *arguments, struct board *board, struct store *store,
+                               const struct planned_probes *probes, const struct planned *planned,
+                               const char *path, const char *route, struct error *err)
+{
+	if (strcmp(route, path) != 0 && strncmp(route, "/proc/", strlen("/proc/")) != 0)
+		return error_set(err, "the board sent something else");
+	struct probe_plan resolved = { 0 };
+	event_request_list events = { 0 };
+	struct plan addition = { 0 };
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct probe_round round = { arguments, board, store, &planned->plan, path, route };
+	bool ok = resolve_round(round, probes, &resolved, err) &&
+	          probe_plan_finish(&resolved, &planned->probe_template, &events, &addition, err);
+	if (ok) {
+		plan_write(&bytes, &addition);
+		ok = bytes.size <= FRAME_MAX_SIZE || error_set(err, "it has too many probes");
 	}
-	vec_for_each(probe, &resolved->probes)
-		if (option_given(arguments, OPTION_NO_BPF))
-			buffer_free(&probe->filter);
-	return probe_plan_finish(resolved, &planned->probe_template, &planned->events, &planned->plan, err);
+	if (ok)
+		frame_write(board_outbox(board), FRAME_ADD_PROBES, bytes.data, bytes.size);
+	vec_free(&events);
+	probe_plan_free(&resolved);
+	return ok;
 }
 
 void planned_probes_free(struct planned_probes *probes)

@@ -22,4 +22,9 @@ bool probes_from_arguments(const struct arguments *arguments, struct planned_pro
 /* Resolves every one against the board's own files, and only then adds them to the plan. */
 bool plan_add_probes(const struct arguments *arguments, struct board *board, struct store *store,
                      struct planned_probes *probes, struct planned *planned, struct error *err);
+/* Resolves again the probes in `path`, which has a new build at `route`, and sends them to the running agent.
+ */
+bool probes_send_for_new_build(const struct arguments *arguments, struct board *board, struct store *store,
+                               const struct planned_probes *probes, const struct planned *planned,
+                               const char *path, const char *route, struct error *err);
 void planned_probes_free(struct planned_probes *probes);

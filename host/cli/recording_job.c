@@ -5,6 +5,7 @@
 
 #include "common/parse.h"
 #include "host/base/interrupt.h"
+#include "host/base/message.h"
 #include "host/board/pull.h"
 #include "host/cli/store_options.h"
 
@@ -48,6 +49,15 @@ static bool check_snapshot_event(const struct recording_job *job, struct error *
 		       wanted, buffer_text(&names));
 }
 
+static void probe_new_build(void *context, struct board *board, const char *path, const char *route)
+{
+	const struct recording_job *job = context;
+	struct error err;
+	if (!probes_send_for_new_build(job->arguments, board, job->capture.store, &job->probes, &job->planned,
+	                               path, route, &err))
+		message_warning("%s has a new build, which is not probed:\n%s", path, err.text);
+}
+
 bool recording_job_open(struct recording_job *job, const struct arguments *arguments,
                         const char *default_path, struct error *err)
 {
@@ -56,6 +66,8 @@ bool recording_job_open(struct recording_job *job, const struct arguments *argum
 	job->path = option_given(arguments, OPTION_DETACH)
 	                    ? NULL
 	                    : option_value(arguments, OPTION_OUTPUT, default_path);
+	job->capture.probe_new_build = probe_new_build;
+	job->capture.context = job;
 	job->capture.plan = &job->planned.plan;
 	job->capture.command_stdout = job->path && !strcmp(job->path, "-") ? STDERR_FILENO : STDOUT_FILENO;
 	return probes_from_arguments(arguments, &job->probes, err) &&

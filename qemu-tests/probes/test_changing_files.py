@@ -1,5 +1,7 @@
 """A probed file that changes never runs a stale instruction, and never loses hits in silence."""
 
+import re
+
 import pytest
 
 
@@ -25,6 +27,31 @@ def test_a_file_that_is_overwritten_runs_its_own_instructions(builds, xanalyze):
     result = xanalyze("trace", *builds.options, "rate", "--", "sh", "-c", script)
     assert "built with 3, got 3" in result.stdout and "built with 7, got 7" in result.stdout
     assert f"{builds.path} is being overwritten" in result.stderr
+
+
+@pytest.mark.parametrize("change", ["mv {next} {path}", "cat {next} >{path}"], ids=["renamed", "overwritten"])
+def test_a_new_build_is_probed_again(board, board_dir, builds, xanalyze, change):
+    """Only the watched command's runs count, before and after."""
+    path = builds.path
+    script = f"{path}; touch {board_dir}/ran; until [ -e {board_dir}/go ]; do usleep 50000; done; {path}"
+    running = xanalyze.start("trace", *builds.options, "rate%return $retval", "--latency", "main",
+                             "--", "sh", "-c", script)
+    board.wait_until(f"test -e {board_dir}/ran")
+    board.run(change.format(next=builds.next, path=path))
+    running.wait_for(f"the new build of {path} is probed from now on")
+    board.run(f"{path}; touch {board_dir}/go")
+    output = running.wait().stdout
+    assert re.findall(r"retval=(\d+)", output) == ["3", "7"] and "main: count 2," in output
+
+
+def test_a_new_build_that_does_not_resolve_gets_a_notice(board, board_dir, builds, compile, xanalyze):
+    other = board.push(compile("hello.c"), f"{board_dir}/other")
+    running = xanalyze.start("trace", *builds.options, "rate", "--",
+                             "sh", "-c", f"{builds.path}; mv {other} {builds.path}; sleep 300")
+    running.wait_for(f"{builds.path} has a new build, which is not probed")
+    running.interrupt()
+    result = running.wait()
+    assert "no function rate" in result.stderr and result.stdout.count(" rate:") == 1
 
 
 def test_a_file_that_is_open_for_writing_is_refused(board, board_dir, builds, xanalyze):

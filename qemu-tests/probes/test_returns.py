@@ -109,14 +109,15 @@ def test_kernel_return_probe_is_refused_at_a_hazard(board, board_dir, compile, l
 def test_kernel_return_probe_is_used_where_no_process_minds(board, board_dir, compile, library, xanalyze):
     linking, options = library
     record = ["record", *options, "--latency", "forward"]
-    user = compile("forwarder_user.c", flags=linking)
+    user = compile("forwarder_user.c", flags=[*linking, "-Wl,--no-as-needed", "-lm"])
     harmless = install(board, board_dir, user)[0]
     assert xanalyze(*record, "--", harmless).stdout == "42\n" and timed(xanalyze) == {"forward": (1, 0, 0)}
     for probe, caller in ("--latency=forward", "main"), ("--probe=forward%return", r"\[cut: return-probe]"):
         xanalyze("record", *options, "--debug-dir", user.debug_dir, probe, "-F", 999, "--", harmless)
         within = [stack for stack in folded(xanalyze, "--event", "cpu-clock") if ";twice" in stack]
         assert within and all(re.search(rf";{caller};(forward;)?twice", stack) for stack in within), within
-    assert "cannot be seen which program" in xanalyze(*record, "--", "sh", "-c", harmless, status=1).stderr
+    assert "cannot be seen which program" in xanalyze(*record, "-a", "--duration", 1, status=1).stderr
+    assert "/bin/sh is static and stripped" in xanalyze(*record, "--", "sh", "-c", harmless, status=1).stderr
 
     # It is not watched, and would get the probe all the same.
     bystander = compile("forwarder_user.c", name="bystander", flags=["-DHAZARD=swapcontext", *linking])

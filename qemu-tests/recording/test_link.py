@@ -108,7 +108,7 @@ def test_command_inherits_the_signal_settings_and_gives_its_status(xanalyze, tmp
 @pytest.mark.parametrize("setting", INHERITED)
 def test_sigterm_ends_a_recording_whatever_was_inherited(xanalyze, tmp_path, setting):
     process = inheriting(setting, xanalyze, PROGRAM, "record", "--agent-dir", tmp_path / "agent", "--",
-                         "sh", "-c", "while :; do :; done")
+                         "timeout", "-sKILL", DEADLINE, "sh", "-c", "while :; do :; done")
     wait_until((xanalyze.cwd / "profile.xrec").exists, "the first samples")
     process.terminate()
     assert process.wait(DEADLINE) == 0 and info(xanalyze)["finished"]

@@ -171,7 +171,7 @@ static bool remove_probes(struct probes *probes, struct probe_target *target)
 	return are_gone;
 }
 
-const char *probes_follow_files(struct probes *probes)
+const struct probe_target *probes_follow_files(struct probes *probes)
 {
 	for (struct probe_target *target = probes->targets; target; target = target->next) {
 		struct file_guard *guard = &target->guard;
@@ -181,7 +181,7 @@ const char *probes_follow_files(struct probes *probes)
 			       target->file->path);
 		} else if (!target->has_successor && file_guard_sees_successor(guard)) {
 			target->has_successor = true;
-			return target->file->path;
+			return target;
 		}
 	}
 	return NULL;

@@ -43,9 +43,9 @@ bool probes_install(struct probes *probes, const struct plan *plan, uint32_t fir
 /* After the events have been closed. */
 void probes_free(struct probes *probes);
 
-/* Takes the probes out of any file that a writer waits for. Returns a path that has just got a new build, or
+/* Takes the probes out of any file that a writer waits for. Returns one that has just got a new build, or
  * NULL. */
-const char *probes_follow_files(struct probes *probes);
+const struct probe_target *probes_follow_files(struct probes *probes);
 
 /* `inode` is 0 where only the identity is known. */
 void probes_note_mapping(struct probes *probes, const struct identity *identity, uint64_t inode);

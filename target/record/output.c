@@ -260,6 +260,14 @@ void output_loss(struct output *output, enum loss_cause cause, uint64_t count, u
 	output->has_losses = true;
 }
 
+void output_new_build(struct output *output, const char *path, const char *route)
+{
+	if (output->sink.tell_of_new_build)
+		output->sink.tell_of_new_build(output->sink.blocks.context, path, route);
+	else
+		notice("%s has a new build, which is not probed", path);
+}
+
 void output_start_afresh(struct output *output)
 {
 	output->needs_segment = true;
@@ -282,7 +290,7 @@ void output_sample(struct output *output, struct thread *thread, struct sample *
 	begin_record(output, sample->time);
 	const char *trigger = output->plan->snapshot_event;
 	if (trigger && output->sink.take_snapshot &&
-	    !strcmp(trigger, output->plan->events[sample->event].name))
+	    !strcmp(trigger, output->events[sample->event].info.name))
 		output->sink.take_snapshot(output->sink.blocks.context, sample->time);
 	announce_event(output, sample->event);
 	announce_thread(output, thread);

@@ -14,9 +14,10 @@ struct output;
 
 struct output_sink {
 	struct block_sink blocks;
-	size_t (*backlog)(void *context); /* These get the blocks' context, and the last two may be NULL. */
+	size_t (*backlog)(void *context); /* These get the blocks' context, and the last three may be NULL. */
 	bool (*take_segment_request)(void *context);
 	void (*take_snapshot)(void *context, uint64_t time);
+	void (*tell_of_new_build)(void *context, const char *path, const char *route);
 };
 
 /*
@@ -39,6 +40,8 @@ void output_throttle(struct output *output, uint64_t time, uint32_t event, uint3
 void output_loss(struct output *output, enum loss_cause cause, uint64_t count, uint64_t since, uint64_t time);
 /* To call whenever the agent runs, so that a loss gets its true cause. */
 void output_watch_for_starvation(struct output *output);
+/* A probed file has a new build, which `route` leads to. Only a host can probe that. */
+void output_new_build(struct output *output, const char *path, const char *route);
 /* The reader's idea of threads and mappings may be wrong, so the next record starts a segment. */
 void output_start_afresh(struct output *output);
 

@@ -149,14 +149,21 @@ static bool perf_source_work(void *state)
 	struct perf_source *source = state;
 	drain_rings(&source->drain);
 	event_budget_enforce(&source->drain);
-	const char *replaced = probes_follow_files(&source->probes);
+	const struct probe_target *replaced = probes_follow_files(&source->probes);
 	if (replaced)
-		notice("%s has been replaced, and the new build is not probed", replaced);
+		output_new_build(source->recording->output, replaced->file->path, replaced->guard.path);
 	uint64_t now = monotonic_ns();
 	if (now - source->last_hardware_check < HARDWARE_CHECK_INTERVAL)
 		return true;
 	source->last_hardware_check = now;
 	return check_hardware(source);
+}
+
+static bool perf_source_add_probes(void *state, const struct plan *plan, uint32_t first_event,
+                                   struct error *err)
+{
+	struct perf_source *source = state;
+	return probes_install(&source->probes, plan, first_event, err);
 }
 
 static bool perf_source_stop(void *state, struct error *err)
@@ -190,6 +197,7 @@ const struct source_type perf_source_type = {
 	.poll_fds = perf_source_poll_fds,
 	.has_ended = perf_source_has_ended,
 	.work = perf_source_work,
+	.add_probes = perf_source_add_probes,
 	.stop = perf_source_stop,
 	.close = perf_source_close,
 };

@@ -29,6 +29,7 @@ struct recorder {
 	struct launched_command *command;
 	struct running_source sources[SOURCE_COUNT];
 	size_t source_count;
+	uint32_t event_count, event_capacity;
 	uint64_t last_flush;
 };
 
@@ -73,18 +74,26 @@ static void raise_own_priority(void)
 	write_all(score, "1000", 4);
 }
 
+static void add_event_states(struct recorder *recorder, const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->event_count; i++, recorder->event_count++)
+		recorder->recording.events[recorder->event_count] =
+			event_state_for(&plan->events[i], recorder->event_count);
+}
+
 static bool open_sources(struct recorder *recorder, struct error *err)
 {
 	struct live_recording *recording = &recorder->recording;
 	const struct plan *plan = recording->plan;
-	recording->events = calloc(plan->event_count, sizeof(*recording->events));
+	/* More probes may come, and the states must not move. Pages that are never used cost nothing. */
+	recorder->event_capacity = plan->probe_count ? MAX_EVENTS : (uint32_t)plan->event_count;
+	recording->events = calloc(recorder->event_capacity, sizeof(*recording->events));
 	if (!recording->events)
 		return out_of_memory(err);
+	add_event_states(recorder, plan);
 	bool is_needed[SOURCE_COUNT] = { 0 };
-	for (uint32_t i = 0; i < plan->event_count; i++) {
-		recording->events[i] = event_state_for(&plan->events[i], i);
+	for (size_t i = 0; i < plan->event_count; i++)
 		is_needed[event_traits(plan->events[i].kind)->source] = true;
-	}
 	for (size_t id = 0; id < SOURCE_COUNT; id++) {
 		if (!is_needed[id])
 			continue;
@@ -162,6 +171,19 @@ bool recorder_start(const struct plan *plan, struct launched_command *command, s
 		return false;
 	}
 	*out = recorder;
+	return true;
+}
+
+bool recorder_add_probes(struct recorder *recorder, const struct plan *plan, struct error *err)
+{
+	uint32_t first_event = recorder->event_count;
+	if (plan->event_count > recorder->event_capacity - first_event)
+		return error_set(err, "the recording has too many events");
+	add_event_states(recorder, plan);
+	for_each_source(source, recorder)
+		if (source->type->add_probes &&
+		    !source->type->add_probes(source->state, plan, first_event, err))
+			return false;
 	return true;
 }
 

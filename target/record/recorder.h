@@ -19,6 +19,8 @@ struct recorder;
  */
 bool recorder_start(const struct plan *plan, struct launched_command *command, struct output_sink sink,
                     struct recorder **out, struct error *err);
+/* Borrows a plan that has only probes. */
+bool recorder_add_probes(struct recorder *recorder, const struct plan *plan, struct error *err);
 /* Writes the rest of the recording, and frees the recorder. Fails if a counter turned out not to work. */
 bool recorder_finish(struct recorder *recorder, struct error *err);
 

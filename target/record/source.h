@@ -19,7 +19,7 @@ struct recording_times {
 /* What the recorder shares with its sources. */
 struct live_recording {
 	const struct plan *plan;
-	struct event_state *events; /* One for each of the plan's. */
+	struct event_state *events; /* One for each of the plan's, and then for those added later. */
 	struct task_table tasks;
 	/* The command, if only it is watched; else 0. It waits just before its exec until the sources have
 	 * started. */
@@ -49,6 +49,9 @@ struct source_type {
 	bool (*has_ended)(void *state);
 	/* Passes on what it has. Returns false if going on would be of no use. */
 	bool (*work)(void *state);
+	/* Takes on the probes of a later plan, whose events have their states from `first_event` on. May be
+	 * NULL. */
+	bool (*add_probes)(void *state, const struct plan *plan, uint32_t first_event, struct error *err);
 
 	/* Stops sampling, and passes on the rest. It may move the end to a later time. Fails if it never
 	 * worked. */

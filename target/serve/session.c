@@ -28,14 +28,19 @@ enum stage {
 	FINISHED
 };
 
+struct kept_plan {
+	struct kept_plan *earlier;
+	struct plan plan;
+	uint8_t bytes[]; /* That it borrows. */
+};
+
 struct session {
 	struct buffer in, out;
 	uint64_t last_heard, last_heartbeat;
 	bool host_is_gone, host_is_silent;
 
 	enum stage stage;
-	uint8_t *plan_bytes;
-	struct plan plan;
+	struct kept_plan *plans;
 	struct recorder *recorder;
 	bool has_failed;
 	struct error failure; /* Told after the command's last output. */
@@ -97,9 +102,9 @@ static void send_the_rest(struct session *session)
 }
 
 /* A child takes over the link until it has started, and then leaves it. This returns only after a failure. */
-static bool record_detached(struct session *session, struct error *err)
+static bool record_detached(struct session *session, const struct plan *plan, struct error *err)
 {
-	struct detached detached = { .plan = &session->plan };
+	struct detached detached = { .plan = plan };
 	if (!detached_fork(&detached, err) || !detached_start(&detached, err))
 		return false;
 	frame_write_number(&session->out, FRAME_FINISHED, 0);
@@ -108,17 +113,54 @@ static bool record_detached(struct session *session, struct error *err)
 	_exit(detached_run(&detached));
 }
 
+static void tell_of_new_build(void *context, const char *path, const char *route)
+{
+	struct session *session = context;
+	AUTO_BUFFER struct buffer payload = { 0 };
+	buffer_string(&payload, path);
+	buffer_string(&payload, route);
+	frame_write(&session->out, FRAME_NEW_BUILD, payload.data, payload.size);
+}
+
+/* It is kept to the end of the session. */
+static const struct plan *keep_plan(struct session *session, struct cursor request, struct error *err)
+{
+	struct kept_plan *kept = calloc(1, sizeof(*kept) + request.size);
+	if (kept) {
+		kept->earlier = session->plans;
+		session->plans = kept;
+		request.data = memcpy(kept->bytes, request.data, request.size);
+	}
+	if (kept && plan_read(&request, &kept->plan))
+		return &kept->plan;
+	error_format(err, ERROR_FAILED, "the agent cannot read its plan");
+	return NULL;
+}
+
+static void add_probes(struct session *session, struct cursor request)
+{
+	struct error err;
+	if (session->stage != RECORDING)
+		return;
+	const struct plan *plan = keep_plan(session, request, &err);
+	if (plan && recorder_add_probes(session->recorder, plan, &err))
+		notice("the new build of %s is probed from now on; any earlier hits in it are missing",
+		       plan->probed_files->path);
+	else
+		notice("the new build is not probed: %s", err.text);
+}
+
 static bool follow_plan(struct session *session, struct cursor request, struct error *err)
 {
-	session->plan_bytes = malloc(request.size + 1);
-	if (session->plan_bytes && request.size)
-		request.data = memcpy(session->plan_bytes, request.data, request.size);
-	if (!session->plan_bytes || !plan_read(&request, &session->plan))
-		return error_set(err, "the agent cannot read its plan");
-	if (session->plan.output_path)
-		return record_detached(session, err);
-	struct output_sink sink = { { send_block, session }, .backlog = backlog };
-	return recorder_start(&session->plan, &session->command, sink, &session->recorder, err);
+	const struct plan *plan = keep_plan(session, request, err);
+	if (!plan)
+		return false;
+	if (plan->output_path)
+		return record_detached(session, plan, err);
+	struct output_sink sink = { { send_block, session },
+		                    .backlog = backlog,
+		                    .tell_of_new_build = tell_of_new_build };
+	return recorder_start(plan, &session->command, sink, &session->recorder, err);
 }
 
 static void start_recording(struct session *session, struct cursor request)
@@ -150,6 +192,8 @@ static void handle_request(struct session *session, struct link_frame *frame)
 {
 	if (frame->type == FRAME_RECORD && session->stage == AWAITING_PLAN)
 		start_recording(session, frame->payload);
+	else if (frame->type == FRAME_ADD_PROBES)
+		add_probes(session, frame->payload);
 	else if (frame->type == FRAME_STOP)
 		stop_recording(session, cursor_varint(&frame->payload) ? SIGINT : SIGTERM);
 	else if (frame->type == FRAME_EXAMINE)
@@ -311,8 +355,10 @@ void session_serve(uint64_t own_checksum)
 	fd_close(&session.served_file);
 	held_files_close(&session.held_files);
 	spool_listing_close(&session.served_spool);
-	plan_free(&session.plan);
-	free(session.plan_bytes);
+	for (struct kept_plan *kept; (kept = session.plans); free(kept)) {
+		session.plans = kept->earlier;
+		plan_free(&kept->plan);
+	}
 	buffer_free(&session.in);
 	buffer_free(&session.out);
 	command_close(&session.command);

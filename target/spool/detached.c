@@ -30,7 +30,7 @@ bool detached_fork(struct detached *detached, struct error *err)
 
 bool detached_start(struct detached *detached, struct error *err)
 {
-	struct plan *plan = detached->plan;
+	const struct plan *plan = detached->plan;
 	detached->command = NO_COMMAND;
 	if (detached->parent_fd)
 		detached->command.output = OUTPUT_DISCARDED;

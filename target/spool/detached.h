@@ -6,7 +6,7 @@
 
 /* Set `plan`, and zero the rest. */
 struct detached {
-	struct plan *plan;
+	const struct plan *plan;
 	struct spool spool;
 	struct launched_command command;
 	struct recorder *recorder;

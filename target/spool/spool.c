@@ -234,7 +234,9 @@ static void take_snapshot(void *context, uint64_t time)
 
 struct output_sink spool_sink(struct spool *spool)
 {
-	return (struct output_sink){ { write_block, spool }, backlog, take_segment_request, take_snapshot };
+	return (struct output_sink){
+		{ write_block, spool }, backlog, take_segment_request, take_snapshot, NULL
+	};
 }
 
 static void sync_files(const struct spool *spool)
