@@ -50,6 +50,7 @@ enum probe_job {
 	PROBE_KERNEL_RETURN, /* The same, but as the kernel's return probe. */
 	PROBE_ENTRY,         /* A call begins. */
 	PROBE_EXIT,          /* A call ends, if it has begun. */
+	PROBE_TAIL_CALL,     /* A jump to the entry, so two calls are about to share a return. */
 	PROBE_NEW_STACK, /* Go's runtime is about to move a stack. `words[0]` is the top of the new one. */
 	PROBE_OLD_STACK, /* It has done so. `words` are the bottom and the top of the old one. */
 	PROBE_JOB_COUNT,

@@ -69,7 +69,7 @@ static bool only_releases_frame(const struct arch *arch, const struct instructio
 }
 
 bool exit_place(struct probed_file *file, uint64_t return_at, uint64_t function_start,
-                const struct map *jump_targets, struct function_exit *out)
+                const struct map *jump_targets, bool needs_values, struct function_exit *out)
 {
 	/* The probe of a conditional return fires just when that is taken. */
 	const char *verdict = instruction_verdict(file, return_at);
@@ -86,7 +86,8 @@ bool exit_place(struct probed_file *file, uint64_t return_at, uint64_t function_
 	     step++) {
 		address -= set->alignment;
 		struct instruction instruction = probed_instruction_at(file, address);
-		if (!only_releases_frame(file->arch, &instruction))
+		bool leads_to_return = instruction.flow == FLOW_NEXT || instruction.flow == FLOW_PADDING;
+		if (!leads_to_return || (needs_values && !only_releases_frame(file->arch, &instruction)))
 			return false;
 		if (!instruction_verdict(file, address))
 			return describe_place(file, address, return_at, out);

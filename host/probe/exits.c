@@ -23,6 +23,7 @@ typedef VEC(uint64_t) address_list;
 struct exit_search {
 	struct probed_file *file;
 	uint64_t entry;
+	bool needs_values;
 	struct map own_parts, swept_parts; /* By where they start. */
 	struct map visited, jump_targets;
 	size_t visited_count;
@@ -175,6 +176,44 @@ static bool note_return(struct exit_search *search, uint64_t address)
 	return true;
 }
 
+/* Programs do replace these, and the file's own are then never reached. */
+static bool is_often_replaced(const char *name)
+{
+	static const char *const globs[] = { "malloc",    "calloc",        "realloc",  "free",
+		                             "*memalign", "aligned_alloc", "_Zn[wa]*", "_Zd[la]Pv*" };
+	for (size_t i = 0; i < ARRAY_LEN(globs); i++)
+		if (!fnmatch(globs[i], name, 0))
+			return true;
+	return false;
+}
+
+/* A library reaches its own public functions through its PLT. NULL if that name may lead elsewhere. */
+static const struct symbol *own_definition(const struct probed_file *file, const char *name)
+{
+	vec_for_each(symbol, &file->symbols.symbols) {
+		size_t length = strcspn(symbol->name, "@");
+		bool is_named =
+			!strncmp(symbol->name, name, length) && (!name[length] || name[length] == '@');
+		if (is_named && symbol->is_exported && !symbol->is_ifunc && !symbol->mode &&
+		    !is_often_replaced(name))
+			return symbol;
+	}
+	return NULL;
+}
+
+static void follow_direct_jump(struct exit_search *search, uint64_t address, uint64_t target)
+{
+	const struct symbol *stub = symbol_table_find(&search->file->plt, target);
+	const struct symbol *callee = stub ? own_definition(search->file, stub->name) : NULL;
+	bool leads_to_entry = (callee ? callee->start : target) == search->entry;
+	if (leads_to_entry && !stub && part_is_own(search))
+		search->out->loops_to_entry = true;
+	else if (leads_to_entry && !instruction_verdict(search->file, address))
+		vec_push(&search->out->tail_calls, address);
+	map_put(&search->jump_targets, target, 0, search);
+	go_to(search, target);
+}
+
 static bool visit(struct exit_search *search, uint64_t address)
 {
 	if (map_get(&search->visited, address, 0) || is_data(search->file, address))
@@ -195,9 +234,7 @@ static bool visit(struct exit_search *search, uint64_t address)
 		go_to(search, next);
 
 	if (jumps_directly(&instruction)) {
-		search->out->loops_to_entry |= instruction.target == search->entry && part_is_own(search);
-		map_put(&search->jump_targets, instruction.target, 0, search);
-		go_to(search, instruction.target);
+		follow_direct_jump(search, address, instruction.target);
 	} else if (flow == FLOW_TABLE || flow == FLOW_UNKNOWN_JUMP || flow == FLOW_TAIL_CALL) {
 		return follow_indirect_jump(search, address, &instruction);
 	} else if (flow == FLOW_RETURN) {
@@ -206,30 +243,12 @@ static bool visit(struct exit_search *search, uint64_t address)
 	return true;
 }
 
-/* Programs do replace these, and the file's own are then never reached. */
-static bool is_often_replaced(const char *name)
-{
-	static const char *const globs[] = { "malloc",    "calloc",        "realloc",  "free",
-		                             "*memalign", "aligned_alloc", "_Zn[wa]*", "_Zd[la]Pv*" };
-	for (size_t i = 0; i < ARRAY_LEN(globs); i++)
-		if (!fnmatch(globs[i], name, 0))
-			return true;
-	return false;
-}
-
-/* A library reaches its own public functions through its PLT. */
 static bool follow_plt(struct exit_search *search, const char *name)
 {
-	struct probed_file *file = search->file;
-	vec_for_each(symbol, &file->symbols.symbols) {
-		size_t length = strcspn(symbol->name, "@");
-		bool is_named =
-			!strncmp(symbol->name, name, length) && (!name[length] || name[length] == '@');
-		if (is_named && symbol->is_exported && !symbol->is_ifunc && !symbol->mode &&
-		    !is_often_replaced(name)) {
-			vec_push(&search->elsewhere, symbol->start);
-			return true;
-		}
+	const struct symbol *own = own_definition(search->file, name);
+	if (own) {
+		vec_push(&search->elsewhere, own->start);
+		return true;
 	}
 	AUTO_FREE char *demangled = demangle(name, DEMANGLE_NAME);
 	return error_set(search->err, "ends by jumping to %s, which may be in another file",
@@ -280,7 +299,8 @@ static bool place_probes(struct exit_search *search)
 	vec_for_each(address, &search->returns) {
 		struct function_exit found = { 0 };
 		code_extent_at(search->file, *address, &search->part);
-		if (!exit_place(search->file, *address, search->part.start, &search->jump_targets, &found))
+		if (!exit_place(search->file, *address, search->part.start, &search->jump_targets,
+		                search->needs_values, &found))
 			return fail_at(search, *address, "has a return that cannot be probed");
 		found.is_shared = !part_is_own(search);
 		vec_push(&search->out->list, found);
@@ -304,10 +324,12 @@ static bool run_search(struct exit_search *search, Dwarf_Die function)
 	return place_probes(search);
 }
 
-bool exits_find(struct probed_file *file, const struct probe_site *site, struct function_exits *out,
-                struct error *err)
+bool exits_find(struct probed_file *file, const struct probe_site *site, bool needs_values,
+                struct function_exits *out, struct error *err)
 {
-	struct exit_search search = { .file = file, .entry = site->address, .out = out, .err = err };
+	struct exit_search search = {
+		.file = file, .entry = site->address, .needs_values = needs_values, .out = out, .err = err
+	};
 	bool ok = run_search(&search, site->scope);
 	map_free(&search.own_parts);
 	map_free(&search.swept_parts);
@@ -322,6 +344,7 @@ bool exits_find(struct probed_file *file, const struct probe_site *site, struct 
 void exits_free(struct function_exits *exits)
 {
 	vec_free(&exits->list);
+	vec_free(&exits->tail_calls);
 }
 
 static bool jumps_into(const struct probed_file *file, struct code_extent from, struct code_extent into)

@@ -19,15 +19,17 @@ struct function_exit {
 
 struct function_exits {
 	VEC(struct function_exit) list; /* Empty for a function that never returns. */
+	VEC(uint64_t) tail_calls;       /* Jumps by which a call of it leads to another call of it. */
 	bool loops_to_entry;            /* So one call can pass the entry many times. */
 };
 
 /*
  * Follows cold parts and tail calls. Fails, with a reason that reads on from "it ", if there is an exit that
- * cannot be found or probed. `site` is at the entry. Free `out` even after a failure.
+ * cannot be found or probed. `site` is at the entry. `needs_values` is for a probe that reads what the
+ * function leaves. Free `out` even after a failure.
  */
-bool exits_find(struct probed_file *file, const struct probe_site *site, struct function_exits *out,
-                struct error *err);
+bool exits_find(struct probed_file *file, const struct probe_site *site, bool needs_values,
+                struct function_exits *out, struct error *err);
 void exits_free(struct function_exits *exits);
 #define AUTO_EXITS __attribute__((cleanup(exits_free)))
 

@@ -26,13 +26,21 @@ static void followed_function_free(struct followed_function *function)
 
 #define AUTO_FOLLOWED __attribute__((cleanup(followed_function_free)))
 
+/* The arguments of --latency are the entry's. */
+static bool reads_values_at_exits(const struct resolution *resolution)
+{
+	const struct probe_spec *spec = resolution->spec;
+	return !resolution->is_latency && spec->is_return &&
+	       (spec->arguments.count || spec->condition.length);
+}
+
 static bool follow_function(const struct resolution *resolution, const struct probe_site *site,
                             struct followed_function *out, struct error *why_not)
 {
 	*out = (struct followed_function){ .entry = *site, .number = (uint32_t)resolution->probes->count };
 	out->entry.is_return = false;
 	out->entry.is_entry = true;
-	if (!exits_find(resolution->file, site, &out->exits, why_not))
+	if (!exits_find(resolution->file, site, reads_values_at_exits(resolution), &out->exits, why_not))
 		return false;
 	site_skip_go_stack_check(resolution->file, &out->entry);
 	/* That loop is Go's check of the stack, which is now behind the entry. */
@@ -60,7 +68,7 @@ bool returns_can_be_probed(void *context, const struct probe_site *site, struct 
 		return false;
 	AUTO_EXITS struct function_exits exits = { 0 };
 	struct error no_exits, unsafe;
-	if (exits_find(resolution->file, site, &exits, &no_exits) ||
+	if (exits_find(resolution->file, site, reads_values_at_exits(resolution), &exits, &no_exits) ||
 	    kernel_return_is_safe(resolution, site, &unsafe))
 		return true;
 	return error_set(refusal, "%s needs the kernel's return probe, since it %s. But %s", site->function,
@@ -119,6 +127,16 @@ static void follow_go_stacks(struct resolution *resolution)
 	struct probe *probe = probe_for_agent(resolution);
 	add_place(probe, move.new_stack_at, new_stack);
 	add_place(probe, move.old_stack_at, old_stack);
+}
+
+/* What the agent must see, besides entries and exits, to pair a function's calls. */
+static void add_pairing_probes(struct resolution *resolution, const struct followed_function *function)
+{
+	struct probe *probe = function->exits.tail_calls.count ? probe_for_agent(resolution) : NULL;
+	vec_for_each(address, &function->exits.tail_calls)
+		add_place(probe, *address,
+		          (struct probe_request){ .job = PROBE_TAIL_CALL, .function = function->number });
+	follow_go_stacks(resolution);
 }
 
 static void add_entry_place(struct probe *probe, const struct followed_function *function)
@@ -191,7 +209,7 @@ bool add_return_probes(struct resolution *resolution, const struct probe_site *s
 	}
 	if (needs_entry && probe) {
 		add_entry_place(probe_for_agent(resolution), &function);
-		follow_go_stacks(resolution);
+		add_pairing_probes(resolution, &function);
 	}
 	return true;
 }
@@ -227,7 +245,7 @@ bool add_latency_probes(struct resolution *resolution, const struct probe_site *
 			exits->fetch_arguments = must_strdup(entry_arguments);
 		}
 	}
-	follow_go_stacks(resolution);
+	add_pairing_probes(resolution, &function);
 	return true;
 }
 
@@ -249,6 +267,6 @@ bool add_entry_probes(struct resolution *resolution, const struct probe_site *si
 	struct probe *exits = probe_for_agent(resolution);
 	vec_for_each(exit, &function.exits.list)
 		add_exit_place(exits, &function, exit, 0);
-	follow_go_stacks(resolution);
+	add_pairing_probes(resolution, &function);
 	return true;
 }

@@ -33,10 +33,10 @@ static bool resolve(struct resolution resolution, const char *text,
 	AUTO_SPEC struct probe_spec spec = { 0 };
 	AUTO_SITE_LIST site_list sites = { 0 };
 	struct condition *condition = NULL;
+	resolution.spec = &spec;
 	bool ok = spec_parse(text, &spec, err) &&
 	          (!spec.condition.length || condition_parse(spec.condition, &condition, err)) &&
 	          find_sites(&resolution, &spec, &sites, err);
-	resolution.spec = &spec;
 	resolution.condition = condition;
 	for (size_t i = 0; ok && i < sites.count; i++)
 		ok = add(&resolution, &sites.items[i], err);
@@ -74,7 +74,9 @@ bool probes_resolve_latency(struct probed_file *file, const char *text, const st
 	if (spec.condition.length)
 		return spec_error(err, spec.condition, true, "--latency takes no condition");
 	/* The places whose returns can be probed are the ones that can be timed. */
-	struct resolution resolution = { .file = file, .spec = &spec, .probing = probing, .probes = probes };
+	struct resolution resolution = {
+		.file = file, .spec = &spec, .is_latency = true, .probing = probing, .probes = probes
+	};
 	spec.is_return = true;
 	if (!find_sites(&resolution, &spec, &sites, err))
 		return false;

@@ -11,6 +11,7 @@ struct resolution {
 	const struct condition *condition; /* Or NULL. */
 	const struct probing *probing;
 	probe_list *probes;
+	bool is_latency;
 	bool has_told_of_host_filter;
 };
 

@@ -46,14 +46,14 @@ def test_timing_does_not_change_the_program(board, app, xanalyze, case, output, 
     assert timed(xanalyze) == calls
 
 
-def check_shapes(xanalyze, path, options):
-    timing = [word for name in ("descend", "jumper", "chooser", "looper") for word in ("--latency", name)]
-    probes = ["j=jumper%return $retval", "c=chooser%return $retval", "big=jumper%return $retval if $retval > 206",
-              "turn=looper", "main%return $retval"]
-    xanalyze("record", *options, *timing, *(word for spec in probes for word in ("--probe", spec)), "--", path,
-             "shapes")
-    assert timed(xanalyze) == {"descend": (200, 0, 0), "jumper": (7, 1, 0), "chooser": (7, 0, 0),
-                               "looper": (7, 0, 0)}
+def check_shapes(xanalyze, path, options, *for_values):
+    calls = {"descend": (200, 0, 0), "jumper": (7, 1, 0), "chooser": (7, 0, 0), "looper": (7, 0, 0),
+             "ping": (3, 0, 0)}
+    xanalyze("record", *options, *(f"--latency={name}" for name in calls), "--", path, "shapes")
+    assert timed(xanalyze) == calls
+    probes = ["j=jumper%return $retval", "big=jumper%return $retval if $retval > 206",
+              "c=chooser%return $retval", "turn=looper", "main%return $retval"]
+    xanalyze("record", *options, *for_values, *(f"--probe={spec}" for spec in probes), "--", path, "shapes")
     hits = xanalyze("script").stdout
     assert values(hits, "j") == [200, -1, 204, 206, 208, 210, 212]
     assert values(hits, "big") == [208, 210, 212]
@@ -62,8 +62,11 @@ def check_shapes(xanalyze, path, options):
 
 
 @pytest.mark.every_arch
-@pytest.mark.parametrize("compiler, level", [("gcc", "-O2"), pytest.param("clang", "-Os", marks=pytest.mark.slow),
-                                             pytest.param("gcc", "-O0", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("compiler, level", [
+    ("gcc", "-O2"),
+    pytest.param("clang", "-Os", marks=pytest.mark.slow),
+    pytest.param("gcc", "-O0", marks=pytest.mark.slow),
+])
 def test_tail_calls_switches_loops_and_deep_calls(board, board_dir, compile, xanalyze, compiler, level):
     program = compile("returns.c", compiler=compiler, flags=[level, *board.spec.probe_flags])
     check_shapes(xanalyze, *install(board, board_dir, program))
@@ -74,7 +77,8 @@ def test_tail_calls_switches_loops_and_deep_calls(board, board_dir, compile, xan
 def test_returns_that_authenticate(board, board_dir, compile, xanalyze):
     program = compile("returns.c", flags=["-march=armv8.3-a", "-mbranch-protection=pac-ret"])
     assert b"retaa" in run_tool(board.toolchain.tool("objdump"), "-d", program.unstripped)
-    check_shapes(xanalyze, *install(board, board_dir, program))
+    # Where the result is set just before retaa, only the kernel's return probe can read it.
+    check_shapes(xanalyze, *install(board, board_dir, program), "--force")
 
 
 @pytest.fixture
@@ -87,8 +91,9 @@ def library(board, board_dir, compile):
 @pytest.mark.every_arch
 def test_every_function_of_a_program_that_throws(board, board_dir, compile, library, xanalyze):
     linking, library_options = library
-    path, options = install(board, board_dir, compile("thrower.cpp", flags=[*linking, *board.spec.probe_flags]))
-    result = xanalyze("record", *library_options, "--latency", "apply", *options, "--latency", "*", "--", path)
+    program = compile("thrower.cpp", flags=[*linking, *board.spec.probe_flags])
+    path, options = install(board, board_dir, program)
+    result = xanalyze("record", *library_options, "--latency=apply", *options, "--latency=*", "--", path)
     assert result.stdout == board.run([path]).stdout
     calls = timed(xanalyze)
     thrown_through = {"apply", "app::check", "app::guarded"}
@@ -99,7 +104,7 @@ def test_every_function_of_a_program_that_throws(board, board_dir, compile, libr
 @pytest.mark.parametrize("hazard, reason", [("swapcontext", "switches stacks"), ("pthread_cancel", "cancels"),
                                             ("sigaltstack", "signal stack"), ("dlsym", "return addresses")])
 @pytest.mark.boards("arm64")
-def test_kernel_return_probe_is_refused_at_a_hazard(board, board_dir, compile, library, xanalyze, hazard, reason):
+def test_a_hazard_refuses_the_kernels_probe(board, board_dir, compile, library, xanalyze, hazard, reason):
     linking, options = library
     path = install(board, board_dir, compile("forwarder_user.c", flags=[f"-DHAZARD={hazard}", *linking]))[0]
     message = xanalyze("record", *options, "--latency", "forward", "--", path, status=1).stderr
@@ -144,7 +149,8 @@ def test_every_function_of_a_go_program(board, board_dir, xanalyze, tmp_path_fac
     calls = timed(xanalyze)
     assert calls["main.descend"] == (200, 0, 0) and calls["fmt.Fprintln"] == calls["main.main"] == (1, 0, 0)
     # The program may end while a worker is still in its last line.
-    assert {name for name, (_, *unpaired) in calls.items() if any(unpaired)} <= {"main.worker", "main.main.func1"}
+    unfinished = {name for name, (_, *unpaired) in calls.items() if any(unpaired)}
+    assert unfinished <= {"main.worker", "main.main.func1"}
 
 
 @pytest.mark.slow

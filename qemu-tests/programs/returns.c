@@ -178,6 +178,21 @@ CALLED int chooser(int value)
 	}
 }
 
+CALLED int ping(int count);
+
+// NOLINTNEXTLINE(misc-no-recursion)
+CALLED static int pong(int count)
+{
+	return count ? ping(count - 1) : sink;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+int ping(int count)
+{
+	sink = count;
+	return pong(count);
+}
+
 static volatile int laps;
 
 CALLED void looper(volatile int *left)
@@ -190,6 +205,7 @@ CALLED void looper(volatile int *left)
 static void shapes(void)
 {
 	descend(199);
+	ping(2);
 	for (int i = 0; i < 7; i++) {
 		sink += jumper(i);
 		sink += callee(1000);

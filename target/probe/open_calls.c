@@ -27,14 +27,14 @@ static void remove_node(struct open_calls *calls, struct open_call_node **link)
 }
 
 /* Calls share a place only after a tail call, which keeps the return address. */
-static void insert_node(struct open_calls *calls, struct open_call_node *node)
+static void insert_node(struct open_calls *calls, struct open_call_node *node, bool is_tail_call)
 {
 	const struct call_key *key = &node->key;
 	struct open_call_node **link = bucket_of(calls, key);
 	while (*link) {
 		const struct call_key *other = &(*link)->key;
-		bool was_left =
-			other->function == key->function || other->return_address != key->return_address;
+		bool was_left = (other->function == key->function && !is_tail_call) ||
+		                other->return_address != key->return_address;
 		if (is_at_same_place(other, key) && was_left)
 			remove_node(calls, link);
 		else
@@ -44,7 +44,7 @@ static void insert_node(struct open_calls *calls, struct open_call_node *node)
 	*link = node;
 }
 
-bool open_calls_begin(struct open_calls *calls, const struct call_key *key, uint64_t time)
+bool open_calls_begin(struct open_calls *calls, const struct call_key *key, uint64_t time, bool is_tail_call)
 {
 	struct open_call_node *node = table_alloc(sizeof(*node));
 	if (!node)
@@ -52,7 +52,7 @@ bool open_calls_begin(struct open_calls *calls, const struct call_key *key, uint
 	node->key = *key;
 	node->start = time;
 	calls->count++;
-	insert_node(calls, node);
+	insert_node(calls, node, is_tail_call);
 	return true;
 }
 
@@ -107,7 +107,7 @@ void open_calls_move(struct open_calls *calls, uint32_t pid, uint64_t bottom, ui
 	for (struct open_call_node *node = detach(calls, pid, bottom, top - 1), *next; node; node = next) {
 		next = node->next;
 		node->key.stack_pointer += new_top - top;
-		insert_node(calls, node);
+		insert_node(calls, node, true);
 	}
 }
 

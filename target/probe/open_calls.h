@@ -19,10 +19,10 @@ struct open_calls {
 };
 
 /* False if there is no room. It ends those calls that this one shows were left, as by an exception. */
-bool open_calls_begin(struct open_calls *calls, const struct call_key *key, uint64_t time);
+bool open_calls_begin(struct open_calls *calls, const struct call_key *key, uint64_t time, bool is_tail_call);
 /* Returns whether there is such a call, and gives its start. */
 bool open_calls_find(struct open_calls *calls, const struct call_key *key, uint64_t *start);
-/* The same, and ends it. */
+/* The same, and ends it. After a tail call there may be another. */
 bool open_calls_end(struct open_calls *calls, const struct call_key *key, uint64_t *start);
 
 /* The stack from `bottom` to `top` now ends at `new_top`. */

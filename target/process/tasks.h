@@ -27,7 +27,9 @@ struct thread {
 	/* A thread can have both inherited events and its own. Only this attachment's records count; 0 for
 	 * any. */
 	uint32_t attachment;
-	uint32_t last_waking;   /* Who woke it since its last switch, and from where; or 0. */
+	uint32_t last_waking; /* Who woke it since its last switch, and from where; or 0. */
+	uint32_t tail_callee; /* One more than the number of the probed function that it is jumping to; or 0.
+	                       */
 	uint64_t new_stack_top; /* Of the goroutine that it is moving. */
 	bool is_sibling;        /* Of a watched thread, and followed only for the mappings that it makes. */
 	bool has_exited;

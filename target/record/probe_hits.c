@@ -59,9 +59,12 @@ static void enter(const struct hit *hit, const struct probe_request *probe)
 {
 	struct call_key call = call_at(hit, probe);
 	uint64_t now = hit->sample->time, start;
-	if (probe->flags & PROBE_IS_LOOP_HEAD && open_calls_find(&hit->probes->calls, &call, &start))
+	bool is_tail_call = hit->thread->tail_callee == call.function + 1;
+	if (is_tail_call)
+		hit->thread->tail_callee = 0;
+	else if (probe->flags & PROBE_IS_LOOP_HEAD && open_calls_find(&hit->probes->calls, &call, &start))
 		return;
-	if (open_calls_begin(&hit->probes->calls, &call, now))
+	if (open_calls_begin(&hit->probes->calls, &call, now, is_tail_call))
 		give_sample(hit, probe, 0);
 	else
 		output_loss(hit->output, LOSS_MEMORY, 1, now, now);
@@ -71,9 +74,12 @@ static void leave(const struct hit *hit, const struct probe_request *probe)
 {
 	struct call_key call = call_at(hit, probe);
 	uint64_t start;
-	if (open_calls_end(&hit->probes->calls, &call, &start))
+	bool has_ended_any = false;
+	while (open_calls_end(&hit->probes->calls, &call, &start)) {
+		has_ended_any = true;
 		give_sample(hit, probe, hit->sample->time - start);
-	else if (!(probe->flags & PROBE_IS_SHARED))
+	}
+	if (!has_ended_any && !(probe->flags & PROBE_IS_SHARED))
 		give_sample(hit, probe, NO_DURATION);
 }
 
@@ -84,6 +90,8 @@ static void run_probe(const struct hit *hit, const struct probe_request *probe)
 		enter(hit, probe);
 	else if (probe->job == PROBE_EXIT)
 		leave(hit, probe);
+	else if (probe->job == PROBE_TAIL_CALL)
+		hit->thread->tail_callee = call_at(hit, probe).function + 1;
 	else if (probe->job == PROBE_NEW_STACK)
 		hit->thread->new_stack_top = read_word(sample, probe->words[0]);
 	else if (probe->job == PROBE_OLD_STACK)
