@@ -43,6 +43,7 @@ void own_cost_tell(const struct own_cost *cost, struct buffer *out)
 	uint8_t storage[10 * COST_COUNT];
 	struct buffer payload = buffer_fixed(storage, sizeof(storage));
 	read_times(cost->server_pid, times);
+	times[COST_SERVER] += cost->server_pid != 0; /* 0 would mean that there is none. */
 	for (size_t i = 0; i < COST_COUNT; i++)
 		buffer_varint(&payload, times[i] - MIN_OF(times[i], cost->times[i]));
 	frame_write(out, FRAME_COST, payload.data, payload.size);

@@ -66,6 +66,8 @@ static void send_block(void *context, enum block_kind kind, const uint8_t *block
 {
 	(void)kind;
 	struct session *session = context;
+	if (!session->cost.times[COST_ELAPSED]) /* The first block comes as sampling starts. */
+		own_cost_start(&session->cost);
 	frame_write(&session->out, FRAME_RECORDING, block, size);
 	send_some(session);
 }
@@ -167,7 +169,6 @@ static void start_recording(struct session *session, struct cursor request)
 {
 	struct error err;
 	bool started = follow_plan(session, request, &err);
-	own_cost_start(&session->cost);
 	if (started)
 		frame_write(&session->out, FRAME_STARTED, NULL, 0);
 	else
