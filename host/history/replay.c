@@ -1,6 +1,7 @@
 #include "host/history/replay.h"
 
 #include <linux/perf_event.h>
+#include <string.h>
 
 #include "host/history/activity.h"
 
@@ -94,6 +95,9 @@ bool replay_input(struct history *history, const struct history_input *input, st
 		assert(input->has_switches);
 	else if (!input->sampled)
 		return true;
+	else if (event->is_replayed && strcmp(event->info.name, input->sampled->info.name) != 0)
+		return error_set(err, "--during cannot add up %s and %s; choose one with --event",
+		                 event->info.name, input->sampled->info.name);
 	describe_event_once(event, input, replay.weight);
 	struct sample_maker maker = {
 		.history = history,

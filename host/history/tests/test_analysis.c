@@ -130,6 +130,23 @@ static void test_every_input_must_have_what_the_weight_needs(void **state)
 	}
 }
 
+static void test_calls_are_not_weighed_by_two_events_at_once(void **state)
+{
+	(void)state;
+	const struct event_info cycles = { .name = "cycles", .perf_type = PERF_TYPE_HARDWARE };
+	struct analysis *analysis =
+		analysis_new(NULL, &(struct analysis_options){ .during.function = "handle" });
+	struct entry_sink sink = analysis_sink(analysis, (struct consumer){ 0 });
+	struct error err;
+	deliver_recording(sink, false);
+	deliver_recording(sink, false);
+	assert_true(end_input(sink, &err));
+	deliver(sink, (struct entry){ ENTRY_EVENT, 100, .event = &cycles });
+	assert_false(end_input(sink, &err));
+	assert_string_equal(err.text, "--during cannot add up cpu-clock and cycles; choose one with --event");
+	analysis_free(analysis);
+}
+
 static void test_catching_up_gives_each_moment_once(void **state)
 {
 	(void)state;
@@ -152,6 +169,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_view_gets_recorded_or_replayed_samples_but_not_both),
 		cmocka_unit_test(test_every_input_must_have_what_the_weight_needs),
+		cmocka_unit_test(test_calls_are_not_weighed_by_two_events_at_once),
 		cmocka_unit_test(test_catching_up_gives_each_moment_once),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
