@@ -10,8 +10,10 @@ bool take_lines(int fd, bool (*visit)(void *context, char *line), void *context)
 	size_t held = 0;
 	while (file >= 0) {
 		ssize_t count = read(file, text + held, sizeof(text) - held);
-		if (count <= 0)
-			return count == 0;
+		if (count < 0 || (!count && !held))
+			return !count;
+		if (!count)
+			text[held++] = '\n'; /* The last line lacks its own. */
 		char *line = text, *end = text + held + count;
 		for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));
 		     line = newline + 1) {

@@ -7,6 +7,20 @@ static bool is_digit(char c)
 	return c >= '0' && c <= '9';
 }
 
+static const char *skip_blanks(const char *text)
+{
+	return text + strspn(text, BLANKS);
+}
+
+/* Whether the text is that lower-case unit, apart from its case and the blanks before it. */
+static bool is_unit(const char *text, const char *unit)
+{
+	for (text = skip_blanks(text); *unit; text++, unit++)
+		if ((*text | ' ') != *unit)
+			return false;
+	return !*text;
+}
+
 static bool take_digits(const char **text, uint64_t *value)
 {
 	*value = 0;
@@ -37,7 +51,7 @@ bool parse_duration(const char *text, uint64_t *ns)
 	const char *fraction = *text == '.' ? text + 1 : text;
 	const char *suffix = fraction + strspn(fraction, "0123456789");
 	for (size_t i = 0; i < ARRAY_LEN(units); i++) {
-		if (strcmp(suffix, units[i].suffix) != 0)
+		if (!is_unit(suffix, units[i].suffix))
 			continue;
 		uint64_t part = 0;
 		for (uint64_t scale = units[i].ns / 10; fraction < suffix; scale /= 10)
@@ -53,10 +67,10 @@ bool parse_size(const char *text, uint64_t *bytes)
 	static const char units[] = "kmg";
 	if (!is_digit(*text) || !take_digits(&text, bytes))
 		return false;
+	text = skip_blanks(text);
 	const char *unit = *text ? strchr(units, *text | ' ') : NULL;
 	text += unit != NULL;
-	text += unit && !strcmp(text, "iB");
+	text += unit && (*text | ' ') == 'i';
 	uint64_t scale = unit ? UINT64_C(1) << 10 * (unit - units + 1) : 1;
-	return (!*text || !strcmp(text, "B") || !strcmp(text, "b")) &&
-	       !__builtin_mul_overflow(*bytes, scale, bytes);
+	return (is_unit(text, "") || is_unit(text, "b")) && !__builtin_mul_overflow(*bytes, scale, bytes);
 }

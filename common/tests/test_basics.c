@@ -58,7 +58,9 @@ static void durations_are_read_or_refused(void **state)
 		{ "", 0 },
 		{ "s", 0 },
 		{ "-1s", 0 },
-		{ "1 s", 0 },
+		{ "1 s", NS_PER_S },
+		{ "5MS", 5 * NS_PER_MS },
+		{ "1 2s", 0 },
 		{ "1.2.3", 0 },
 		{ "99999999999h", 0 },
 	};

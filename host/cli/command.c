@@ -7,6 +7,9 @@
 
 #include "common/buffer.h"
 #include "common/parse.h"
+#include "host/base/typed_text.h"
+
+#define CUT_COMM_LENGTH 15
 
 static const struct option_spec help_option = { .id = OPTION_HELP, .letter = 'h' };
 
@@ -41,8 +44,18 @@ static const struct option_spec *find_spec(const struct command *command, bool i
 	return spec_matches(&help_option, is_long, text, length) ? &help_option : NULL;
 }
 
+/* A path or a thread's name can really end in a blank. */
+static bool keeps_blanks(const struct option_spec *spec)
+{
+	static const char *const paths[] = { "FILE", "DIR", "PATH", "ELF", "OLD=" };
+	for (size_t i = 0; i < ARRAY_LEN(paths); i++)
+		if (strstr(spec->value_name, paths[i]))
+			return true;
+	return spec->id == OPTION_COMM || spec->id == OPTION_PID;
+}
+
 /* Takes the next word of `*argv` when the option needs a value and has none attached. */
-static bool add_option(const struct option_spec *spec, const char *value, char ***argv, struct arguments *out,
+static bool add_option(const struct option_spec *spec, char *value, char ***argv, struct arguments *out,
                        struct error *err)
 {
 	if (value && !spec->value_name)
@@ -52,13 +65,16 @@ static bool add_option(const struct option_spec *spec, const char *value, char *
 		if (!value)
 			return error_usage(err, "--%s needs a value: %s", option_name(spec->id),
 			                   spec->value_name);
+		drop_line_ending(value);
 		++*argv;
 	}
+	if (value && !keeps_blanks(spec))
+		value = trim_blanks(value);
 	vec_push(&out->options, (struct given_option){ spec, value });
 	return true;
 }
 
-static bool parse_long(const struct command *command, const char *text, char ***argv, struct arguments *out,
+static bool parse_long(const struct command *command, char *text, char ***argv, struct arguments *out,
                        struct error *err)
 {
 	size_t length = strcspn(text, "=");
@@ -68,8 +84,8 @@ static bool parse_long(const struct command *command, const char *text, char ***
 	return add_option(spec, text[length] ? text + length + 1 : NULL, argv, out, err);
 }
 
-static bool parse_letters(const struct command *command, const char *text, char ***argv,
-                          struct arguments *out, struct error *err)
+static bool parse_letters(const struct command *command, char *text, char ***argv, struct arguments *out,
+                          struct error *err)
 {
 	for (; *text; text++) {
 		const struct option_spec *spec = find_spec(command, false, text, 1);
@@ -86,7 +102,8 @@ bool arguments_parse(const struct command *command, char **argv, struct argument
 {
 	bool only_operands = false;
 	while (*argv && !out->command) {
-		const char *word = *argv++;
+		char *word = *argv++;
+		drop_line_ending(word);
 		if (only_operands || word[0] != '-' || !word[1]) {
 			if (out->operands.count == command->max_operands)
 				return error_usage(err, "unexpected argument '%s'%s", word,
@@ -147,6 +164,17 @@ bool option_number(const struct arguments *arguments, enum option_id id, uint64_
 	return true;
 }
 
+bool option_size(const struct arguments *arguments, enum option_id id, uint64_t min, uint64_t max,
+                 uint64_t *bytes, struct error *err)
+{
+	const char *text = option_value(arguments, id, NULL);
+	if (text && (!parse_size(text, bytes) || *bytes < min || *bytes > max))
+		return error_usage(
+			err, "--%s takes a size from %" PRIu64 " to %" PRIu64 " bytes, such as 32K, not '%s'",
+			option_name(id), min, max, text);
+	return true;
+}
+
 bool option_duration(const struct arguments *arguments, enum option_id id, uint64_t *ns, struct error *err)
 {
 	const char *text = option_value(arguments, id, NULL);
@@ -164,7 +192,7 @@ bool option_percent(const struct arguments *arguments, enum option_id id, double
 	char *end;
 	*percent = strtod(text, &end);
 	bool is_plain_number = end > text && end == text + strspn(text, "0123456789.");
-	if (!is_plain_number || (*end && strcmp(end, "%") != 0))
+	if (!is_plain_number || (*end && strcmp(end + strspn(end, BLANKS), "%") != 0))
 		return error_usage(err, "--%s takes a percentage such as 5 or 0.5, not '%s'", option_name(id),
 		                   text);
 	return true;
@@ -178,7 +206,7 @@ bool option_choice(const struct arguments *arguments, enum option_id id, const c
 		return true;
 	AUTO_BUFFER struct buffer list = { 0 };
 	for (int i = 0; choices[i]; i++) {
-		if (!strcmp(text, choices[i])) {
+		if (!strcasecmp(text, choices[i])) {
 			*index = i;
 			return true;
 		}
@@ -189,13 +217,22 @@ bool option_choice(const struct arguments *arguments, enum option_id id, const c
 	return error_usage(err, "--%s takes %s, not '%s'", option_name(id), buffer_text(&list), text);
 }
 
+static char *copy_item(enum option_id id, const char *item, size_t length)
+{
+	AUTO_FREE char *copy = must_strndup(item, length);
+	/* The kernel may have cut a name just after a blank. --comm is tried both ways. */
+	if (id == OPTION_COMM || (id == OPTION_PID && length == CUT_COMM_LENGTH && *item != ' '))
+		return pointer_take(&copy);
+	return must_strdup(trim_blanks(copy));
+}
+
 string_list option_list(const struct arguments *arguments, enum option_id id)
 {
 	string_list list = { 0 };
 	vec_for_each(option, &arguments->options) {
 		for (const char *item = option_is(option, id) ? option->value : NULL; item;) {
 			size_t length = strcspn(item, ",");
-			vec_push(&list, must_strndup(item, length));
+			vec_push(&list, copy_item(id, item, length));
 			item = item[length] ? item + length + 1 : NULL;
 		}
 	}

@@ -59,6 +59,8 @@ const char *option_value(const struct arguments *arguments, enum option_id id, c
 /* These leave `*out` alone when the option was not given. */
 bool option_number(const struct arguments *arguments, enum option_id id, uint64_t min, uint64_t max,
                    uint64_t *out, struct error *err);
+bool option_size(const struct arguments *arguments, enum option_id id, uint64_t min, uint64_t max,
+                 uint64_t *bytes, struct error *err);
 bool option_duration(const struct arguments *arguments, enum option_id id, uint64_t *ns, struct error *err);
 /* A decimal number, with or without "%". */
 bool option_percent(const struct arguments *arguments, enum option_id id, double *percent, struct error *err);

@@ -92,13 +92,13 @@ static bool read_targets(const struct arguments *arguments, struct planned *out,
 
 static bool read_call_graph(const char *text, uint64_t *size, struct error *err)
 {
-	if (!text || !strcmp(text, "dwarf"))
+	if (!text || !strcasecmp(text, "dwarf"))
 		return true;
-	if (strncmp(text, "dwarf,", strlen("dwarf,")) != 0)
+	if (strncasecmp(text, "dwarf,", strlen("dwarf,")) != 0)
 		return error_usage(
 			err, "--call-graph takes only dwarf[,N], which needs no frame pointers; not '%s'",
 			text);
-	if (!parse_decimal(text + strlen("dwarf,"), size) || *size < MIN_STACK_SIZE || *size > MAX_STACK_SIZE)
+	if (!parse_size(text + strlen("dwarf,"), size) || *size < MIN_STACK_SIZE || *size > MAX_STACK_SIZE)
 		return error_usage(err, "--call-graph dwarf,N takes a size from %d to %d, not '%s'",
 		                   MIN_STACK_SIZE, MAX_STACK_SIZE, text + strlen("dwarf,"));
 	return true;
@@ -114,7 +114,7 @@ static bool read_stack_options(const struct arguments *arguments, struct event_r
 	uint64_t size = DEFAULT_STACK_SIZE;
 	if (!option_choice(arguments, OPTION_STACK, modes, &mode, err) ||
 	    !read_call_graph(option_value(arguments, OPTION_CALL_GRAPH, NULL), &size, err) ||
-	    !option_number(arguments, OPTION_STACK_SIZE, MIN_STACK_SIZE, MAX_STACK_SIZE, &size, err))
+	    !option_size(arguments, OPTION_STACK_SIZE, MIN_STACK_SIZE, MAX_STACK_SIZE, &size, err))
 		return false;
 	event->stack_mode = (enum stack_mode)mode;
 	event->stack_size =

@@ -5,6 +5,7 @@
 
 #include "common/parse.h"
 #include "host/base/message.h"
+#include "host/base/typed_text.h"
 
 const struct option_group reading_option_group = {
 	.title = "Input and filters",
@@ -73,8 +74,11 @@ static bool parse_ids(const struct arguments *arguments, enum option_id option, 
 static bool parse_filter(const struct arguments *arguments, struct filter *filter, struct error *err)
 {
 	AUTO_STRING_LIST string_list comms = option_list(arguments, OPTION_COMM);
-	vec_for_each(comm, &comms)
+	vec_for_each(comm, &comms) {
 		vec_push(&filter->comms, must_strdup(*comm));
+		if (strpbrk(*comm, BLANKS))
+			vec_push(&filter->comms, must_strdup(trim_blanks(*comm)));
+	}
 	const char *event = option_value(arguments, OPTION_EVENT, NULL),
 		   *time = option_value(arguments, OPTION_TIME, NULL);
 	filter->event = event ? must_strdup(event) : NULL;

@@ -33,9 +33,9 @@ static const struct option_group report_option_group = {
 static bool add_key(struct report *report, const char *name, struct error *err)
 {
 	enum sort_key key = 0;
-	if (!strcmp(name, "symbol"))
+	if (!strcasecmp(name, "symbol"))
 		name = "sym";
-	while (key < KEY_COUNT && strcmp(sort_key_names[key], name))
+	while (key < KEY_COUNT && strcasecmp(sort_key_names[key], name))
 		key++;
 	if (key == KEY_COUNT)
 		return error_usage(err, "--sort takes board, comm, pid, tid, dso, sym or srcline, not '%s'",

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/parse.h"
 #include "host/probe/name_pattern.h"
 
-#define BLANKS " \t\n"
 #define MAX_NAME_LENGTH 56 /* The kernel takes 63, and a repeated name gets a number. */
 #define SHOWN_WIDTH 160    /* Of a long spec, in an error. */
 
@@ -23,7 +23,7 @@ bool spec_error(struct error *err, struct spec_span span, bool is_malformed, con
 	size_t skipped = span.start > SHOWN_WIDTH / 2 ? span.start - SHOWN_WIDTH / 2 : 0;
 	char shown[SHOWN_WIDTH + 1], marks[SHOWN_WIDTH + 1] = { 0 };
 	snprintf(shown, sizeof(shown), "%s", span.spec + skipped);
-	for (char *blank = shown; (blank = strpbrk(blank, "\t\n"));)
+	for (char *blank = shown; (blank = strpbrk(blank, "\t\r\n"));)
 		*blank = ' ';
 	size_t indent = span.start - skipped;
 	memset(marks, ' ', indent);

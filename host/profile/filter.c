@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "common/parse.h"
+#include "host/base/typed_text.h"
 
 #define NS_PER_MINUTE (60 * NS_PER_S)
 #define SECONDS_PER_DAY 86400
@@ -32,6 +33,7 @@ static bool parse_time_of_day(char *text, uint64_t *ns)
 static bool parse_bound(char *text, struct time_bound *bound)
 {
 	*bound = (struct time_bound){ .kind = TIME_OPEN };
+	text = trim_blanks(text);
 	if (strchr(text, ':')) {
 		bound->kind = TIME_OF_DAY;
 		return parse_time_of_day(text, &bound->ns);
@@ -122,5 +124,5 @@ static bool is_modifier(const char *text)
 bool filter_passes_event(const struct filter *filter, const char *name)
 {
 	size_t length = filter->event ? strlen(filter->event) : 0;
-	return !filter->event || (!strncmp(filter->event, name, length) && is_modifier(name + length));
+	return !filter->event || (!strncasecmp(filter->event, name, length) && is_modifier(name + length));
 }

@@ -48,7 +48,7 @@ static bool cache_event_from_name(const char *name, uint64_t *config)
 			AUTO_FREE char *candidate =
 				must_asprintf("%s-%s", caches[cache], cache_outcomes[i / 2][i % 2]);
 			*config = cache | i / 2 << 8 | i % 2 << 16;
-			if (!strcmp(name, candidate))
+			if (!strcasecmp(name, candidate))
 				return true;
 		}
 	}
@@ -59,7 +59,7 @@ bool event_from_name(const char *name, uint32_t *perf_type, uint64_t *perf_confi
 {
 	for (size_t i = 0; i < ARRAY_LEN(generic_events); i++) {
 		const char *alias = generic_events[i].alias;
-		if (!strcmp(name, generic_events[i].name) || (alias && !strcmp(name, alias))) {
+		if (!strcasecmp(name, generic_events[i].name) || (alias && !strcasecmp(name, alias))) {
 			*perf_type = generic_events[i].type;
 			*perf_config = generic_events[i].config;
 			return true;

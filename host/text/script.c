@@ -20,7 +20,7 @@ static bool parse_field(const char *name, unsigned *field, struct error *err)
 	AUTO_BUFFER struct buffer known = { 0 };
 	for (size_t i = 0; i < ARRAY_LEN(field_names); i++) {
 		*field = 1U << i;
-		if (!strcmp(name, field_names[i]))
+		if (!strcasecmp(name, field_names[i]))
 			return true;
 		buffer_printf(&known, "%s%s", i ? "," : "", field_names[i]);
 	}

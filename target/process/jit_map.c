@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/checksum.h"
+#include "common/io.h"
 #include "target/base/text_file.h"
 
 #define MAX_SPANS 2048
@@ -10,6 +11,9 @@
 /* The rings fill while we read, so a long file is spread over several samples. */
 #define READS_AT_A_TIME 32
 #define ENDING_SIZE 128
+/* A line that has had no newline for so long is whole, unless stdio's buffer holds the rest of it. */
+#define SETTLING_TIME (NS_PER_S / 10)
+#define STDIO_BLOCK_SIZE 1024
 
 static size_t held_lines;
 
@@ -60,6 +64,18 @@ static char *parse_line(char *text, struct jit_line *line)
 	return text + strspn(text, " \t");
 }
 
+/* Without its line ending, or the blanks before that. */
+static char *read_line(const struct jit_map *map, uint32_t file_offset, char text[JIT_LINE_SIZE])
+{
+	ssize_t size = pread(map->fd, text, JIT_LINE_SIZE - 1, file_offset);
+	text[size > 0 ? size : 0] = '\0';
+	char *end = strchrnul(text, '\n');
+	while (end > text && (unsigned char)end[-1] <= ' ')
+		end--;
+	*end = '\0';
+	return text;
+}
+
 /* How many spans end at or before the address. */
 static size_t spans_before(const struct jit_map *map, uint64_t address)
 {
@@ -101,7 +117,7 @@ static void add_line(struct jit_map *map, char *text)
 	held_lines += !map->lines.failed;
 }
 
-/* False at the end of the file, where a line with no newline is still being written. */
+/* False at the end of the file, where a line with no newline may still be being written. */
 static bool read_some(struct jit_map *map)
 {
 	char text[READ_SIZE + 1], *line = text;
@@ -119,6 +135,19 @@ static bool read_some(struct jit_map *map)
 		map->read_size += (uint32_t)(end + 1 - line);
 	}
 	return size == READ_SIZE;
+}
+
+/* Takes a last line that has no newline, and will again if it grows. False if it is too soon to tell. */
+static bool settle_last_line(struct jit_map *map, const struct stat *file)
+{
+	if (map->read_size >= file->st_size || map->is_in_long_line || file->st_size % STDIO_BLOCK_SIZE == 0)
+		return true;
+	uint64_t written_at = (uint64_t)file->st_mtim.tv_sec * NS_PER_S + (uint64_t)file->st_mtim.tv_nsec;
+	if (realtime_ns() < written_at + SETTLING_TIME)
+		return false;
+	char text[JIT_LINE_SIZE];
+	add_line(map, read_line(map, map->read_size, text));
+	return true;
 }
 
 static uint64_t hash_ending(const struct jit_map *map)
@@ -147,7 +176,7 @@ bool jit_map_update(struct jit_map *map)
 	for (int i = 0; is_behind && i < READS_AT_A_TIME; i++)
 		is_behind = read_some(map);
 	map->ending_hash = hash_ending(map);
-	if (!is_behind)
+	if (!is_behind && settle_last_line(map, &now))
 		map->seen = now;
 	return !is_behind && !map->lines.failed;
 }
@@ -188,10 +217,7 @@ struct jit_span *jit_map_find(struct jit_map *map, uint64_t address)
 
 const char *jit_map_name(const struct jit_map *map, const struct jit_line *line, char text[JIT_LINE_SIZE])
 {
-	ssize_t size = line->size ? pread(map->fd, text, JIT_LINE_SIZE - 1, line->file_offset) : 0;
-	text[size > 0 ? size : 0] = '\0';
-	*strchrnul(text, '\n') = '\0';
 	struct jit_line found;
-	const char *name = parse_line(text, &found);
+	const char *name = line->size ? parse_line(read_line(map, line->file_offset, text), &found) : NULL;
 	return name && found.start == line->start && found.size == line->size ? name : "";
 }

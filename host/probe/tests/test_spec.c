@@ -43,6 +43,8 @@ static void test_specs(void **state)
 	(void)state;
 	static const char *const rows[][2] = {
 		{ " f ", "function{f}" },
+		{ "f\r\n", "function{f}" },
+		{ "f x\r", "function{f} read{x}" },
 		{ "f+0x10", "function{f} +16" },
 		{ "f+010", "function{f} +10" },
 		{ "f@a/b.c:3", "function{f} file{a/b.c} :3" },

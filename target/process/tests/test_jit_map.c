@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "target/process/jit_map.h"
 
@@ -18,6 +19,13 @@ static void check(struct jit_map *map, uint64_t address, const char *want)
 	snprintf(got, sizeof(got), "%" PRIx64 "-%" PRIx64 " %.12s", span->start, span->end,
 	         jit_map_name(map, &span->line, text));
 	assert_string_equal(got, want);
+}
+
+/* A file of age 0 stays so for a minute, however slowly the test runs. */
+static void set_age(const struct jit_map *map, time_t seconds)
+{
+	const struct timespec written = { time(NULL) + (seconds ? -seconds : 60), 0 };
+	assert_int_equal(futimens(map->fd, (struct timespec[]){ written, written }), 0);
 }
 
 static void test_a_growing_map(void **state)
@@ -43,12 +51,13 @@ static void test_a_growing_map(void **state)
 	struct jit_map map = { .fd = memfd_create("map", 0) };
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
 		dprintf(map.fd, "%s", rows[i].added);
+		set_age(&map, 0);
 		assert_true(jit_map_update(&map));
 		check(&map, rows[i].address, rows[i].want);
 	}
 	dprintf(map.fd, "400 10 long%20000s500 10 inside\n600 10 after\n", "");
 	assert_true(jit_map_update(&map));
-	check(&map, 0x400, "400-410 long        ");
+	check(&map, 0x400, "400-410 long");
 	check(&map, 0x500, "410-600 ");
 	check(&map, 0x600, "600-610 after");
 
@@ -57,8 +66,31 @@ static void test_a_growing_map(void **state)
 	check(&map, 0x600, "600-610 ");
 	assert_true(jit_map_update(&map));
 	check(&map, 0x600, "0-700 ");
-	check(&map, 0x700, "700-710 rewritten   ");
+	check(&map, 0x700, "700-710 rewritten");
 	jit_map_close(&map);
+}
+
+static void test_line_endings(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *text;
+		time_t age;
+		const char *want;
+	} rows[] = {
+		{ "100 10 name\r\n", 0, "100-110 name" },
+		{ "100 10 two words \t\n", 0, "100-110 two words" },
+		{ "100 10 unended", 5, "100-110 unended" },
+		{ "100 10 a newline is on its way", 0, "0-ffffffffffffffff " },
+	};
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
+		struct jit_map map = { .fd = memfd_create("map", 0) };
+		dprintf(map.fd, "%s", rows[i].text);
+		set_age(&map, rows[i].age);
+		assert_true(jit_map_update(&map));
+		check(&map, 0x100, rows[i].want);
+		jit_map_close(&map);
+	}
 }
 
 static void test_a_huge_map_keeps_its_newest_lines(void **state)
@@ -85,6 +117,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_growing_map),
+		cmocka_unit_test(test_line_endings),
 		cmocka_unit_test(test_a_huge_map_keeps_its_newest_lines),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
