@@ -28,7 +28,6 @@ void interrupt_catch(void)
 {
 	set_handlers((struct sigaction){ .sa_sigaction = note_signal, .sa_flags = SA_RESTART | SA_SIGINFO });
 	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 }
 
 void interrupt_release(void)

@@ -14,6 +14,7 @@ void signal_settings_init(void)
 			sigaddset(&inherited_ignored, number);
 	}
 	signal(SIGCHLD, SIG_DFL);
+	signal(SIGXFSZ, SIG_IGN); /* The write then fails, and is reported and cleaned up like any other. */
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, &inherited_blocked);

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "host/base/message.h"
+#include "host/base/shrunk_file.h"
 #include "host/base/signal_settings.h"
+#include "host/base/typed_text.h"
 #include "host/cli/command.h"
 
 #define COMMANDS(X)                                                                                          \
@@ -69,10 +71,12 @@ static int run(const struct command *command, char **argv)
 int main(int argc, char **argv)
 {
 	signal_settings_init();
+	exit_if_mapped_file_shrinks();
 	if (argc < 2) {
 		print_overview(stderr);
 		return STATUS_WRONG_CALL;
 	}
+	drop_line_ending(argv[1]);
 	bool wants_help = !strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
 	if (wants_help && argc == 2) {
 		print_overview(stdout);
