@@ -35,6 +35,8 @@ struct frame_rules {
 	/* The DWARF number of the register in which a call leaves its return address; NO_DWARF_NUMBER
 	 * where a call pushes it. */
 	int link_register;
+	/* With a link register: how many bytes Go's runtime pushes to save it when it fakes a call. */
+	unsigned go_link_slot_size;
 	/* Whether the instruction before this one can be a call. */
 	bool (*follows_call)(struct cursor code);
 	/* Whether the stack and the return address are certainly as the call left them. */

@@ -8,6 +8,10 @@
 
 #define MAX_PROGRAM_HEADERS 256
 #define MAX_CODE_SIZE (1024 * MIB)
+#define SAMPLE_COUNT 4
+#define SAMPLE_SIZE (4 * KIB)
+#define ROOM_FOR_HEADERS KIB
+#define MAX_DYNAMIC_ENTRIES 64
 
 /* An ELF file behind a descriptor, or in memory when `image` is set. */
 struct elf_source {
@@ -16,11 +20,14 @@ struct elf_source {
 	size_t image_size;
 	size_t word_size, header_size;
 	bool big_endian;
-	uint64_t headers_offset, header_size_in_file, header_count;
+	uint64_t headers_offset;
+	size_t header_size_in_file, header_count;
 };
 
 struct segment {
-	uint64_t type, flags, offset, size, alignment;
+	uint32_t type, flags;
+	uint64_t offset, size, alignment;
+	uint32_t address; /* Its low half. */
 };
 
 /* The result has failed if the bytes are not all there. */
@@ -49,24 +56,25 @@ static bool read_file_header(struct elf_source *elf)
 	elf->headers_offset = cursor_uint(&cur, elf->word_size);
 	cursor_bytes(&cur, elf->word_size + 4); /* Section headers, flags. */
 	elf->header_size = (size_t)cursor_uint(&cur, 2);
-	elf->header_size_in_file = cursor_uint(&cur, 2);
-	elf->header_count = cursor_uint(&cur, 2);
+	elf->header_size_in_file = (size_t)cursor_uint(&cur, 2);
+	elf->header_count = (size_t)cursor_uint(&cur, 2);
 	return !cur.failed && elf->header_count <= MAX_PROGRAM_HEADERS;
 }
 
-static bool read_segment(const struct elf_source *elf, uint64_t index, struct segment *segment)
+static bool read_segment(const struct elf_source *elf, size_t index, struct segment *segment)
 {
 	bool wide = elf->word_size == 8;
 	uint8_t storage[sizeof(Elf64_Phdr)];
 	struct cursor cur = source_read(elf, storage, wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr),
 	                                elf->headers_offset + index * elf->header_size_in_file);
-	segment->type = cursor_uint(&cur, 4);
-	segment->flags = cursor_uint(&cur, wide ? 4 : 0);
+	segment->type = (uint32_t)cursor_uint(&cur, 4);
+	segment->flags = (uint32_t)cursor_uint(&cur, wide ? 4 : 0);
 	segment->offset = cursor_uint(&cur, elf->word_size);
-	cursor_bytes(&cur, 2 * elf->word_size); /* Virtual and physical address. */
+	segment->address = (uint32_t)cursor_uint(&cur, elf->word_size);
+	cursor_bytes(&cur, elf->word_size); /* Physical address. */
 	segment->size = cursor_uint(&cur, elf->word_size);
 	cursor_bytes(&cur, elf->word_size); /* Size in memory. */
-	segment->flags |= cursor_uint(&cur, wide ? 0 : 4);
+	segment->flags |= (uint32_t)cursor_uint(&cur, wide ? 0 : 4);
 	segment->alignment = cursor_uint(&cur, elf->word_size);
 	return !cur.failed;
 }
@@ -112,26 +120,72 @@ static bool hash_segment(const struct elf_source *elf, const struct segment *cod
 	return true;
 }
 
+/* The low half of the address that DT_INIT gives, or 0. */
+static uint32_t find_init(const struct elf_source *elf, const struct segment *dynamic)
+{
+	uint8_t storage[MAX_DYNAMIC_ENTRIES * sizeof(Elf64_Dyn)];
+	size_t size = MIN_OF((size_t)dynamic->size, sizeof(storage));
+	struct cursor cur = source_read(elf, storage, size, dynamic->offset);
+	while (!cur.failed) {
+		uint32_t tag = (uint32_t)cursor_uint(&cur, elf->word_size);
+		uint32_t value = (uint32_t)cursor_uint(&cur, elf->word_size);
+		if (tag == DT_INIT)
+			return value;
+	}
+	return 0;
+}
+
+/* It changes `code`. */
+static bool hash_samples(const struct elf_source *elf, struct segment *code, uint32_t init, uint64_t *hash)
+{
+	/* The first segment may start with headers and the loader's tables, which strip and patchelf edit. */
+	uint32_t size = (uint32_t)code->size;
+	if (!code->offset) {
+		uint32_t skipped = init - code->address;
+		if (!init || skipped >= size)
+			skipped = MIN_OF(size, (uint32_t)ROOM_FOR_HEADERS);
+		code->offset = skipped;
+		size -= skipped;
+	}
+	uint32_t stride = size / SAMPLE_COUNT;
+	code->size = MIN_OF(stride, (uint32_t)SAMPLE_SIZE);
+	for (int i = 0; i < SAMPLE_COUNT; i++, code->offset += stride)
+		if (!hash_segment(elf, code, hash))
+			return false;
+	return true;
+}
+
 static bool identify(struct elf_source *elf, struct identity *out)
 {
 	*out = (struct identity){ 0 };
 	if (!read_file_header(elf))
 		return false;
 	struct segment segment;
-	for (uint64_t i = 0; i < elf->header_count; i++)
-		if (read_segment(elf, i, &segment) && segment.type == PT_NOTE &&
-		    find_build_id(elf, &segment, out))
-			return true;
+	uint32_t init = 0;
+	for (size_t i = 0; i < elf->header_count && read_segment(elf, i, &segment); i++) {
+		if (segment.type == PT_NOTE && !out->size)
+			find_build_id(elf, &segment, out);
+		else if (segment.type == PT_DYNAMIC)
+			init = find_init(elf, &segment);
+	}
 
+	bool has_build_id = out->size;
 	uint64_t hash = FNV_START;
-	for (uint64_t i = 0; i < elf->header_count; i++) {
+	for (size_t i = 0; i < elf->header_count; i++) {
 		if (!read_segment(elf, i, &segment))
-			return false;
-		if (segment.type == PT_LOAD && segment.flags & PF_X && !hash_segment(elf, &segment, &hash))
-			return false;
+			return has_build_id;
+		if (segment.type != PT_LOAD || !(segment.flags & PF_X))
+			continue;
+		if (has_build_id ? !hash_samples(elf, &segment, init, &hash)
+		                 : !hash_segment(elf, &segment, &hash))
+			return has_build_id;
 	}
 	if (hash == FNV_START)
-		return false;
+		return has_build_id;
+	if (has_build_id) {
+		out->fingerprint = (uint32_t)(hash >> 32) | 1;
+		return true;
+	}
 	*out = (struct identity){ .kind = IDENTITY_CODE_HASH, .size = sizeof(hash) };
 	struct buffer bytes = buffer_fixed(out->bytes, sizeof(out->bytes));
 	buffer_uint(&bytes, hash, sizeof(hash));
@@ -161,6 +215,8 @@ struct identity identity_from_build_id(const void *bytes, size_t size)
 
 bool identity_equal(const struct identity *a, const struct identity *b)
 {
+	if (a->fingerprint && b->fingerprint && a->fingerprint != b->fingerprint)
+		return false;
 	return a->kind == b->kind && a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);
 }
 

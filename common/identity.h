@@ -17,12 +17,17 @@ struct identity {
 	enum identity_kind kind;
 	uint8_t size;
 	uint8_t bytes[IDENTITY_MAX_SIZE]; /* A longer build id is cut to this. */
+	/*
+	 * Tools such as BOLT rewrite code and keep the build id, so that comes with a hash of samples of the
+	 * code. It is 0 if unknown, and then equal to any.
+	 */
+	uint32_t fingerprint;
 };
 
 /*
  * These read only program headers and what they point at, so stripping a file does not change its
  * identity. They return false, with IDENTITY_NONE, for what is not ELF or is cut short. Without a build id
- * they read all of the file's code.
+ * they read all of the file's code; with one, at most 16 KiB of each executable segment.
  */
 bool identity_of_file(int fd, struct identity *out);
 bool identity_of_memory(const void *image, size_t size, struct identity *out);
@@ -32,5 +37,6 @@ bool identity_equal(const struct identity *a, const struct identity *b);
 /* Lower-case hexadecimal; empty for IDENTITY_NONE. Returns `text`. */
 const char *identity_text(const struct identity *identity, char text[IDENTITY_TEXT_SIZE]);
 
+/* These leave out the fingerprint, which follows the other fields of a record. */
 void identity_write(struct buffer *out, const struct identity *identity);
 struct identity identity_read(struct cursor *cur);

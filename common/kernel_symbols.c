@@ -202,3 +202,13 @@ bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
 	return out->start && address < out->end && strcmp(out->name, "_etext") != 0 &&
 	       strcmp(out->name, "_einittext") != 0;
 }
+
+bool kernel_name_is_return_point(const char *name)
+{
+	return !strncmp(name, "ret_", 4);
+}
+
+bool kernel_symbols_next_is_return_point(const struct kernel_symbols *symbols, struct kernel_symbol *symbol)
+{
+	return kernel_symbols_find(symbols, symbol->end, symbol) && kernel_name_is_return_point(symbol->name);
+}

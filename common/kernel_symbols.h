@@ -25,3 +25,11 @@ void kernel_symbols_load(struct kernel_symbols *symbols, int fd);
 void kernel_symbols_free(struct kernel_symbols *symbols);
 /* Takes some microseconds, so remember the addresses that recur. */
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address, struct kernel_symbol *out);
+
+/*
+ * Entry code calls a function with a made-up return address, which is the start of a symbol such as arm32's
+ * ret_fast_syscall. Unlike after a call, the byte before it has nothing to do with the frame.
+ */
+bool kernel_name_is_return_point(const char *name);
+/* Replaces a symbol with the one that follows it, and returns whether that is such a place. */
+bool kernel_symbols_next_is_return_point(const struct kernel_symbols *symbols, struct kernel_symbol *symbol);

@@ -201,6 +201,7 @@ void file_request_write(struct buffer *out, const struct file_request *request)
 	identity_write(out, &request->identity);
 	buffer_varint(out, request->pid);
 	buffer_varint(out, request->address);
+	buffer_varint(out, request->identity.fingerprint);
 }
 
 struct file_request file_request_read(struct cursor *cur)
@@ -210,5 +211,6 @@ struct file_request file_request_read(struct cursor *cur)
 	request.identity = identity_read(cur);
 	request.pid = cursor_varint32(cur);
 	request.address = cursor_varint(cur);
+	request.identity.fingerprint = cursor_varint32(cur);
 	return request;
 }

@@ -190,6 +190,8 @@ uint32_t writer_file(struct writer *writer, const char *path, const struct ident
 {
 	buffer_string(&writer->payload, path);
 	identity_write(&writer->payload, identity);
+	if (identity->fingerprint)
+		buffer_varint(&writer->payload, identity->fingerprint);
 	finish_record(writer, RECORD_FILE);
 	return writer->file_count++;
 }

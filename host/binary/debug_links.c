@@ -21,7 +21,10 @@ struct identity image_identity(const struct image *image)
 {
 	struct identity identity;
 	identity_of_memory(image_bytes(image).data, image_bytes(image).size, &identity);
-	if (identity.kind == IDENTITY_BUILD_ID || image_has_code(image))
+	if (image_has_code(image))
+		return identity;
+	identity.fingerprint = 0;
+	if (identity.kind == IDENTITY_BUILD_ID)
 		return identity;
 	const void *id;
 	ssize_t size = dwelf_elf_gnu_build_id(image_elf(image), &id);

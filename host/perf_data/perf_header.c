@@ -20,6 +20,8 @@ enum feature {
 	FEATURE_EVENT_NAMES = 12,
 	FEATURE_DIRECTORY = 24,
 	FEATURE_CLOCK = 29,
+	FEATURE_SIMPLEPERF_FILES = 128,
+	FEATURE_SIMPLEPERF_FACTS = 129,
 };
 
 bool perf_header_check(struct cursor start, bool *is_pipe, struct error *err)
@@ -138,6 +140,10 @@ static bool take_feature(struct perf_header *header, uint64_t feature, struct cu
 		cursor_le64(&cur); /* A version, and which clock. */
 		header->clock_realtime = cursor_le64(&cur);
 		header->clock_time = cursor_le64(&cur);
+		break;
+	case FEATURE_SIMPLEPERF_FILES:
+	case FEATURE_SIMPLEPERF_FACTS:
+		header->is_of_simpleperf = true;
 		break;
 	default:
 		break;

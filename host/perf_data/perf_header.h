@@ -14,7 +14,7 @@ struct perf_header {
 	const char *hostname, *kernel_release, *machine; /* NULL if it does not say. */
 	uint32_t cpu_count;
 	uint64_t clock_time, clock_realtime; /* One moment by both clocks, or 0. */
-	bool is_of_directory;
+	bool is_of_directory, is_of_simpleperf;
 
 	struct interner strings;
 	struct map build_ids; /* By interned path. */

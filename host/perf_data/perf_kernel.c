@@ -5,6 +5,7 @@
 
 #include "common/lines.h"
 #include "host/base/message.h"
+#include "host/perf_data/kallsyms_copy.h"
 #include "host/perf_data/perf_local.h"
 
 #define MAX_MODULES 4096
@@ -25,6 +26,7 @@ void perf_kernel_map(struct perf_kernel *kernel, const struct mapping_entry *map
 		free(kernel->anchor);
 		kernel->anchor = must_strdup(mapping->path + strlen(PERF_KERNEL_NAME));
 		kernel->anchor_address = mapping->file_offset;
+		kernel->end = mapping->end;
 		if (mapping->identity.kind != IDENTITY_NONE)
 			kernel->identity = mapping->identity;
 	} else if (kernel->modules.count < MAX_MODULES) {
@@ -36,28 +38,40 @@ void perf_kernel_map(struct perf_kernel *kernel, const struct mapping_entry *map
 struct anchor_search {
 	const char *name;
 	uint64_t address;
+	uint64_t text_end, data_end;
 };
 
+/* Each line has its three fields, as kallsyms_copy_open leaves it. */
 static bool look_for_anchor(void *context, char *line)
 {
 	struct anchor_search *search = context;
 	uint64_t address = take_hex(&line);
-	if (!line[0] || !line[1] || strcmp(line + 2, search->name) != 0)
-		return true;
-	search->address = address;
-	return false;
+	const char *name = line + strlen("T ");
+	if (!search->address && !strcmp(name, search->name))
+		search->address = address;
+	else if (!strcmp(name, "_etext"))
+		search->text_end = address;
+	else if (!strcmp(name, "_edata"))
+		search->data_end = address;
+	return true;
 }
 
 static bool load_table(struct perf_kernel *kernel, const char *path)
 {
+	AUTO_CLOSE int fd = kallsyms_copy_open(path);
+	if (fd < 0)
+		return false;
 	struct anchor_search search = { .name = kernel->anchor };
 	if (kernel->anchor_address && *kernel->anchor) {
-		take_lines(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), look_for_anchor, &search);
-		if (!search.address)
+		take_lines(fcntl(fd, F_DUPFD_CLOEXEC, 0), look_for_anchor, &search);
+		if (!search.address || lseek(fd, 0, SEEK_SET) != 0)
 			return false;
 		kernel->shift = kernel->anchor_address - search.address;
+		/* By its version, perf ends the kernel's mapping at one of these, or at neither. */
+		uint64_t end = kernel->end - kernel->shift;
+		kernel->has_right_size = end && (end == search.text_end || end == search.data_end);
 	}
-	kernel_symbols_load(&kernel->symbols, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+	kernel_symbols_load(&kernel->symbols, fd_take(&fd));
 	return kernel->symbols.count;
 }
 
@@ -69,6 +83,11 @@ static void find_table(struct perf_kernel *kernel)
 			message_warning(
 				"kernel frames have no names: %s is no kallsyms, or its addresses are hidden; "
 				"copy the board's /proc/kallsyms as root",
+				given);
+		else if (!kernel->has_right_size)
+			message_warning(
+				"%s is unverified: the recording does not show a kernel of its size.\n"
+				"If it is of another build, the kernel's names are wrong.",
 				given);
 		return;
 	}
@@ -97,6 +116,18 @@ static bool is_in_place(const struct perf_kernel *kernel, const struct kernel_sy
 	return !*symbol->module;
 }
 
+static bool announce(const struct perf_kernel *kernel, const struct kernel_symbol *symbol, uint64_t time,
+                     struct entry_sink sink, struct error *err)
+{
+	const struct entry entry = {
+		.kind = ENTRY_KERNEL_SYMBOL,
+		.time = time,
+		.kernel_symbol = { symbol->start + kernel->shift, symbol->end + kernel->shift, symbol->name,
+		                   symbol->module },
+	};
+	return sink.deliver(sink.context, &entry, err);
+}
+
 bool perf_kernel_announce(struct perf_kernel *kernel, const struct sample *sample, struct entry_sink sink,
                           struct error *err)
 {
@@ -113,13 +144,10 @@ bool perf_kernel_announce(struct perf_kernel *kernel, const struct sample *sampl
 		if (!kernel_symbols_find(&kernel->symbols, address - kernel->shift, &symbol) ||
 		    !is_in_place(kernel, &symbol, address))
 			continue;
-		const struct entry entry = {
-			.kind = ENTRY_KERNEL_SYMBOL,
-			.time = sample->time,
-			.kernel_symbol = { symbol.start + kernel->shift, symbol.end + kernel->shift,
-			                   symbol.name, symbol.module },
-		};
-		if (!sink.deliver(sink.context, &entry, err))
+		if (!announce(kernel, &symbol, sample->time, sink, err))
+			return false;
+		if (kernel_symbols_next_is_return_point(&kernel->symbols, &symbol) &&
+		    !announce(kernel, &symbol, sample->time, sink, err))
 			return false;
 	}
 	return true;

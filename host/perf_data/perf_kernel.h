@@ -17,6 +17,8 @@ struct perf_kernel {
 	struct identity identity;
 	char *anchor; /* A symbol whose address the recording gives, since each boot may move the kernel. */
 	uint64_t anchor_address;
+	uint64_t end;        /* Of its mapping. */
+	bool has_right_size; /* The table ends there too. */
 	VEC(struct kernel_module) modules;
 
 	bool has_searched;

@@ -96,6 +96,7 @@ static bool begin(struct perf_records *records, const struct perf_order *order, 
 		.kernel_release = header->kernel_release ?: "unknown",
 		.cpu_count = header->cpu_count,
 		.auth_mask = records->arch ? records->arch->widest_auth_mask : 0,
+		.has_chains_of_calls = header->is_of_simpleperf,
 	};
 	if (!deliver(records, (struct entry){ .kind = ENTRY_MACHINE, .machine = &machine }, err))
 		return false;

@@ -1,5 +1,7 @@
 #include "host/process/module.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "host/base/message.h"
@@ -17,7 +19,9 @@ struct module *module_set_get(struct module_set *set, const char *path, const st
 {
 	char text[IDENTITY_TEXT_SIZE];
 	path = intern(&set->strings, path);
-	const char *build = intern(&set->strings, identity_text(identity, text));
+	char key[IDENTITY_TEXT_SIZE + sizeof("-ffffffff")];
+	snprintf(key, sizeof(key), "%s-%" PRIx32, identity_text(identity, text), identity->fingerprint);
+	const char *build = intern(&set->strings, key);
 	struct module *module = map_get(&set->by_key, key_of(path), key_of(build));
 	if (module)
 		return module;
@@ -92,6 +96,8 @@ bool module_load(struct module *module)
 	if (!module->binary)
 		return false;
 	module->eh_frame = eh_frame_read(module->binary);
+	GElf_Shdr header;
+	module->is_go = image_section(module->binary, ".go.buildinfo", &header);
 	/* A vDSO's entry point is its system call stub. */
 	module->entry_point = module->kind == MODULE_FILE ? image_entry_point(module->binary) : 0;
 	return true;

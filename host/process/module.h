@@ -27,6 +27,7 @@ struct module {
 	struct image *binary, *debug; /* NULL when not found. */
 	struct eh_frame eh_frame;
 	uint64_t entry_point;
+	bool is_go;
 
 	struct module_set *set;
 	bool has_read_symbols;

@@ -32,8 +32,10 @@ static void name_frames(struct walker *walker, const struct event *event, const 
 {
 	for (size_t i = repeats_its_pc(event, sample); i < sample->kernel_frame_count; i++) {
 		uint64_t address = sample->kernel_frames[i];
-		const struct location *location = symbolize_kernel(walker->symbolizer, address - (i > 0));
-		vec_push(frames, (struct frame){ address, location, i > 0 });
+		bool follows_call = i > 0 && !is_kernel_return_point(walker->symbolizer, address);
+		const struct location *location =
+			symbolize_kernel(walker->symbolizer, address - follows_call);
+		vec_push(frames, (struct frame){ address, location, follows_call });
 	}
 	vec_for_each(user, &walker->stack.frames) {
 		const struct location *location = locate(walker, sample->pid, user);

@@ -104,6 +104,13 @@ static void code_identity(struct pack_coder *coder, struct identity *identity)
 		identity_write(&coder->payload, identity);
 }
 
+/* It is the last field of its record, and is left out when unknown. */
+static void code_fingerprint(struct pack_coder *coder, struct identity *identity)
+{
+	if (coder->in ? cursor_left(coder->in) : identity->fingerprint)
+		CODE(identity->fingerprint);
+}
+
 static void code_registers(struct pack_coder *coder, struct register_set *registers)
 {
 	for (uint64_t left = CODE(registers->present); left;) {
@@ -180,6 +187,7 @@ static void code_module(struct pack_coder *coder, struct packed_module *module)
 	code_identity(coder, &module->identity);
 	code_identity(coder, &module->other_build);
 	CODE(module->was_found);
+	code_fingerprint(coder, &module->identity);
 }
 
 static void code_frame(struct pack_coder *coder, struct packed_frame *frame)
@@ -218,6 +226,7 @@ static void code_part(struct pack_coder *coder, struct packed_part *part)
 	code_string(coder, &part->origin);
 	CODE(part->is_last);
 	code_bytes(coder, &part->bytes, &part->size);
+	code_fingerprint(coder, &part->file.identity);
 }
 
 static void code_time(struct pack_coder *coder, uint64_t *time)

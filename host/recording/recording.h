@@ -17,9 +17,10 @@ struct machine_info {
 	const struct arch *arch; /* The kernel's; NULL if this build does not know it. */
 	const char *hostname, *kernel_release;
 	uint32_t page_size, cpu_count;
-	uint64_t auth_mask;     /* The bits to clear from a user code address. */
-	uint64_t time_unit;     /* Only of a .xrec; in ns. */
-	bool is_one_of_several; /* In a pack, another recording may come before or after this one. */
+	uint64_t auth_mask;       /* The bits to clear from a user code address. */
+	uint64_t time_unit;       /* Only of a .xrec; in ns. */
+	bool is_one_of_several;   /* In a pack, another recording may come before or after this one. */
+	bool has_chains_of_calls; /* A chain's callers may point into their calls, as simpleperf's do. */
 };
 
 struct mapping_entry {

@@ -152,6 +152,8 @@ static enum records_result read_file_record(struct xrec_records *records, struct
 	const char *path = cursor_string(cur);
 	size_t path_size = cur->pos;
 	struct identity identity = identity_read(cur);
+	if (cursor_left(cur))
+		identity.fingerprint = cursor_varint32(cur);
 	if (cur->failed || path_size > MAX_PATH_SIZE || records->files.count == MAX_FILES_IN_SEGMENT)
 		return RECORDS_MALFORMED;
 	vec_push(&records->files, (struct file){ must_strdup(path), identity });

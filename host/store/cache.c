@@ -1,5 +1,6 @@
 #include "host/store/cache.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -32,19 +33,47 @@ char *cache_root(void)
 	return home ? must_asprintf("%s/.cache/xanalyze", home) : NULL;
 }
 
+static bool is_name_taken_by_twin(const char *root, const struct identity *identity)
+{
+	if (!identity->fingerprint)
+		return false;
+	char text[IDENTITY_TEXT_SIZE];
+	AUTO_FREE char *path = must_asprintf("%s/binaries/%s", root, identity_text(identity, text));
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct identity first;
+	return fd >= 0 && identity_of_file(fd, &first) && identities_are_twins(&first, identity);
+}
+
+bool cache_has_twins(const char *root, const struct identity *identity)
+{
+	char text[IDENTITY_TEXT_SIZE];
+	AUTO_FREE char *shelf = must_asprintf("%s/binaries", root);
+	AUTO_FREE char *prefix = must_asprintf("%s-", identity_text(identity, text));
+	DIR *folder = opendir(shelf);
+	if (!folder)
+		return false;
+	bool is_found = false;
+	for (const struct dirent *entry; !is_found && (entry = readdir(folder));)
+		is_found = !strncmp(entry->d_name, prefix, strlen(prefix));
+	closedir(folder);
+	return is_found;
+}
+
 char *cache_path(const char *root, const struct wanted_file *wanted)
 {
 	static const char *const shelves[] = { [FILE_BINARY] = "binaries",
 		                               [FILE_DEBUG] = "debug",
 		                               [FILE_SUPPLEMENT] = "dwz",
 		                               [FILE_SPLIT] = "dwo" };
-	char text[IDENTITY_TEXT_SIZE], unit[20] = "";
+	char text[IDENTITY_TEXT_SIZE], twin[12] = "", unit[20] = "";
+	if (is_name_taken_by_twin(root, &wanted->identity))
+		snprintf(twin, sizeof(twin), "-%08" PRIx32, wanted->identity.fingerprint);
 	/* A unit's id need not change when its code does, so each build has its own .dwo files. */
 	if (wanted->role == FILE_SPLIT)
 		snprintf(unit, sizeof(unit), "/%016" PRIx64, wanted->unit_id);
-	return must_asprintf("%s/%s/%s%s%s", root, shelves[wanted->role],
+	return must_asprintf("%s/%s/%s%s%s%s", root, shelves[wanted->role],
 	                     wanted->identity.kind == IDENTITY_CODE_HASH ? "code-" : "",
-	                     identity_text(&wanted->identity, text), unit);
+	                     identity_text(&wanted->identity, text), twin, unit);
 }
 
 char *cache_origin(const char *path)

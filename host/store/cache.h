@@ -5,7 +5,10 @@
 
 /* $XDG_CACHE_HOME/xanalyze or its default, which need not exist yet; NULL for a user with no home. */
 char *cache_root(void);
+/* Of several files with one build id, the first has the plain name, and each other adds its fingerprint. */
 char *cache_path(const char *root, const struct wanted_file *wanted);
+/* Whether it has several binaries with that build id. */
+bool cache_has_twins(const char *root, const struct identity *identity);
 /* Where the cached file at `path` came from, to free. */
 char *cache_origin(const char *path);
 

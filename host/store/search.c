@@ -1,5 +1,6 @@
 #include "host/store/search.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -69,12 +70,28 @@ static void fill(struct candidate *candidate, const char *path, const char *orig
 	candidate->file.origin = candidate->is_kept ? cache_origin(path) : must_strdup(origin);
 }
 
+/* A debug file that came before the binary could not be compared with it. */
+static void drop_debug_of_twin(struct search *search, const struct image *binary)
+{
+	if (!search->debug.image || describes_same_text(search->debug.image, binary))
+		return;
+	note_place(search, search->debug.file.origin, OTHER_CODE, false);
+	if (!search->near_miss)
+		search->near_miss = must_asprintf("%s is not used: " OTHER_CODE, search->debug.file.origin);
+	candidate_free(&search->debug);
+	search->debug_worth = 0;
+}
+
 /* Takes an image of the right build, if it adds something. */
 static bool take(struct search *search, struct image **image, const char *path, const char *origin,
                  enum place_origin source)
 {
 	bool is_for_binary = search->wanted.role == FILE_BINARY;
-	bool is_first = !search->found.image && (!is_for_binary || image_has_code(*image));
+	bool is_first = !search->found.image && (!is_for_binary || has_usable_code(*image));
+	if (is_first && is_for_binary) {
+		drop_debug_of_twin(search, *image);
+		search->wanted.identity.fingerprint = image_identity(*image).fingerprint;
+	}
 	bool is_fuller = is_for_binary && debug_worth(*image) > search->debug_worth;
 	if (is_fuller) {
 		search->debug_worth = debug_worth(*image);
@@ -105,6 +122,30 @@ static void refuse(struct search *search, const char *origin, const char *why, e
 		store_warn_once(search->store, "%s is not used: %s", origin, why);
 }
 
+static bool has_wanted_build_id(const struct search *search, const struct image *image)
+{
+	struct identity build = image_identity(image);
+	build.fingerprint = 0;
+	return build.kind == IDENTITY_BUILD_ID && identity_equal(&build, &search->wanted.identity);
+}
+
+/* Once the binary is at hand, all of its code can be compared, which is better than a fingerprint. */
+static bool is_twin(const struct search *search, const struct image *image)
+{
+	if (search->found.image)
+		return !describes_same_text(image, search->found.image);
+	const struct identity identity = image_identity(image);
+	return identities_are_twins(&identity, &search->wanted.identity);
+}
+
+/* It gets a warning only if nothing better turns up. */
+static void pass_over(struct search *search, const char *origin, const char *why, enum place_origin source)
+{
+	note_place(search, origin, why, false);
+	if (source != FROM_GUESS && !search->near_miss)
+		search->near_miss = must_asprintf("%s is not used: %s", origin, why);
+}
+
 /* Returns whether the file is a near miss. */
 static bool consider(struct search *search, const char *path, const char *origin, enum place_origin source)
 {
@@ -118,10 +159,23 @@ static bool consider(struct search *search, const char *path, const char *origin
 			note_place(search, origin, NULL, false);
 		return false;
 	}
+	bool is_for_binary = is_open && search->wanted.role == FILE_BINARY;
+	bool has_build_id = is_for_binary && has_wanted_build_id(search, image);
+	if (has_build_id && is_twin(search, image)) {
+		if (is_new(&search->seen, path))
+			pass_over(search, origin, OTHER_CODE, source);
+		return false;
+	}
 	/* With no build id, a debug file was checked when it entered the cache, against a binary's link. */
-	bool matches = is_open && ((source == FROM_CACHE && search->wanted.role == FILE_BINARY &&
-	                            image_identity(image).kind == IDENTITY_NONE) ||
-	                           wanted_matches(&search->wanted, image, &err));
+	bool was_checked =
+		is_for_binary && source == FROM_CACHE && image_identity(image).kind == IDENTITY_NONE;
+	bool matches =
+		has_build_id || was_checked || (is_open && wanted_matches(&search->wanted, image, &err));
+	const char *zeroed = matches ? zeroed_section(image) : NULL;
+	if (zeroed && !is_for_binary) {
+		matches = error_set(&err, "its section %s holds only zeros", zeroed);
+		source = source == FROM_CACHE ? FROM_GUESS : source;
+	}
 	if (matches && take(search, &image, path, origin, source)) {
 		is_new(&search->seen, path);
 		note_place(search, origin, NULL, true);
@@ -129,6 +183,11 @@ static bool consider(struct search *search, const char *path, const char *origin
 	}
 	if (!is_new(&search->seen, path))
 		return false;
+	if (matches && zeroed) {
+		AUTO_FREE char *why = must_asprintf("its section %s holds only zeros", zeroed);
+		pass_over(search, origin, why, source);
+		return false;
+	}
 	if (matches) {
 		note_place(search, origin, "it adds nothing", false);
 		return false;
@@ -235,6 +294,9 @@ static void keep(struct search *search, struct candidate *candidate, enum file_r
 	if (cache_keep(store->cache, &wanted, candidate->image, candidate->file.origin, &err)) {
 		free(candidate->file.path);
 		candidate->file.path = cache_path(store->cache, &wanted);
+	} else if (err.errno_value == EFBIG) {
+		store_warn_once(store, "%s is not cached: it is larger than 'ulimit -f' allows",
+		                candidate->file.origin);
 	} else {
 		store_warn_once(store, "files found now will not be remembered in %s: %s",
 		                store->cache ?: "the cache",

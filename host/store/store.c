@@ -204,6 +204,24 @@ static struct identity identity_at(const char *path, struct error *err)
 	return path && image_open(path, &image, err) ? image_identity(image) : (struct identity){ 0 };
 }
 
+/*
+ * A perf.data and older recordings have no fingerprints. Of several files with one build id, only the user
+ * can then say which ran.
+ */
+static void warn_if_ambiguous(const struct search *search, const char *board_path)
+{
+	struct store *store = search->store;
+	struct error err;
+	const struct identity here = identity_at(board_path, &err), *used = &search->wanted.identity;
+	if (!identities_are_twins(&here, used) && !(store->cache && cache_has_twins(store->cache, used)))
+		return;
+	search->files->is_unverified = true;
+	store_warn_once(store,
+	                "%s is unverified: different files have its build id.\n"
+	                "Give the one that ran with --sysroot.",
+	                board_path);
+}
+
 struct stored_files store_find(struct store *store, const char *board_path, const struct identity *identity)
 {
 	struct stored_files files = { 0 };
@@ -213,9 +231,15 @@ struct stored_files store_find(struct store *store, const char *board_path, cons
 	};
 	AUTO_FREE char *in_sysroot = store->sysroot ? sysroot_resolve(store->sysroot, board_path) : NULL;
 	if (identity->kind != IDENTITY_NONE) {
+		const struct identity there = identity_at(in_sysroot, &err);
+		if (!identity->fingerprint && identity_equal(&there, identity))
+			search.wanted.identity = there;
+		bool is_certain = search.wanted.identity.fingerprint || identity->kind != IDENTITY_BUILD_ID;
 		find_files(&search, board_path);
-		struct identity there = identity_at(files.binary.path ? NULL : in_sysroot, &err);
-		files.other_build = identity_equal(&there, identity) ? files.other_build : there;
+		if (files.binary.path && !is_certain)
+			warn_if_ambiguous(&search, board_path);
+		if (!files.binary.path && !identity_equal(&there, identity))
+			files.other_build = there;
 		return files;
 	}
 	search.wanted.identity = identity_at(in_sysroot, &err);
@@ -299,7 +323,9 @@ static void warn_of_split_files(struct store *store, const struct stored_files *
 struct debug_info *store_open_dwarf(struct store *store, const struct stored_files *files,
                                     const struct image *image)
 {
-	struct debug_info *info = debug_info_open(image, files->supplement.path, &files->split_files);
+	struct debug_info *info = NULL;
+	if (debug_worth(image) >= WORTH_DWARF)
+		info = debug_info_open(image, files->supplement.path, &files->split_files);
 	if (files->supplement_name && !files->supplement.path)
 		store_warn_once(
 			store,
@@ -372,5 +398,7 @@ bool store_import_begin(struct store *store, const struct wanted_file *wanted, c
 bool store_holds(const struct store *store, const struct wanted_file *wanted)
 {
 	AUTO_FREE char *path = store->cache ? cache_path(store->cache, wanted) : NULL;
-	return path && access(path, F_OK) == 0;
+	AUTO_IMAGE struct image *image = NULL;
+	struct error err;
+	return path && image_open(path, &image, &err) && !zeroed_section(image);
 }

@@ -45,7 +45,7 @@ struct stored_files {
 	split_file_list split_files;
 	VEC(struct searched_place) searched;
 	struct identity other_build; /* What the sysroot holds at that path, when it is another build. */
-	bool is_unverified;          /* There was no identity, so the binary was taken by its path. */
+	bool is_unverified;          /* There was no identity, or several files have it. */
 };
 
 #define AUTO_STORED_FILES __attribute__((cleanup(stored_files_free)))

@@ -19,6 +19,16 @@ struct wanted_file {
 	uint64_t unit_id;  /* For FILE_SPLIT. */
 };
 
+#define OTHER_CODE "it has the right build id, but other code"
+
+/* Whether they have one build id, and different code. */
+bool identities_are_twins(const struct identity *a, const struct identity *b);
+/*
+ * Whether the names in `debug` can be those of `binary`, which has its build id: their .text has the same
+ * place and size, and the same bytes if both have any.
+ */
+bool describes_same_text(const struct image *debug, const struct image *binary);
+
 /* Whether the image belongs to that build. The error shows both ids. */
 bool wanted_matches(const struct wanted_file *wanted, const struct image *image, struct error *err);
 
@@ -26,5 +36,8 @@ bool wanted_matches(const struct wanted_file *wanted, const struct image *image,
 #define WORTH_DWARF 2
 #define WORTH_ALL (WORTH_SYMBOLS + WORTH_DWARF)
 
-/* How much it helps to name things: the sum of the above. */
+/* How much it helps to name things: the sum of the above. A part with a zeroed section counts for nothing. */
 int debug_worth(const struct image *image);
+/* The name of a section of code, symbols or DWARF that holds zeros, as after a failed copy; or NULL. */
+const char *zeroed_section(const struct image *image);
+bool has_usable_code(const struct image *image);

@@ -1,7 +1,9 @@
 #include "host/symbolize/symbolizer.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
+#include "common/kernel_symbols.h"
 #include "host/binary/demangle.h"
 #include "host/symbolize/module_names.h"
 
@@ -97,6 +99,9 @@ static void announce(announced_list *list, struct announced symbol)
 static void add_kernel_symbol(struct symbolizer *symbolizer, const struct entry *entry)
 {
 	const char *module = entry->kernel_symbol.module, *name = entry->kernel_symbol.name;
+	/* The linker's label for the end of a section names no code. */
+	if (!fnmatch("__*_text_end", name, 0))
+		return;
 	AUTO_FREE char *file = *module ? must_asprintf("[%s]", module) : NULL;
 	AUTO_FREE char *stem = must_strndup(name, symbol_stem_length(name));
 	announce(&symbolizer->kernel_symbols,
@@ -164,6 +169,12 @@ const struct location *symbolize_kernel(struct symbolizer *symbolizer, uint64_t 
 	const struct announced none = { .entry = address, .function = &unnamed };
 	return announced_location(symbolizer, find_announced(&symbolizer->kernel_symbols, address) ?: &none,
 	                          address);
+}
+
+bool is_kernel_return_point(const struct symbolizer *symbolizer, uint64_t address)
+{
+	const struct announced *symbol = find_announced(&symbolizer->kernel_symbols, address);
+	return symbol && symbol->start == address && kernel_name_is_return_point(symbol->function->name);
 }
 
 const struct location *symbolize_generated(struct symbolizer *symbolizer, uint32_t pid,

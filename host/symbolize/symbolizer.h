@@ -18,6 +18,8 @@ void symbolizer_apply(struct symbolizer *symbolizer, const struct entry *entry);
 const struct location *symbolize_user(struct symbolizer *symbolizer, struct module *module,
                                       uint64_t file_offset);
 const struct location *symbolize_kernel(struct symbolizer *symbolizer, uint64_t address);
+/* Whether a caller's address in the kernel follows no call, and so is looked up as it is. */
+bool is_kernel_return_point(const struct symbolizer *symbolizer, uint64_t address);
 /* What the process's perf map called the address, which lies in `module`; NULL if it has no such name. */
 const struct location *symbolize_generated(struct symbolizer *symbolizer, uint32_t pid,
                                            const struct module *module, uint64_t address);

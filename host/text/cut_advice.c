@@ -15,6 +15,10 @@ static void advise_on_missing_file(struct buffer *out, const struct module *modu
 			"perf listed no build id for it; record with --buildid-all or --buildid-mmap, or --sysroot can supply it, unverified");
 	else if (module->identity.kind == IDENTITY_NONE)
 		buffer_printf(out, "the board could not read the file; --sysroot can supply it, unverified");
+	else if (identities_are_twins(&module->files.other_build, &module->identity))
+		buffer_printf(
+			out,
+			"the sysroot's file has the right build id, but other code; give the one that ran");
 	else if (module->files.other_build.kind != IDENTITY_NONE)
 		buffer_printf(
 			out,

@@ -23,6 +23,8 @@ struct code_site {
 	bool depends_on_flags;              /* Which a sample lacks, so that no rule holds. */
 	bool is_signal_frame;               /* Its caller was interrupted, and made no call. */
 	bool is_signal_return;              /* The same, by the architecture's rule and not by CFI. */
+	bool is_go_preemption;              /* Its caller was interrupted by Go's runtime. */
+	bool has_unknown_caller;            /* It may have been, or not. No rule is tried. */
 	bool is_root;                       /* The start-up code of a process or a thread. */
 	struct signal_layout signal_layout; /* With is_signal_return. */
 

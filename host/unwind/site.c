@@ -1,6 +1,7 @@
 #include "host/unwind/site.h"
 
 #include "arch/frame_rules.h"
+#include "host/unwind/go_runtime.h"
 #include "host/unwind/guess.h"
 
 /* How far the calls of start-up code that has no CFI may lie from the entry point. */
@@ -51,6 +52,7 @@ static struct code_site *examine(struct sites *sites, const struct arch *arch, s
 	site.is_signal_frame = site.is_signal_return || (site.fde && site.fde->is_signal_frame);
 	site.is_impossible = is_return_address && !site.is_signal_frame && !rules->follows_call(code);
 	site.depends_on_flags = frame_depends_on_flags(arch, &site);
+	note_faked_go_call(arch, &site);
 	site.is_root = is_entry_point(arch, &site) ||
 	               (is_return_address && rules->ends_thread && rules->ends_thread(code));
 	return must_memdup(&site, sizeof(site));

@@ -1,5 +1,7 @@
 #include "host/unwind/unwind.h"
 
+#include <assert.h>
+
 #include "host/unwind/walk.h"
 
 const char *cut_reason(enum stack_end end)
@@ -144,7 +146,7 @@ static struct step take_step(struct walk *walk)
 		return step_signal_return(walk);
 	if (!site->module)
 		return step_frameless(walk);
-	if (site->depends_on_flags)
+	if (site->depends_on_flags || site->has_unknown_caller)
 		return (struct step){ .result = STEP_NO_RULE };
 	struct step step = walk->engine->step(walk->engine, walk->arch, site, walk->stack, &walk->state);
 	/* The CFI of i386 start-up code says that there is no caller even in a subroutine of its own. */
@@ -152,6 +154,19 @@ static struct step take_step(struct walk *walk)
 	    walk->arch->frame_rules->is_frameless(site->place.code))
 		return step_frameless(walk);
 	return step;
+}
+
+/* The caller made no call: see go_runtime.h. Its link register was pushed to make room for its pc. */
+static bool enter_interrupted_go_frame(struct walk *walk)
+{
+	const struct frame_rules *rules = walk->arch->frame_rules;
+	struct frame_value *sp = &walk->state.registers[walk->sp];
+	if (rules->link_register != NO_DWARF_NUMBER) {
+		assert(rules->go_link_slot_size);
+		frame_set_register(&walk->state, (unsigned)rules->link_register, read_word(walk, sp->value));
+		sp->value += rules->go_link_slot_size;
+	}
+	return enter_frame(walk, false);
 }
 
 /* Checks the step that was taken from `callee`, and makes its result the current frame. */
@@ -176,6 +191,8 @@ static bool accept_step(struct walk *walk, struct step step, const struct code_s
 		return enter_frame(walk, false);
 	if (sp->value < callee_sp || (callee->is_return_address && sp->value == callee_sp))
 		return stop(walk, CUT_BAD_FRAME);
+	if (callee->is_go_preemption)
+		return enter_interrupted_go_frame(walk);
 	forget_link_register(walk);
 	return enter_frame(walk, true);
 }
@@ -259,6 +276,31 @@ static void follow_chain(struct walk *walk, const struct sample *sample, struct 
 		vec_push(&out->frames, walk->frame);
 }
 
+/* simpleperf takes 1, 2 or 4 from a return address, by the architecture and by how it found the frame. */
+static bool enter_frame_of_call(struct walk *walk, uint64_t address)
+{
+	for (uint64_t distance = 1; distance <= 4; distance *= 2) {
+		bool changes_mode = walk->arch && distance & walk->arch->mode_bits;
+		if (!changes_mode && enter_chain_frame(walk, address + distance, true) && walk->site)
+			return true;
+	}
+	return enter_chain_frame(walk, address, true);
+}
+
+/* simpleperf may have unwound the stack itself, so a caller that is dropped is a loss. */
+static void follow_chain_of_calls(struct walk *walk, const struct sample *sample, struct user_stack *out)
+{
+	enter_chain_frame(walk, sample->user_pc, false);
+	vec_push(&out->frames, walk->frame);
+	for (size_t i = 1; i < sample->user_chain_length; i++) {
+		if (!enter_frame_of_call(walk, sample->user_chain[i] & ~walk->auth_mask)) {
+			out->end = CUT_BAD_FRAME;
+			return;
+		}
+		vec_push(&out->frames, walk->frame);
+	}
+}
+
 void unwind_engine_free(struct unwind_engine *engine)
 {
 	sites_free(&engine->sites);
@@ -289,6 +331,10 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 	};
 	if (walk.arch)
 		load_registers(&walk, sample);
+	if (is_chain && machine->has_chains_of_calls) {
+		follow_chain_of_calls(&walk, sample, out);
+		return;
+	}
 	if (is_chain) {
 		follow_chain(&walk, sample, out);
 		return;

@@ -8,6 +8,7 @@ from xrec.reader import HEADER
 KIB, MIB = 1 << 10, 1 << 20
 PID = 7
 CODE = 0x400000
+PERF_CALLCHAIN = 1 << 5
 
 
 def nums(*values: int) -> bytes:
@@ -103,6 +104,29 @@ def perf_mapping(path: bytes, build_id: bytes = b"") -> bytes:
 def perf_pipe(*records: bytes) -> bytes:
     machine = perf_record(80, struct.pack("<QI8s", 6, 8, b"x86_64"))
     return b"PERFILE2" + struct.pack("<Q", 16) + machine + b"".join(records)
+
+
+def perf_kernel_mapping(start: int, end: int) -> bytes:
+    body = struct.pack("<iIQQQ", -1, 0, start, end - start, start) + b"[kernel.kallsyms]_stext\0"
+    return perf_record(1, body, misc=1)
+
+
+def perf_chain(*addresses: int, in_kernel: bool = False) -> bytes:
+    """A sample of an event with PERF_CALLCHAIN."""
+    context = (1 << 64) - (128 if in_kernel else 512)
+    body = struct.pack(f"<QII{len(addresses) + 2}Q", addresses[0], PID, PID, len(addresses) + 1, context,
+                       *addresses)
+    return perf_record(9, body, misc=1 if in_kernel else 2)
+
+
+def simpleperf_file(machine: bytes, *records: bytes) -> bytes:
+    """The file form, with one event that has chains, and the section that only simpleperf writes."""
+    attributes, data = perf_event(PERF_CALLCHAIN)[8:] + bytes(16), b"".join(records)
+    name = struct.pack("<I16s", 16, machine)
+    end = 104 + len(attributes) + len(data) + 32
+    header = struct.pack("<8s12Q", b"PERFILE2", 104, len(attributes), 104, len(attributes),
+                         104 + len(attributes), len(data), 0, 0, 1 << 6, 0, 1 << 1, 0)
+    return header + attributes + data + struct.pack("<4Q", end, len(name), end + len(name), 0) + name
 
 
 def frame(kind: int, payload: bytes = b"") -> bytes:

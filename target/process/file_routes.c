@@ -9,9 +9,9 @@
 
 enum route {
 	BY_MAPPING,
-	BY_EXECUTABLE,
 	BY_PROCESS_ROOT,
 	BY_PATH,
+	BY_EXECUTABLE, /* Last, since it is most often another file, which may be slow to identify. */
 	ROUTE_COUNT
 };
 

@@ -12,12 +12,16 @@ static uint64_t change_stamp_of(const struct stat *status)
 	       ((uint64_t)status->st_size << 32);
 }
 
-/* An inode keeps its number when it is written again, and a new file may take a deleted one's. */
+/*
+ * An inode keeps its number when it is written again, and a new file may take a deleted one's. A build id can
+ * outlast a change too.
+ */
 static bool has_changed(const struct mapped_file *file)
 {
 	struct stat status;
-	return file->inode && file->is_identified && stat(file->path, &status) == 0 &&
-	       status.st_ino == file->inode && change_stamp_of(&status) != file->change_stamp;
+	return file->change_stamp && stat(file->path, &status) == 0 &&
+	       (!file->inode || status.st_ino == file->inode) &&
+	       change_stamp_of(&status) != file->change_stamp;
 }
 
 static bool is_same_file(struct mapped_file *file, const struct mapping_report *report)
@@ -48,7 +52,7 @@ struct mapped_file *mapped_files_get(struct mapped_files *files, const struct ma
 	file->next = files->first;
 	file->inode = report->inode;
 	file->identity = report->identity;
-	file->is_identified = !report->inode;
+	file->is_identified = !report->inode && (report->path[0] != '/' || !report->identity.size);
 	memcpy(file->path, report->path, path_size);
 	files->first = file;
 	files->count++;
@@ -74,11 +78,14 @@ void mapped_file_identify(struct mapped_file *file, uint32_t pid, uint64_t addre
 	if (file->is_identified)
 		return;
 	file->is_identified = true;
-	const struct file_request request = { .path = file->path, .pid = pid, .address = address };
-	struct stat status;
-	AUTO_CLOSE int fd = open_mapped_file(&request, file->inode, &status);
+	const struct file_request request = { file->path, file->identity, pid, address };
+	struct stat status = { 0 };
+	/* The kernel gives either the inode, or the build id without its fingerprint. */
+	AUTO_CLOSE int fd = file->inode ? open_mapped_file(&request, file->inode, &status)
+	                                : open_requested_file(&request);
 	if (fd < 0)
 		return;
 	identity_of_file(fd, &file->identity);
-	file->change_stamp = change_stamp_of(&status);
+	if (file->inode || stat(file->path, &status) == 0)
+		file->change_stamp = change_stamp_of(&status);
 }

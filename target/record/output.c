@@ -209,9 +209,12 @@ static void announce_kernel_symbols(struct output *output, const struct sample *
 		/* All but the first are return addresses, which may lie just past their function. */
 		uint64_t address = sample->kernel_frames[i] - (i > 0);
 		struct kernel_symbol symbol;
-		if (kernel_names_take_new(&output->kernel, address, &symbol))
+		if (!kernel_names_take_new(&output->kernel, address, &symbol))
+			continue;
+		do
 			writer_kernel_symbol(output->writer, symbol.start, symbol.end, symbol.name,
 			                     symbol.module);
+		while (kernel_symbols_next_is_return_point(&output->kernel.symbols, &symbol));
 	}
 }
 
