@@ -24,9 +24,9 @@ static void write_block(void *context, enum block_kind kind, const uint8_t *bloc
 		abort();
 }
 
-static struct address_space *space_of(uint32_t pid)
+static struct code_space *space_of(uint32_t pid)
 {
-	return map_get_or_new(&spaces, pid, 0, sizeof(struct address_space));
+	return map_get_or_new(&spaces, pid, 0, sizeof(struct code_space));
 }
 
 static void clear_spaces(void)
