@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "host/variable/location.h"
+#include "host/variable/parameters.h"
 #include "host/variable/passing.h"
 
 #define MAX_PARAMETERS 64
 
 struct signature {
 	size_t count;
+	bool leaves_some_out; /* Of those that the source declares. */
 	Dwarf_Die parameters[MAX_PARAMETERS];
 	struct passed_type types[MAX_PARAMETERS];
 	struct passed_at places[MAX_PARAMETERS];
@@ -59,15 +61,15 @@ static const char *clone_suffix(const struct symbol *symbol)
 	return *suffix == '.' ? suffix : "";
 }
 
-static size_t list_parameters(Dwarf_Die *parent, Dwarf_Die *parameters, size_t count, bool is_pack)
+static void list_parameters(Dwarf_Die function, struct signature *signature)
 {
-	die_for_each_child(child, parent) {
-		if (dwarf_tag(&child) == DW_TAG_formal_parameter && count < MAX_PARAMETERS)
-			parameters[count++] = child;
-		if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack && !is_pack)
-			count = list_parameters(&child, parameters, count, true);
+	parameter_list parameters = parameters_of(function);
+	signature->count = MIN_OF(parameters.count, (size_t)MAX_PARAMETERS);
+	for (size_t i = 0; i < signature->count; i++) {
+		signature->parameters[i] = parameters.items[i].die;
+		signature->leaves_some_out |= parameters.items[i].is_left_out;
 	}
-	return count;
+	vec_free(&parameters);
 }
 
 static struct passed_type word_of(const struct site_frame *frame)
@@ -79,7 +81,7 @@ static void read_signature(const struct site_frame *frame, struct signature *sig
 {
 	Dwarf_Die function = frame->function;
 	bool promotes_floats = is_c(language_of(function)) && !die_flag(&function, DW_AT_prototyped);
-	signature->count = list_parameters(&function, signature->parameters, 0, false);
+	list_parameters(function, signature);
 	for (size_t i = 0; i < signature->count; i++) {
 		struct type type = type_of(&signature->parameters[i]);
 		if (type_is_passed_by_address(type))
@@ -106,13 +108,12 @@ static void read_signature(const struct site_frame *frame, struct signature *sig
 static bool keeps_signature(const struct site_frame *frame, struct signature *signature)
 {
 	const struct symbol *symbol = symbol_of(frame);
-	Dwarf_Die function = frame->function, origin, declared[MAX_PARAMETERS];
+	Dwarf_Die function = frame->function;
 	if (!symbol || *clone_suffix(symbol) || !declares_usual_convention(function))
 		return false;
 	if (frame->base == FRAME_CFA)
 		return true;
-	if (die_follow(&function, DW_AT_abstract_origin, &origin) &&
-	    list_parameters(&origin, declared, 0, false) != signature->count)
+	if (signature->leaves_some_out)
 		return false;
 	if (symbol->binding != STB_LOCAL)
 		return true;

@@ -8,6 +8,7 @@
 #include "host/probe/name_pattern.h"
 #include "host/variable/call.h"
 #include "host/variable/datum.h"
+#include "host/variable/scope.h"
 #include "host/variable/sdt_operands.h"
 #include "host/variable/variables.h"
 
@@ -66,17 +67,14 @@ static bool find_sdt_argument(const struct site_frame *frame, const char *name, 
 
 static bool find_local(const struct site_frame *frame, const char *name, struct datum *out)
 {
-	die_list variables = { 0 };
-	variables_in_scope(frame, &variables);
-	bool found = false;
+	AUTO_VARIABLES variable_list variables = variables_in_scope(frame);
 	vec_for_each(variable, &variables) {
-		if (!strcmp(dwarf_diename(variable), name)) {
-			*out = local_datum(frame, variable);
-			found = true;
+		if (!variable->is_hidden && !strcmp(variable->name, name)) {
+			*out = local_datum(frame, &variable->die);
+			return true;
 		}
 	}
-	vec_free(&variables);
-	return found;
+	return false;
 }
 
 static bool find_member_of_this(const struct site_frame *frame, const struct expression *expression,
@@ -102,14 +100,16 @@ static bool no_such_variable(const struct site_frame *frame, const struct expres
 {
 	if (!frame->scopes.count)
 		return no_debug_info(frame, expression->root_span, err);
-	die_list variables = { 0 };
-	variables_in_scope(frame, &variables);
-	globals_of_unit(frame, &variables);
+	AUTO_VARIABLES variable_list variables = variables_in_scope(frame);
+	die_list globals = { 0 };
+	globals_of_unit(frame, &globals);
 	AUTO_BUFFER struct buffer hint = { 0 };
 	struct suggestions near = { .wanted = expression->root };
 	vec_for_each(variable, &variables)
-		suggestions_offer(&near, dwarf_diename(variable));
-	vec_free(&variables);
+		suggestions_offer(&near, variable->name);
+	vec_for_each(global, &globals)
+		suggestions_offer(&near, dwarf_diename(global));
+	vec_free(&globals);
 	return spec_error(err, expression->root_span, false,
 	                  "no variable %s is in reach in %s (probe -V lists them)%s", expression->root,
 	                  frame->site->function, suggestions_text(&near, &hint));
@@ -164,21 +164,27 @@ static char *free_name(const value_list *values, const char *wanted, const char 
 	return name;
 }
 
+static bool is_listed(const struct scoped_variable *variable)
+{
+	return !variable->is_hidden && !variable->is_artificial;
+}
+
 static bool add_variables(const struct site_frame *frame, bool wants_locals, value_list *values,
                           struct error *err)
 {
-	die_list variables = { 0 };
-	variables_in_scope(frame, &variables);
-	bool added = true;
+	AUTO_VARIABLES variable_list variables = variables_in_scope(frame);
 	vec_for_each(variable, &variables) {
-		if (!wants_locals && !variable_is_parameter(variable))
+		bool is_wanted = variable->is_parameter;
+		if (wants_locals)
+			is_wanted = is_listed(variable);
+		if (!is_wanted)
 			continue;
-		AUTO_FREE char *name = free_name(values, dwarf_diename(variable), dwarf_diename(variable));
-		added = added && datum_add_values(frame->file, local_datum(frame, variable),
-		                                  &(struct cast){ 0 }, name, values, err);
+		AUTO_FREE char *name = free_name(values, variable->name, variable->name);
+		if (!datum_add_values(frame->file, local_datum(frame, &variable->die), &(struct cast){ 0 }, name,
+		                      values, err))
+			return false;
 	}
-	vec_free(&variables);
-	return added;
+	return true;
 }
 
 bool values_resolve(struct probed_file *file, const struct probe_site *site,
@@ -278,15 +284,14 @@ void values_describe(struct probed_file *file, const struct probe_site *site, st
 		describe(file, buffer_text(&type), "$retval",
 		         datum_new(file, call_result(&frame), type_of(&frame.function)), out);
 	}
-	die_list variables = { 0 };
-	variables_in_scope(&frame, &variables);
+	AUTO_VARIABLES variable_list variables = variables_in_scope(&frame);
 	vec_for_each(variable, &variables) {
+		if (!is_listed(variable))
+			continue;
 		buffer_clear(&type);
-		type_print(variable, &type);
-		describe(file, buffer_text(&type), dwarf_diename(variable), local_datum(&frame, variable),
-		         out);
+		type_print(&variable->die, &type);
+		describe(file, buffer_text(&type), variable->name, local_datum(&frame, &variable->die), out);
 	}
-	vec_free(&variables);
 }
 
 uint64_t bits_extend(uint64_t bits, unsigned count, bool is_signed)

@@ -10,46 +10,6 @@
 
 #define MAX_NAMESPACE_DEPTH 16
 
-bool variable_is_parameter(Dwarf_Die *variable)
-{
-	return dwarf_tag(variable) == DW_TAG_formal_parameter;
-}
-
-static void add_or_replace(die_list *variables, Dwarf_Die *variable)
-{
-	const char *name = dwarf_diename(variable);
-	if (!name)
-		return;
-	vec_for_each(known, variables) {
-		if (!strcmp(dwarf_diename(known), name)) {
-			*known = *variable;
-			return;
-		}
-	}
-	vec_push(variables, *variable);
-}
-
-static void add_children(Dwarf_Die *scope, die_list *variables)
-{
-	die_for_each_child(child, scope) {
-		int tag = dwarf_tag(&child);
-		if (tag == DW_TAG_formal_parameter ||
-		    (tag == DW_TAG_variable && !die_flag(&child, DW_AT_artificial)))
-			add_or_replace(variables, &child);
-	}
-}
-
-void variables_in_scope(const struct site_frame *frame, die_list *variables)
-{
-	vec_for_each(scope, &frame->scopes) {
-		/* A copy of a function may leave out its statics, and what it has optimized away. */
-		Dwarf_Die origin;
-		if (die_follow(scope, DW_AT_abstract_origin, &origin))
-			add_children(&origin, variables);
-		add_children(scope, variables);
-	}
-}
-
 /* A slot belongs to its variable in all of the block, and holds rubbish until the declaration has run. */
 static bool is_declared_later(const struct site_frame *frame, Dwarf_Die *variable)
 {
@@ -63,7 +23,7 @@ static bool is_declared_later(const struct site_frame *frame, Dwarf_Die *variabl
 struct object variable_locate(const struct site_frame *frame, Dwarf_Die *variable)
 {
 	const struct probe_site *site = frame->site;
-	bool is_parameter = variable_is_parameter(variable);
+	bool is_parameter = dwarf_tag(variable) == DW_TAG_formal_parameter;
 	bool is_called = frame->is_at_entry && site->scope.addr == frame->function.addr;
 	if (!is_parameter && die_flag(variable, DW_AT_external)) {
 		Dwarf_Die definition;

@@ -1,11 +1,8 @@
-/* Finds the variables that a site can name, and where each one is. */
+/* Finds where a variable is, and the globals that a site can name. */
 #pragma once
 
 #include "host/variable/frame.h"
 
-/* Appends the parameters in order, then the locals. One that an inner block hides is left out. */
-void variables_in_scope(const struct site_frame *frame, die_list *variables);
-bool variable_is_parameter(Dwarf_Die *variable);
 struct object variable_locate(const struct site_frame *frame, Dwarf_Die *variable);
 
 enum global_search {
