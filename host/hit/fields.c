@@ -29,6 +29,11 @@ static const char *name_of(const field_list *fields, const struct field *wanted)
 	return "";
 }
 
+static bool is_text(const struct probe_value *value, size_t part)
+{
+	return value->kind == VALUE_STRING && part == 0;
+}
+
 /* A constant travels in the note, and every record has the site's address. */
 static bool describe_part(const struct probe_value *value, size_t part, struct field *out)
 {
@@ -36,7 +41,7 @@ static bool describe_part(const struct probe_value *value, size_t part, struct f
 		               .fetch = value->parts[part],
 		               .element_count = value->element_count };
 	bool is_whole = value->part_count == 1 && !value->addend && value->bit_count == 8 * out->fetch.size;
-	if (value->kind != VALUE_STRING)
+	if (!is_text(value, part))
 		out->type = !is_whole                       ? 'x'
 		            : value->kind == VALUE_SIGNED   ? 's'
 		            : value->kind == VALUE_UNSIGNED ? 'u'
@@ -52,7 +57,7 @@ static bool describe_guard(const struct probe_value *value, size_t part, struct 
 {
 	*out = (struct field){ .value_name = value->name, .fetch = value->parts[part] };
 	struct fetch *fetch = &out->fetch;
-	if (value->kind == VALUE_STRING || fetch->depth <= fetch->starts_safely)
+	if (is_text(value, part) || fetch->depth <= fetch->starts_safely)
 		return false;
 	fetch->offsets[fetch->depth - 1] += (int64_t)(fetch->size * MAX_OF(value->element_count, 1)) - 1;
 	fetch->size = 1;
@@ -85,6 +90,15 @@ static void add_field(field_list *fields, struct field field, const char *suffix
 	vec_push(fields, field);
 }
 
+static const char *suffix_for(const struct probe_value *value, size_t part, bool is_guard)
+{
+	if (is_guard)
+		return "_ok";
+	if (part == 0)
+		return "";
+	return value->kind == VALUE_STRING ? "_n" : "_hi";
+}
+
 static void add_fields(field_list *fields, const value_list *values, bool adds_guards)
 {
 	vec_for_each(value, values) {
@@ -92,7 +106,7 @@ static void add_fields(field_list *fields, const value_list *values, bool adds_g
 			struct field field;
 			if (adds_guards ? describe_guard(value, part, &field)
 			                : describe_part(value, part, &field))
-				add_field(fields, field, adds_guards ? "_ok" : part ? "_hi" : "");
+				add_field(fields, field, suffix_for(value, part, adds_guards));
 		}
 	}
 }

@@ -184,21 +184,38 @@ static const char *print_numbers(const struct hit_decoder *decoder, const struct
 	return NULL;
 }
 
+static void print_quoted(struct buffer *out, const char *text, size_t length, bool is_cut)
+{
+	buffer_printf(out, "\"");
+	for (size_t i = 0; i < length; i++) {
+		if (text[i] == '"' || text[i] == '\\')
+			buffer_bytes(out, "\\", 1);
+		buffer_bytes(out, &text[i], 1);
+	}
+	buffer_printf(out, is_cut ? "\"..." : "\"");
+}
+
 static const char *print_string(const struct hit_decoder *decoder, const struct sample *sample,
                                 const struct probe_value *value, struct buffer *out)
 {
+	bool is_counted = value->part_count == 2;
+	uint64_t limit = value->string_limit ?: UINT64_MAX;
+	if (is_counted) {
+		const char *marker = read_part(decoder, sample, &value->parts[1], 0, &limit);
+		if (marker)
+			return marker;
+	}
+	if (!limit) { /* An empty view may point anywhere. */
+		print_quoted(out, "", 0, false);
+		return NULL;
+	}
 	struct field_string string = event_format_string(decoder->format, sample, value->parts[0].field);
 	if (!string.is_fetched)
 		return string_marker(decoder, sample, string, MARKER_STRING);
-	bool fills_array = value->string_limit && string.length >= value->string_limit;
-	buffer_printf(out, "\"");
-	for (size_t i = 0; i < (fills_array ? value->string_limit : string.length); i++) {
-		if (string.text[i] == '"' || string.text[i] == '\\')
-			buffer_bytes(out, "\\", 1);
-		buffer_bytes(out, &string.text[i], 1);
-	}
-	buffer_printf(out,
-	              !fills_array && string.is_last && ran_out_of_room(decoder, sample) ? "\"..." : "\"");
+	/* The kernel stops at a NUL, which a counted string may hold. */
+	bool is_cut = string.length < limit &&
+	              (is_counted || (string.is_last && ran_out_of_room(decoder, sample)));
+	print_quoted(out, string.text, MIN_OF((uint64_t)string.length, limit), is_cut);
 	return NULL;
 }
 

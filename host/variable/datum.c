@@ -1,5 +1,7 @@
 #include "host/variable/datum.h"
 
+#include <assert.h>
+
 #include "host/probe/name_pattern.h"
 
 #define MAX_STRUCT_DEPTH 8
@@ -13,15 +15,22 @@ struct datum datum_new(const struct probed_file *file, struct object object, str
 	return (struct datum){ .object = object, .type = type };
 }
 
-static struct datum member_of(const struct probed_file *file, struct object object,
+static struct datum member_of(const struct probed_file *file, const struct datum *structure,
                               const struct member *member)
 {
+	struct object object = structure->object;
 	object.offset += member->offset;
-	struct datum datum =
-		datum_new(file, member->is_in_virtual_base ? object_missing(MARKER_VIRTUAL_BASE) : object,
-	                  member->type);
+	if (member->is_in_virtual_base)
+		object = object_missing(MARKER_VIRTUAL_BASE);
+	struct datum datum = datum_new(file, object, member->type);
 	datum.bit_offset = member->bit_offset;
 	datum.bit_count = member->bit_count;
+	if (member->type.class == TYPE_POINTER && type_inner(member->type).is_char) {
+		struct member length = { 0 };
+		datum.text_end = member_text_end(file, structure->type, member, &length);
+		datum.length_offset = structure->object.offset + length.offset;
+		datum.length_size = (unsigned)length.type.size;
+	}
 	return datum;
 }
 
@@ -89,9 +98,13 @@ bool datum_step(const struct probed_file *file, struct datum *datum, const struc
 		return spec_error(err, step->span, false,
 		                  "the debug information does not define this structure, or defines several");
 	struct member member;
-	if (!type_find_member(file, datum->type, step->member, &member))
+	size_t count = type_find_member(file, datum->type, step->member, &member);
+	if (!count)
 		return no_such_member(file, datum->type, step, err);
-	*datum = member_of(file, datum->object, &member);
+	if (count > 1)
+		return spec_error(err, step->span, false, "several base classes each have their own %s",
+		                  step->member);
+	*datum = member_of(file, datum, &member);
 	return true;
 }
 
@@ -152,6 +165,26 @@ static const char *read_number(const struct probed_file *file, const struct datu
 	return object_read(file, &datum->object, datum->bit_offset, (unsigned)bits, value);
 }
 
+/* The length becomes the string's second part. */
+static const char *read_counted_string(const struct probed_file *file, const struct datum *datum,
+                                       struct probe_value *value)
+{
+	const char *marker = read_string(file, datum, value);
+	if (marker)
+		return marker;
+	struct object object = datum->object;
+	object.offset = datum->length_offset;
+	struct probe_value length = { 0 };
+	marker = object_read(file, &object, 0, 8 * datum->length_size, &length);
+	if (marker)
+		return marker;
+	if (length.part_count != 1 || length.addend || length.bit_offset)
+		return MARKER_COMPUTED;
+	assert(value->part_count == 1);
+	value->parts[value->part_count++] = length.parts[0];
+	return NULL;
+}
+
 static const char *read_array(const struct probed_file *file, const struct datum *datum,
                               const struct cast *cast, struct probe_value *value)
 {
@@ -177,6 +210,10 @@ static const char *read_value(const struct probed_file *file, const struct datum
 		start.is_safe_address = false;
 		return read_memory(file, start, cast->bits / 8, value);
 	}
+	if (!cast->is_given && datum->text_end == TEXT_HAS_LENGTH)
+		return read_counted_string(file, datum, value);
+	if (!cast->is_given && datum->text_end == TEXT_END_UNKNOWN)
+		return read_number(file, datum, cast, value);
 	if (cast->is_given ? cast->kind == VALUE_STRING
 	                   : is_indexable(datum->type) && type_inner(datum->type).is_char)
 		return read_string(file, datum, value);
@@ -210,7 +247,10 @@ static void add_members(const struct probed_file *file, const struct datum *datu
 		struct member member = members.items[i];
 		if (member.type.class == TYPE_REFERENCE) /* Following it could go round for ever. */
 			member.type.class = TYPE_POINTER;
-		struct datum inner = member_of(file, datum->object, &member);
+		struct datum inner = member_of(file, datum, &member);
+		/* Only the program knows which member it last stored. */
+		if (member.is_in_union)
+			inner = (struct datum){ .object = object_missing(MARKER_UNION) };
 		AUTO_FREE char *path = must_asprintf("%s.%s", name, member.name);
 		add_members(file, &inner, path, depth + 1, values);
 	}

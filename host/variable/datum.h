@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/variable/expression.h"
+#include "host/variable/member_text.h"
 #include "host/variable/object.h"
 #include "host/variable/types.h"
 
@@ -9,6 +10,10 @@ struct datum {
 	struct object object;
 	struct type type;
 	unsigned bit_offset, bit_count; /* For a bit field. */
+	/* For a structure's `char *`. */
+	enum text_end text_end;
+	uint64_t length_offset; /* In place of the object's own. */
+	unsigned length_size;
 };
 
 /* A C++ reference becomes what it refers to. */

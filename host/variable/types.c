@@ -181,7 +181,14 @@ struct member_walk {
 	unsigned visits;
 };
 
-static void add_members(struct member_walk *walk, struct member outer, unsigned depth)
+static void hide_members(member_list *members, size_t first, const char *name)
+{
+	for (size_t i = first; i < members->count; i++)
+		members->items[i].is_hidden |= !strcmp(members->items[i].name, name);
+}
+
+/* `class_start` is where the members of the class that `outer` belongs to start in the list. */
+static void add_members(struct member_walk *walk, struct member outer, size_t class_start, unsigned depth)
 {
 	if (outer.type.class != TYPE_STRUCT || depth > MAX_TYPE_NESTING ||
 	    !type_complete(walk->file, &outer.type))
@@ -194,31 +201,42 @@ static void add_members(struct member_walk *walk, struct member outer, unsigned 
 			return;
 		member.offset += outer.offset;
 		member.is_in_virtual_base |= outer.is_in_virtual_base;
-		if (!member.name)
-			add_members(walk, member, depth + 1);
-		else if (!die_flag(&child, DW_AT_artificial))
+		member.is_in_union = outer.is_in_union || dwarf_tag(&outer.type.die) == DW_TAG_union_type;
+		if (dwarf_tag(&child) == DW_TAG_inheritance) {
+			add_members(walk, member, walk->members->count, depth + 1);
+		} else if (!member.name) {
+			add_members(walk, member, class_start, depth + 1);
+		} else if (!die_flag(&child, DW_AT_artificial)) {
+			hide_members(walk->members, class_start, member.name);
 			vec_push(walk->members, member);
+		}
 	}
 }
 
 void type_members(const struct probed_file *file, struct type type, member_list *members)
 {
-	add_members(&(struct member_walk){ file, members, 0 }, (struct member){ .type = type }, 0);
+	add_members(&(struct member_walk){ file, members, 0 }, (struct member){ .type = type }, members->count,
+	            0);
 }
 
-bool type_find_member(const struct probed_file *file, struct type type, const char *name, struct member *out)
+size_t type_find_member(const struct probed_file *file, struct type type, const char *name, struct member *out)
 {
 	member_list members = { 0 };
 	type_members(file, type, &members);
-	bool found = false;
-	vec_for_each(member, &members) { /* Bases come first. */
-		if (!strcmp(member->name, name)) {
-			*out = *member;
-			found = true;
-		}
+	size_t count = 0;
+	vec_for_each(member, &members) {
+		if (member->is_hidden || strcmp(member->name, name))
+			continue;
+		/* Several paths may lead to one virtual base. */
+		if (count && member->is_in_virtual_base)
+			continue;
+		if (count && out->is_in_virtual_base)
+			count--;
+		*out = *member;
+		count++;
 	}
 	vec_free(&members);
-	return found;
+	return count;
 }
 
 bool type_is_signed(struct type type)

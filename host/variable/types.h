@@ -36,6 +36,8 @@ struct member {
 	uint64_t offset;
 	unsigned bit_offset, bit_count; /* From `offset`, for a bit field. */
 	bool is_in_virtual_base;
+	bool is_in_union; /* So its bytes may be another member's. */
+	bool is_hidden;   /* By a member of a derived class. */
 };
 
 typedef VEC(struct member) member_list;
@@ -52,8 +54,8 @@ bool type_complete(const struct probed_file *file, struct type *type);
 bool member_read(Dwarf_Die *die, struct member *member);
 /* Appends a structure's data members, with those of its bases and anonymous members in their place. */
 void type_members(const struct probed_file *file, struct type type, member_list *members);
-/* An own member hides a base's. */
-bool type_find_member(const struct probed_file *file, struct type type, const char *name, struct member *out);
+/* Returns how many members the name can mean. An own member hides a base's. */
+size_t type_find_member(const struct probed_file *file, struct type type, const char *name, struct member *out);
 
 bool type_is_signed(struct type type);
 /* Gives `value` the names of an enum's or a bool's numbers. */

@@ -15,6 +15,8 @@
 #define MARKER_THREAD_LOCAL "thread-local"
 #define MARKER_OTHER_FILE "in another file"
 #define MARKER_VIRTUAL_BASE "in a virtual base"
+#define MARKER_UNION "in a union"
+#define MARKER_MERGED "merged code"
 #define MARKER_TYPE "unsupported type"
 #define MARKER_OPERAND "unsupported operand"
 #define MARKER_OUT_OF_REACH "out of reach"

@@ -77,14 +77,12 @@ static bool find_local(const struct site_frame *frame, const char *name, struct 
 	return false;
 }
 
-static bool find_member_of_this(const struct site_frame *frame, const struct expression *expression,
-                                struct datum *out)
+/* Sets `*out` to `this`, if its class has such a member. */
+static bool find_owner(const struct site_frame *frame, const char *name, struct datum *out)
 {
-	struct expression_step step = { .kind = STEP_ARROW,
-		                        .span = expression->root_span,
-		                        .member = expression->root };
-	struct error ignored;
-	return find_local(frame, "this", out) && datum_step(frame->file, out, &step, &ignored);
+	struct member member;
+	return find_local(frame, "this", out) && out->type.class == TYPE_POINTER &&
+	       type_find_member(frame->file, type_inner(out->type), name, &member);
 }
 
 static bool no_debug_info(const struct site_frame *frame, struct spec_span span, struct error *err)
@@ -130,8 +128,14 @@ static bool find_root(const struct site_frame *frame, const struct expression *e
 			err, expression->root_span, false,
 			"there is no %s here; there are $retval, $params, $vars, and $argN for each argument of an SDT marker",
 			name);
-	if (find_local(frame, name, out) || find_member_of_this(frame, expression, out))
+	if (find_local(frame, name, out))
 		return true;
+	if (find_owner(frame, name, out)) {
+		struct expression_step step = { .kind = STEP_ARROW,
+			                        .span = expression->root_span,
+			                        .member = expression->root };
+		return datum_step(frame->file, out, &step, err);
+	}
 	Dwarf_Die global;
 	enum global_search search = global_find(frame, name, &global);
 	if (search == GLOBAL_NONE)

@@ -38,7 +38,7 @@ enum value_kind {
 	VALUE_SIGNED,
 	VALUE_POINTER, /* Or anything else to show in hexadecimal. */
 	VALUE_FLOAT,
-	VALUE_STRING,      /* Its fetch's last read is of the first character. */
+	VALUE_STRING,      /* Its first part ends at the first character. Any second part is its length. */
 	VALUE_UNAVAILABLE, /* `marker` says why. */
 };
 
