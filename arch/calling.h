@@ -52,15 +52,32 @@ struct sdt_operand {
 	char symbol[128];
 };
 
+/* What is known of a function that may follow another convention than its architecture's usual one. */
+struct convention_clues {
+	uint32_t elf_flags;
+	uint64_t declared; /* DW_AT_calling_convention, or 0. Only clang gives it. */
+	bool is_variadic;
+	struct cursor code; /* Standing at its entry. */
+	/* The rest are set only for gcc. */
+	bool stores_arguments; /* It is unoptimized, so its prologue puts each argument in a slot. */
+	bool takes_floats;
+	bool has_early_caller_slot; /* DWARF puts one of its first three numbers in the caller's frame. */
+	uint64_t first_register;    /* A bit for where its first argument that is no float arrives; or 0. */
+};
+
 struct calling_convention {
+	uint64_t dwarf_code; /* The DW_AT_calling_convention that names a variant, or 0. */
 	unsigned stack_pointer, frame_pointer;
 	uint8_t pushed_by_call;      /* The CFA is this far above the stack pointer at a function's entry. */
 	uint8_t red_zone;            /* How far below the stack pointer a variable may live. */
+	uint8_t home_size;           /* Bytes above the CFA that the function fills, not its caller. */
 	bool pushes_arguments;       /* The stack pointer moves within a function's body. */
 	uint64_t argument_registers; /* Those that any variant of the convention uses. */
 	unsigned first_float_register, last_float_register;
 	uint32_t got_relocation; /* The type of relocation that puts a variable's address in the GOT. */
 
+	/* The convention that a function follows. NULL where there is only this one. */
+	const struct calling_convention *(*choose_variant)(const struct convention_clues *clues);
 	/* At a function's first instruction. `places` starts zeroed. */
 	void (*place_arguments)(struct passed_type result, const struct passed_type *types, size_t count,
 	                        struct passed_at *places);

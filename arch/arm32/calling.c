@@ -9,6 +9,8 @@
 
 #define ARGUMENT_REGISTERS 4
 #define FLOAT_REGISTERS 16 /* Of single precision. */
+#define MAX_FOLLOWED 64 /* Instructions. */
+#define DW_CC_LLVM_AAPCS 0xc3
 
 struct arm32_next_free {
 	uint64_t general, stack;
@@ -68,21 +70,30 @@ static bool is_returned_in_memory(struct passed_type result)
 	return result.class == PASSED_AGGREGATE && result.size > 4 && !goes_in_floats(result);
 }
 
+/* Returns false if its place, and so that of all later arguments, is not known. */
+static bool place(struct arm32_next_free *next, struct passed_type type, struct passed_at *at)
+{
+	if (type.class == PASSED_UNKNOWN || depends_on_alignment(next, type))
+		return false;
+	if (goes_in_floats(type)) {
+		*at = place_floats(next, type);
+		return true;
+	}
+	uint64_t unit = type.float_count ? type.size / type.float_count : type.size;
+	bool is_wide = unit == 8 && (type.float_count || type.class == PASSED_INTEGER);
+	*at = place_words(next, type.size, is_wide ? 8 : 4);
+	return true;
+}
+
 static void place_arguments(struct passed_type result, const struct passed_type *types, size_t count,
                             struct passed_at *places)
 {
 	if (result.class == PASSED_UNKNOWN)
 		return;
 	struct arm32_next_free next = { .general = is_returned_in_memory(result) };
-	for (size_t i = 0; i < count; i++) {
-		struct passed_type type = types[i];
-		if (type.class == PASSED_UNKNOWN || depends_on_alignment(&next, type))
+	for (size_t i = 0; i < count; i++)
+		if (!place(&next, types[i], &places[i]))
 			return;
-		uint64_t unit = type.float_count ? type.size / type.float_count : type.size;
-		bool is_wide = unit == 8 && (type.float_count || type.class == PASSED_INTEGER);
-		places[i] = goes_in_floats(type) ? place_floats(&next, type)
-		                                 : place_words(&next, type.size, is_wide ? 8 : 4);
-	}
 }
 
 static struct passed_at place_result(struct passed_type result)
@@ -93,6 +104,42 @@ static struct passed_at place_result(struct passed_type result)
 	if (goes_in_floats(result))
 		return (struct passed_at){ .where = PASSED_IN_FLOAT_REGISTERS };
 	return (struct passed_at){ .where = PASSED_IN_REGISTERS, .registers = { 0, 1 } };
+}
+
+/* The base standard passes floats as it does integers. */
+static struct passed_type without_floats(struct passed_type type)
+{
+	if (type.class == PASSED_FLOAT)
+		type.class = PASSED_INTEGER;
+	type.float_count = 0;
+	return type;
+}
+
+static void place_base_arguments(struct passed_type result, const struct passed_type *types, size_t count,
+                                 struct passed_at *places)
+{
+	if (result.class == PASSED_UNKNOWN)
+		return;
+	struct arm32_next_free next = { .general = is_returned_in_memory(without_floats(result)) };
+	for (size_t i = 0; i < count; i++)
+		if (!place(&next, without_floats(types[i]), &places[i]))
+			return;
+}
+
+static struct passed_at place_base_result(struct passed_type result)
+{
+	return place_result(without_floats(result));
+}
+
+/* The two standards agree up to the first float. */
+static void place_agreed_arguments(struct passed_type result, const struct passed_type *types, size_t count,
+                                   struct passed_at *places)
+{
+	size_t agreed = 0;
+	while (agreed < count && !goes_in_floats(types[agreed]))
+		agreed++;
+	if (is_returned_in_memory(result) == is_returned_in_memory(without_floats(result)))
+		place_arguments(result, types, agreed, places);
 }
 
 static bool is_branch(uint64_t word)
@@ -143,15 +190,54 @@ static bool parse_operand(const char *text, struct sdt_operand *out)
 	return arm_parse_operand(text, take_register, out);
 }
 
+/* Whether the code stores or copies s0 or d0, before it loads a float or branches. */
+static bool saves_first_float(struct cursor code)
+{
+	for (unsigned count = 0; count < MAX_FOLLOWED && cursor_left(&code) >= 4; count++) {
+		uint64_t word = cursor_uint(&code, 4);
+		bool stores = (word & 0x0f70fe00) == 0x0d000a00, copies = (word & 0x0fbf0eef) == 0x0eb00a40;
+		bool loads = (word & 0x0f300e00) == 0x0d100a00;
+		if (stores || copies)
+			return true;
+		if (loads || is_branch(word))
+			return false;
+	}
+	return false;
+}
+
+#define COMMON_MEMBERS \
+	.stack_pointer = ARM_SP, .frame_pointer = ARM_FP, .argument_registers = BIT(ARGUMENT_REGISTERS) - 1, \
+	.first_float_register = 64, .last_float_register = 287, .got_relocation = R_ARM_GLOB_DAT, \
+	.is_in_epilogue = is_in_epilogue, .parse_operand = parse_operand
+
+static const struct calling_convention calling_base = {
+	COMMON_MEMBERS,
+	.dwarf_code = DW_CC_LLVM_AAPCS,
+	.place_arguments = place_base_arguments,
+	.place_result = place_base_result,
+};
+
+static const struct calling_convention calling_either = {
+	COMMON_MEMBERS,
+	.place_arguments = place_agreed_arguments,
+	.place_result = place_result,
+};
+
+extern const struct calling_convention calling_arm32;
+
+static const struct calling_convention *choose_variant(const struct convention_clues *clues)
+{
+	if (clues->is_variadic || clues->elf_flags & EF_ARM_ABI_FLOAT_SOFT || clues->declared == DW_CC_LLVM_AAPCS)
+		return &calling_base;
+	/* gcc leaves no mark of the pcs attribute in DWARF. */
+	if (clues->takes_floats && clues->stores_arguments && !saves_first_float(clues->code))
+		return &calling_either;
+	return &calling_arm32;
+}
+
 const struct calling_convention calling_arm32 = {
-	.stack_pointer = ARM_SP,
-	.frame_pointer = ARM_FP,
-	.argument_registers = BIT(ARGUMENT_REGISTERS) - 1,
-	.first_float_register = 64,
-	.last_float_register = 287,
-	.got_relocation = R_ARM_GLOB_DAT,
+	COMMON_MEMBERS,
+	.choose_variant = choose_variant,
 	.place_arguments = place_arguments,
 	.place_result = place_result,
-	.is_in_epilogue = is_in_epilogue,
-	.parse_operand = parse_operand,
 };

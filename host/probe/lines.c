@@ -5,6 +5,7 @@
 
 #include "arch/probe_rules.h"
 #include "host/probe/name_pattern.h"
+#include "host/probe/producer.h"
 
 static bool is_same_source(const char *a, const char *b)
 {
@@ -42,18 +43,10 @@ char *function_source_path(Dwarf_Die *die)
 
 static enum statement_marks marks_of(Dwarf_Die *unit)
 {
-	Dwarf_Attribute attribute;
-	const char *producer = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_producer, &attribute)) ?: "";
-	if (strstr(producer, "clang"))
+	struct producer producer = producer_of(unit);
+	if (producer.is_clang)
 		return MARKS_LINE_CHANGES;
-	/* "GNU C17 12.2.0 -g -O2". Statement frontiers came in GCC 8. */
-	if (strncmp(producer, "GNU ", 4) != 0 || strtoul(strchr(producer + 4, ' ') ?: "", NULL, 10) < 8 ||
-	    strstr(producer, "-gno-statement-frontiers"))
-		return MARKS_UNKNOWN;
-	char level = '0';
-	for (const char *flag = producer; (flag = strstr(flag, " -O")); flag++)
-		level = flag[3];
-	return level == '0' ? MARKS_UNKNOWN : MARKS_STATEMENTS;
+	return producer.marks_statements ? MARKS_STATEMENTS : MARKS_UNKNOWN;
 }
 
 /* Of the functions at an address, the line is in the one of its file that starts last, but not after it. */

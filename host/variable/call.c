@@ -40,12 +40,14 @@ static int language_of(Dwarf_Die function)
 	return dwarf_diecu(&function, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
 }
 
-static bool declares_usual_convention(Dwarf_Die function)
+static bool declares_known_convention(const struct site_frame *frame)
 {
+	Dwarf_Die function = frame->function;
 	uint64_t convention = DW_CC_normal;
 	die_number(&function, DW_AT_calling_convention, &convention);
 	int language = language_of(function);
-	return convention == DW_CC_normal && (is_c(language) || is_cplusplus(language));
+	return (convention == DW_CC_normal || convention == frame->calling->dwarf_code) &&
+	       (is_c(language) || is_cplusplus(language));
 }
 
 static const struct symbol *symbol_of(const struct site_frame *frame)
@@ -103,13 +105,20 @@ static void read_signature(const struct site_frame *frame, struct signature *sig
 			type_is_passed_by_address(type_of(&signature->parameters[i]));
 }
 
-/* gcc renames a function whose parameters it changes. clang does not, but changes only optimized local ones.
- */
-static bool keeps_signature(const struct site_frame *frame, struct signature *signature)
+/* gcc renames a function whose parameters or result it changes. clang does not, but changes only these. */
+static bool is_optimized_local_of_clang(const struct site_frame *frame)
 {
 	const struct symbol *symbol = symbol_of(frame);
 	Dwarf_Die function = frame->function;
-	if (!symbol || *clone_suffix(symbol) || !declares_usual_convention(function))
+	if (!function.addr || frame->base == FRAME_CFA || (symbol && symbol->binding != STB_LOCAL))
+		return false;
+	return die_flag(&function, DW_AT_call_all_calls) || die_flag(&function, DW_AT_GNU_all_call_sites);
+}
+
+static bool keeps_signature(const struct site_frame *frame, struct signature *signature)
+{
+	const struct symbol *symbol = symbol_of(frame);
+	if (!symbol || *clone_suffix(symbol) || !declares_known_convention(frame))
 		return false;
 	if (frame->base == FRAME_CFA)
 		return true;
@@ -122,7 +131,7 @@ static bool keeps_signature(const struct site_frame *frame, struct signature *si
 		if (!location.is_described || location.is_listed || location.is_constant)
 			return false;
 	}
-	return !die_flag(&function, DW_AT_call_all_calls) && !die_flag(&function, DW_AT_GNU_all_call_sites);
+	return !is_optimized_local_of_clang(frame);
 }
 
 static struct object object_passed(const struct site_frame *frame, struct passed_at at,
@@ -195,7 +204,8 @@ struct object call_argument(const struct site_frame *frame, Dwarf_Die *parameter
 {
 	struct variable_location location = location_of(frame, parameter, true);
 	/* A caller need not pass what is never used. And gcc's lists are exact. */
-	bool is_exact = frame->base == FRAME_CFA && (location.is_listed || location.is_constant);
+	bool is_tracked = frame->producer.tracks_variables && !location.object.pieces[0].is_in_memory;
+	bool is_exact = frame->base == FRAME_CFA && (location.is_listed || location.is_constant || is_tracked);
 	if (!location.is_described || (is_exact && !object_marker(&location.object)))
 		return location.object;
 	struct passed_at at = place_by_convention(frame, parameter);
@@ -218,12 +228,12 @@ struct object call_result(const struct site_frame *frame)
 		type.class = PASSED_VOID;
 	if (type.class == PASSED_VOID)
 		return object_missing(MARKER_VOID);
-	/* gcc may drop the result of these clones, and DWARF still gives its type. */
+	/* The compiler may drop a result that no caller needs, and DWARF still gives its type. */
 	const struct symbol *symbol = symbol_of(frame);
 	const char *suffix = symbol ? clone_suffix(symbol) : "";
 	bool is_one_word = type.class == PASSED_INTEGER && type.size <= frame->file->arch->word_size;
-	if (strstr(suffix, ".isra") || strstr(suffix, ".part") ||
-	    (function.addr && !is_one_word && !declares_usual_convention(function)))
+	if (strstr(suffix, ".isra") || strstr(suffix, ".part") || is_optimized_local_of_clang(frame) ||
+	    (function.addr && !is_one_word && !declares_known_convention(frame)))
 		return object_missing(MARKER_RESULT_UNKNOWN);
 	return object_passed(frame, frame->calling->place_result(type), MARKER_RESULT_UNKNOWN);
 }

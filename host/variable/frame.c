@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "host/binary/cfi.h"
+#include "host/variable/convention.h"
 
 /* The CFA is a register plus an offset; or, in a realigned frame, what is stored there. */
 struct cfa_rule {
@@ -121,6 +122,8 @@ struct site_frame frame_open(const struct probed_file *file, const struct probe_
 	if (!frame.function.addr || dwarf_ranges(&frame.function, 0, &range_base, &frame.entry, &end) <= 0)
 		return frame;
 	frame.base = base_of(&frame.function, site->address);
+	frame.producer = producer_of(&frame.unit);
+	frame.calling = convention_of(&frame);
 	frame.body = find_body(&frame, end);
 	frame.is_at_entry |= site->address == frame.entry;
 	frame.is_in_prologue =
@@ -200,7 +203,8 @@ struct formula frame_slot(const struct site_frame *frame, unsigned base, int64_t
 		return formula_missing(MARKER_NO_FRAME);
 	if (base != FRAME_CFA && frame->base != FRAME_CFA)
 		return slot_from_settled_register(frame, base, offset);
-	bool is_callers = base == FRAME_CFA && offset >= 0; /* The caller filled it, and releases it. */
+	/* The caller filled it, and releases it. */
+	bool is_callers = base == FRAME_CFA && offset >= frame->calling->home_size;
 	if (!is_exact && !is_callers && frame_unsettled(frame))
 		return formula_missing(frame_unsettled(frame));
 	return base == FRAME_CFA ? slot_from_cfa(frame, offset)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/calling.h"
+#include "host/probe/producer.h"
 #include "host/variable/object.h"
 
 #define FRAME_CFA UINT32_MAX /* In place of a register's number. */
@@ -17,6 +18,7 @@ struct site_frame {
 	unsigned base;            /* DW_AT_frame_base: gcc gives FRAME_CFA, and clang a register. */
 	uint64_t entry, body;     /* The prologue lies between them. */
 	struct cursor code;       /* Standing at the site. */
+	struct producer producer;
 	bool is_at_entry, is_in_prologue, is_in_epilogue;
 };
 
