@@ -1,6 +1,7 @@
 #include "host/probe/catalog.h"
 
 #include <fnmatch.h>
+#include <libiberty/demangle.h>
 #include <string.h>
 
 #include "host/binary/demangle.h"
@@ -32,6 +33,27 @@ static void spread_ifuncs(copy_list *copies)
 	}
 }
 
+static bool is_unified(const struct function_copy *copy)
+{
+	if (!copy->symbol || !copy->signature)
+		return false;
+	return (strstr(copy->symbol, "C4") && is_gnu_v3_mangled_ctor(copy->symbol) == gnu_v3_unified_ctor) ||
+	       (strstr(copy->symbol, "D4") && is_gnu_v3_mangled_dtor(copy->symbol) == gnu_v3_unified_dtor);
+}
+
+/* To save room, gcc may give a constructor or destructor one body, which each of its variants calls. */
+static void mark_variants_of_unified(copy_list *copies)
+{
+	struct map unified = { 0 };
+	vec_for_each(copy, copies)
+		if (!copy->die.addr && is_unified(copy))
+			map_put(&unified, key_of(copy->signature), 0, copy);
+	vec_for_each(copy, copies)
+		if (map_get(&unified, key_of(copy->signature), 0) && !is_unified(copy))
+			copy->is_fragment = true;
+	map_free(&unified);
+}
+
 const struct catalog *catalog_of(struct probed_file *file)
 {
 	if (file->catalog)
@@ -44,6 +66,8 @@ const struct catalog *catalog_of(struct probed_file *file)
 		catalog_add_dwarf(catalog, file);
 	vec_sort(&catalog->copies, compare_copies);
 	spread_ifuncs(&catalog->copies);
+	mark_variants_of_unified(&catalog->copies);
+	catalog_describe_merged(catalog);
 	return catalog;
 }
 
@@ -60,11 +84,11 @@ void catalog_free(struct catalog *catalog)
 
 /* A fragment is found only by its own symbol, in full. */
 static enum name_match match_copy(const struct function_copy *copy, const char *typed,
-                                  const struct name_pattern *pattern)
+                                  const struct name_pattern *pattern, bool wants_lines)
 {
 	if (copy->symbol && copy->symbol != copy->name && !strcmp(copy->symbol, typed))
 		return MATCH_EXACT;
-	if (copy->is_fragment)
+	if (copy->is_fragment && !(wants_lines && copy->continues_coroutine))
 		return MATCH_NONE;
 	if (copy->symbol && !strncmp(typed, "_Z", 2)) {
 		size_t stem = symbol_stem_length(copy->symbol);
@@ -88,13 +112,13 @@ static bool is_from(struct probed_file *file, const struct function_copy *copy, 
 }
 
 static enum name_match collect(struct probed_file *file, const char *typed, const char *where,
-                               copy_list *found)
+                               bool wants_lines, copy_list *found)
 {
 	AUTO_NAME_PATTERN struct name_pattern pattern = name_pattern_make(typed);
 	enum name_match best = MATCH_NONE;
 	found->count = 0;
 	vec_for_each(copy, &catalog_of(file)->copies) {
-		enum name_match match = match_copy(copy, typed, &pattern);
+		enum name_match match = match_copy(copy, typed, &pattern, wants_lines);
 		if (!match || match < best || (where && !is_from(file, copy, where)))
 			continue;
 		if (match > best)
@@ -130,7 +154,13 @@ static void drop_repeats(copy_list *found)
 static bool fail_unknown(struct probed_file *file, const struct probe_spec *spec, struct error *err)
 {
 	copy_list elsewhere = { 0 };
-	collect(file, spec->function, NULL, &elsewhere);
+	if (collect(file, spec->function, spec->source_file, true, &elsewhere)) {
+		vec_free(&elsewhere);
+		return spec_error(err, spec->place, false,
+		                  "the start of the coroutine %s was optimized away; probe a line of it",
+		                  spec->function);
+	}
+	collect(file, spec->function, NULL, false, &elsewhere);
 	Dwarf_Die die = elsewhere.count ? function_die(file, &elsewhere.items[0]) : (Dwarf_Die){ 0 };
 	bool exists = elsewhere.count;
 	vec_free(&elsewhere);
@@ -157,7 +187,7 @@ static bool fail_ifunc(struct probed_file *file, const struct probe_spec *spec, 
 {
 	AUTO_FREE char *glob = must_asprintf("__%s_*", name + strspn(name, "_"));
 	copy_list candidates = { 0 };
-	collect(file, glob, NULL, &candidates);
+	collect(file, glob, NULL, false, &candidates);
 	drop_repeats(&candidates);
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t shown = 0;
@@ -177,7 +207,7 @@ static bool fail_ifunc(struct probed_file *file, const struct probe_spec *spec, 
 bool catalog_find(struct probed_file *file, const struct probe_spec *spec, copy_list *found, bool *is_glob,
                   struct error *err)
 {
-	enum name_match match = collect(file, spec->function, spec->source_file, found);
+	enum name_match match = collect(file, spec->function, spec->source_file, spec->line, found);
 	if (!match)
 		return fail_unknown(file, spec, err);
 	*is_glob = match <= MATCH_GLOB;

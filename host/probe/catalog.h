@@ -13,7 +13,9 @@ struct function_copy {
 	const char *version;   /* Or NULL. */
 	Dwarf_Die die;         /* Its `addr` is NULL for a copy known by its symbol. */
 	bool is_inlined, is_ifunc, is_old_version;
-	bool is_fragment; /* A call that reaches it has already passed another copy. */
+	bool is_fragment;         /* A call that reaches it has already passed another copy. */
+	bool is_alien;            /* The DWARF at its address is another function's, and it has none. */
+	bool continues_coroutine; /* A fragment that holds the function's lines. */
 };
 
 typedef VEC(struct function_copy) copy_list;
@@ -34,6 +36,8 @@ void catalog_free(struct catalog *catalog); /* Accepts NULL. */
 /* The two halves of reading it. */
 void catalog_add_symbols(struct catalog *catalog, const struct image *image);
 void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file);
+/* Once the copies are sorted: gives each function that was merged into another its own DWARF. */
+void catalog_describe_merged(struct catalog *catalog);
 /* Sets a copy's symbol, and the names that follow from it. */
 void catalog_name_copy(struct catalog *catalog, struct function_copy *copy, const char *symbol);
 
@@ -48,3 +52,7 @@ bool catalog_find(struct probed_file *file, const struct probe_spec *spec, copy_
 Dwarf_Die function_die(struct probed_file *file, const struct function_copy *copy);
 /* Replaces `functions` with the function that holds the address, and then the calls inlined there. */
 void functions_at(struct probed_file *file, uint64_t address, die_list *functions);
+/* Appends the entries of all functions whose code starts at the address. Merging makes several. */
+void functions_starting_at(struct probed_file *file, uint64_t entry, die_list *functions);
+/* Warns once if other functions run the code of these sites too. */
+void warn_of_shared_code(struct probed_file *file, const struct probe_site *sites, size_t count);

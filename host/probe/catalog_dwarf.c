@@ -4,6 +4,7 @@
 #include "host/binary/demangle.h"
 #include "host/probe/attributes.h"
 #include "host/probe/catalog.h"
+#include "host/probe/coroutines.h"
 
 void functions_at(struct probed_file *file, uint64_t address, die_list *functions)
 {
@@ -17,7 +18,7 @@ void functions_at(struct probed_file *file, uint64_t address, die_list *function
 
 Dwarf_Die function_die(struct probed_file *file, const struct function_copy *copy)
 {
-	if (copy->die.addr)
+	if (copy->die.addr || copy->is_alien)
 		return copy->die;
 	die_list functions = { 0 };
 	functions_at(file, copy->address, &functions);
@@ -49,15 +50,40 @@ struct die_walk {
 	struct map qualifiers, symbols;
 };
 
+/* Where functions were merged, the symbol at an address may be another one's. */
+static bool is_mangled_name_of(const char *symbol, Dwarf_Die *function)
+{
+	const char *name = dwarf_diename(function) ?: "";
+	size_t length = strcspn(name, "<");
+	if (strncmp(symbol, "_Z", 2) != 0)
+		return false;
+	if (!length || *name == '~' || !strncmp(name, "operator", strlen("operator")))
+		return true;
+	AUTO_FREE char *mangled = must_asprintf("%zu%.*s", length, (int)length, name);
+	return strstr(symbol, mangled);
+}
+
 static void add_function(struct die_walk *walk, Dwarf_Die *die, uint64_t address)
 {
 	struct function_copy copy = { .address = address, .die = *die };
 	const struct symbol *symbol = symbol_table_find(&walk->file->symbols, address);
 	if (symbol && symbol->start == address) {
-		copy.is_fragment = symbol_is_fragment(symbol->name);
-		if (!strncmp(symbol->name, "_Z", 2))
+		copy.continues_coroutine = symbol_continues_coroutine(symbol->name);
+		copy.is_fragment = copy.continues_coroutine || symbol_is_fragment(symbol->name);
+		if (!copy.continues_coroutine && !die_linkage_name(die) &&
+		    is_mangled_name_of(symbol->name, die))
 			map_put(&walk->symbols, key_of(function_origin(*die).addr), 0, (void *)symbol->name);
 	}
+	vec_push(&walk->copies, copy);
+}
+
+static void add_inlined_call(struct die_walk *walk, Dwarf_Die *call, Dwarf_Die *caller)
+{
+	struct function_copy copy = { .die = *call, .is_inlined = true };
+	if (!die_entry_address(call, &copy.address))
+		return;
+	copy.continues_coroutine = call_continues_coroutine(call, caller);
+	copy.is_fragment = copy.continues_coroutine || is_inlined_part(call, caller);
 	vec_push(&walk->copies, copy);
 }
 
@@ -104,13 +130,7 @@ static void walk_children(struct die_walk *walk, Dwarf_Die *parent, Dwarf_Die *c
 				note_if_discarded(walk, &child);
 		} else if (dwarf_tag(&child) == DW_TAG_inlined_subroutine && caller) {
 			inner_caller = &child;
-			if (die_entry_address(&child, &address))
-				vec_push(&walk->copies,
-				         (struct function_copy){ .address = address,
-				                                 .die = child,
-				                                 .is_inlined = true,
-				                                 .is_fragment =
-				                                         is_inlined_part(&child, caller) });
+			add_inlined_call(walk, &child, caller);
 		}
 		if (dwarf_haschildren(&child) > 0)
 			walk_children(walk, &child, inner_caller, inner_qualifier(walk, &child, qualifier),

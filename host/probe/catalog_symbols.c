@@ -2,6 +2,7 @@
 
 #include "host/binary/demangle.h"
 #include "host/probe/catalog.h"
+#include "host/probe/coroutines.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -18,7 +19,8 @@ void catalog_name_copy(struct catalog *catalog, struct function_copy *copy, cons
 	copy->name = keep(catalog, demangle(symbol, DEMANGLE_NAME)
 	                                   ?: must_strndup(symbol, symbol_stem_length(symbol)));
 	copy->signature = keep(catalog, demangle(symbol, DEMANGLE_SIGNATURE));
-	copy->is_fragment |= symbol_is_fragment(copy->symbol);
+	copy->continues_coroutine |= symbol_continues_coroutine(copy->symbol);
+	copy->is_fragment |= copy->continues_coroutine || symbol_is_fragment(copy->symbol);
 }
 
 /* What .gnu.version and .gnu.version_d say of .dynsym. */

@@ -11,6 +11,7 @@
 #include "host/base/map.h"
 #include "host/binary/cfi.h"
 #include "host/binary/demangle.h"
+#include "host/probe/catalog.h"
 #include "host/probe/code_reader.h"
 #include "host/probe/exit_place.h"
 #include "host/probe/safety.h"
@@ -330,7 +331,9 @@ bool exits_find(struct probed_file *file, const struct probe_site *site, bool ne
 	struct exit_search search = {
 		.file = file, .entry = site->address, .needs_values = needs_values, .out = out, .err = err
 	};
-	bool ok = run_search(&search, site->scope);
+	/* The site's own scope has no addresses if its function was merged into another. */
+	Dwarf_Die function = function_die(file, &(struct function_copy){ .address = site->address });
+	bool ok = run_search(&search, function);
 	map_free(&search.own_parts);
 	map_free(&search.swept_parts);
 	map_free(&search.visited);

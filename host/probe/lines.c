@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arch/probe_rules.h"
+#include "host/probe/coroutines.h"
 #include "host/probe/name_pattern.h"
 #include "host/probe/producer.h"
 
@@ -49,17 +50,29 @@ static enum statement_marks marks_of(Dwarf_Die *unit)
 	return producer.marks_statements ? MARKS_STATEMENTS : MARKS_UNKNOWN;
 }
 
-/* Of the functions at an address, the line is in the one of its file that starts last, but not after it. */
-static Dwarf_Die owner_of_line(const die_list *functions, const char *source, unsigned line)
+/*
+ * Of the functions at an address, the line is in the one of its file that starts last, but not after it. It
+ * may be in one that was merged with them.
+ */
+static Dwarf_Die owner_of_line(struct probed_file *file, const die_list *functions,
+                               const struct line_start *row)
 {
-	Dwarf_Die *owner = NULL;
-	vec_for_each(function, functions) {
+	die_list candidates = { 0 };
+	functions_starting_at(file, row->function_entry, &candidates);
+	vec_for_each(function, functions)
+		vec_push(&candidates, *function);
+	Dwarf_Die owner = functions->items[functions->count - 1];
+	unsigned owner_line = 0;
+	vec_for_each(function, &candidates) {
 		unsigned first = function_first_line(function);
-		if (first <= line && (!owner || first >= function_first_line(owner)) &&
-		    is_same_source(function_source(function), source))
-			owner = function;
+		if (first <= row->line && first >= owner_line &&
+		    is_same_source(function_source(function), row->source)) {
+			owner = *function;
+			owner_line = first;
+		}
 	}
-	return owner ? *owner : functions->items[functions->count - 1];
+	vec_free(&candidates);
+	return owner;
 }
 
 static bool is_in_unit(struct probed_file *file, Dwarf_Die *unit, uint64_t address)
@@ -96,8 +109,8 @@ static void add_row(struct probed_file *file, Dwarf_Die *unit, struct line_start
 	const struct symbol *symbol = symbol_table_find(&file->symbols, row.address);
 	row.function_entry = symbol ? symbol->start : 0;
 	if (functions.count) {
-		row.scope = owner_of_line(&functions, row.source, row.line);
 		die_entry_address(&functions.items[0], &row.function_entry);
+		row.scope = owner_of_line(file, &functions, &row);
 	}
 	vec_free(&functions);
 	if (!is_discarded(file, unit, &row))
@@ -243,7 +256,8 @@ void lines_of_function(struct probed_file *file, Dwarf_Die *die, line_list *star
 	if (source)
 		lines_of_file(file, basename(source), 0, &all);
 	vec_for_each(start, &all)
-		if (start->line >= function_first_line(die) && is_same_function(&start->scope, die))
+		if (start->line >= function_first_line(die) &&
+		    (is_same_function(&start->scope, die) || function_is_body_of(&start->scope, die)))
 			vec_push(starts, *start);
 	vec_free(&all);
 }

@@ -358,7 +358,10 @@ bool sites_find_checking(struct probed_file *file, const struct probe_spec *spec
 	struct site_search search = {
 		.file = file, .spec = spec, .force = force, .return_check = check, .sites = sites, .err = err
 	};
+	size_t first = sites->count;
 	bool ok = add_place(&search) && settle_refusals(&search);
+	if (ok)
+		warn_of_shared_code(file, sites->items + first, sites->count - first);
 	map_free(&search.addresses);
 	buffer_free(&search.later_refusals);
 	return ok;

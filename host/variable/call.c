@@ -109,10 +109,8 @@ static void read_signature(const struct site_frame *frame, struct signature *sig
 static bool is_optimized_local_of_clang(const struct site_frame *frame)
 {
 	const struct symbol *symbol = symbol_of(frame);
-	Dwarf_Die function = frame->function;
-	if (!function.addr || frame->base == FRAME_CFA || (symbol && symbol->binding != STB_LOCAL))
-		return false;
-	return die_flag(&function, DW_AT_call_all_calls) || die_flag(&function, DW_AT_GNU_all_call_sites);
+	return frame->base != FRAME_CFA && (!symbol || symbol->binding == STB_LOCAL) &&
+	       frame_is_optimized(frame);
 }
 
 static bool keeps_signature(const struct site_frame *frame, struct signature *signature)
@@ -205,8 +203,10 @@ struct object call_argument(const struct site_frame *frame, Dwarf_Die *parameter
 	struct variable_location location = location_of(frame, parameter, true);
 	/* A caller need not pass what is never used. And gcc's lists are exact. */
 	bool is_tracked = frame->producer.tracks_variables && !location.object.pieces[0].is_in_memory;
-	bool is_exact = frame->base == FRAME_CFA && (location.is_listed || location.is_constant || is_tracked);
-	if (!location.is_described || (is_exact && !object_marker(&location.object)))
+	bool is_exact =
+		frame->base == FRAME_CFA && (location.is_listed || location.is_constant || is_tracked);
+	bool may_be_passed = location.is_described || frame->has_lost_addresses;
+	if (!may_be_passed || (is_exact && !object_marker(&location.object)))
 		return location.object;
 	struct passed_at at = place_by_convention(frame, parameter);
 	if (at.where != PASSED_NOWHERE_KNOWN)

@@ -2,7 +2,10 @@
 
 #include <dwarf.h>
 
+#include "arch/frame_rules.h"
+#include "arch/instruction.h"
 #include "host/binary/cfi.h"
+#include "host/probe/attributes.h"
 #include "host/variable/convention.h"
 
 /* The CFA is a register plus an offset; or, in a realigned frame, what is stored there. */
@@ -94,7 +97,8 @@ static void find_scopes(struct site_frame *frame)
 	bool is_inside = false;
 	vec_for_each(scope, &all) {
 		int tag = dwarf_tag(scope);
-		if (tag == DW_TAG_subprogram)
+		/* For a site with no scope, a function here is another one, with which it was merged. */
+		if (tag == DW_TAG_subprogram && own.addr)
 			frame->function = *scope;
 		frame->is_in_inlined_call |= is_inside && tag == DW_TAG_inlined_subroutine;
 		if (is_inside && !frame->is_in_inlined_call)
@@ -104,6 +108,18 @@ static void find_scopes(struct site_frame *frame)
 	if (all.count)
 		frame->unit = all.items[0];
 	vec_free(&all);
+}
+
+/* The frame is as the kept function's DWARF says, and the names and types are the site's own. */
+static void adopt_merged_function(struct site_frame *frame)
+{
+	Dwarf_Die own = frame->site->scope;
+	if (!own.addr || own.addr == frame->function.addr || dwarf_tag(&own) != DW_TAG_subprogram)
+		return;
+	frame->is_merged = true;
+	frame->has_lost_addresses = dwarf_haspc(&own, frame->site->address) != 1;
+	frame->function = own;
+	dwarf_diecu(&own, &frame->unit, NULL, NULL);
 }
 
 struct site_frame frame_open(const struct probed_file *file, const struct probe_site *site)
@@ -129,6 +145,7 @@ struct site_frame frame_open(const struct probed_file *file, const struct probe_
 	frame.is_in_prologue =
 		frame.is_at_entry || (site->address >= frame.entry && site->address < frame.body);
 	frame.is_in_epilogue = !frame.is_in_prologue && frame.calling->is_in_epilogue(frame.code);
+	adopt_merged_function(&frame);
 	return frame;
 }
 
@@ -209,4 +226,47 @@ struct formula frame_slot(const struct site_frame *frame, unsigned base, int64_t
 		return formula_missing(frame_unsettled(frame));
 	return base == FRAME_CFA ? slot_from_cfa(frame, offset)
 	                         : formula_register(frame->file, base, (uint64_t)offset);
+}
+
+bool frame_is_optimized(const struct site_frame *frame)
+{
+	Dwarf_Die function = frame->function;
+	if (!function.addr)
+		return false;
+	if (frame->base == FRAME_CFA)
+		return frame->producer.tracks_variables;
+	return die_flag(&function, DW_AT_call_all_calls) || die_flag(&function, DW_AT_GNU_all_call_sites);
+}
+
+static bool is_before_first_branch(const struct site_frame *frame)
+{
+	const struct instruction_set *set = frame->file->arch->frame_rules->instructions;
+	uint64_t site = frame->site->address;
+	if (!set || site < frame->entry || site - frame->entry > frame->code.pos)
+		return false;
+	struct cursor code = frame->code;
+	for (uint64_t address = frame->entry; address <= site;) {
+		cursor_seek(&code, frame->code.pos - (site - address));
+		struct instruction instruction = set->decode(code, address);
+		/* Code that only returns may never store it. */
+		bool goes_on = instruction.flow == FLOW_NEXT || instruction.flow == FLOW_PADDING;
+		if (!goes_on || !instruction.length)
+			return instruction.flow == FLOW_RETURN;
+		address += instruction.length;
+	}
+	return true;
+}
+
+static bool is_callers_slot(const struct site_frame *frame, unsigned base, int64_t offset)
+{
+	if (base == FRAME_CFA)
+		return offset >= frame->calling->home_size;
+	struct cfa_rule in_body = rule_at(frame, frame->body);
+	return in_body.is_known && !in_body.is_stored && in_body.reg == base && offset >= in_body.offset;
+}
+
+bool frame_slot_awaits_argument(const struct site_frame *frame, unsigned base, int64_t offset)
+{
+	return frame_is_optimized(frame) && !is_callers_slot(frame, base, offset) &&
+	       is_before_first_branch(frame);
 }

@@ -18,6 +18,9 @@ struct site_frame {
 	unsigned base;            /* DW_AT_frame_base: gcc gives FRAME_CFA, and clang a register. */
 	uint64_t entry, body;     /* The prologue lies between them. */
 	struct cursor code;       /* Standing at the site. */
+	/* The code was compiled for another function, whose copy was kept. `function` is the site's own. */
+	bool is_merged;
+	bool has_lost_addresses; /* Then its DWARF may no longer say where the code is. */
 	struct producer producer;
 	bool is_at_entry, is_in_prologue, is_in_epilogue;
 };
@@ -34,3 +37,10 @@ const char *frame_unsettled(const struct site_frame *frame);
  * for an entry of a location list. It is missing where the slot is not yet filled, or already released.
  */
 struct formula frame_slot(const struct site_frame *frame, unsigned base, int64_t offset, bool is_exact);
+/*
+ * Whether the slot may still lack the argument that belongs in it. Optimized code stores an argument when it
+ * likes, up to its first call or jump, and DWARF names the slot for all of the function.
+ */
+bool frame_slot_awaits_argument(const struct site_frame *frame, unsigned base, int64_t offset);
+/* By gcc's flags; or for clang by its DWARF, which describes the calls of only such a function. */
+bool frame_is_optimized(const struct site_frame *frame);

@@ -11,7 +11,7 @@ struct formula_machine {
 	const struct site_frame *frame;
 	Dwarf_Attribute *attribute;
 	struct variable_location *location;
-	bool uses_frame;
+	bool is_parameter, uses_frame;
 	/* Of the piece in hand. */
 	struct formula stack[MAX_STACK];
 	size_t depth;
@@ -70,6 +70,9 @@ static struct formula plain_register(struct formula_machine *machine, unsigned r
 static struct formula slot(struct formula_machine *machine, unsigned base, uint64_t offset)
 {
 	machine->uses_frame = true;
+	if (machine->is_parameter && !machine->location->is_listed &&
+	    frame_slot_awaits_argument(machine->frame, base, (int64_t)offset))
+		return formula_missing(MARKER_PROLOGUE);
 	return frame_slot(machine->frame, base, (int64_t)offset, machine->location->is_listed);
 }
 
@@ -257,7 +260,8 @@ static void follow_hidden_pointer(const struct site_frame *frame, Dwarf_Die *var
 
 struct variable_location location_of(const struct site_frame *frame, Dwarf_Die *variable, bool wants_first)
 {
-	struct variable_location location = { .object = object_missing(MARKER_OPTIMIZED_OUT) };
+	const char *if_absent = frame->has_lost_addresses ? MARKER_MERGED : MARKER_OPTIMIZED_OUT;
+	struct variable_location location = { .object = object_missing(if_absent) };
 	Dwarf_Attribute attribute;
 	if (!dwarf_attr_integrate(variable, DW_AT_location, &attribute)) {
 		if (!dwarf_attr_integrate(variable, DW_AT_const_value, &attribute))
@@ -273,10 +277,14 @@ struct variable_location location_of(const struct site_frame *frame, Dwarf_Die *
 	     (next = dwarf_getlocations(&attribute, next, &base, &start, &end, &ops, &count)) > 0;) {
 		location.is_described = true;
 		location.is_listed = start != 0 || end != UINT64_MAX;
+		if (location.is_listed && frame->has_lost_addresses)
+			break;
 		if ((start <= address && address < end) || (wants_first && start == address)) {
 			evaluate(&(struct formula_machine){ .frame = frame,
 			                                    .attribute = &attribute,
-			                                    .location = &location },
+			                                    .location = &location,
+			                                    .is_parameter = dwarf_tag(variable) ==
+			                                                    DW_TAG_formal_parameter },
 			         ops, count);
 			break;
 		}

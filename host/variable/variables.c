@@ -39,6 +39,9 @@ struct object variable_locate(const struct site_frame *frame, Dwarf_Die *variabl
 		return is_called ? call_argument(frame, variable) : location.object;
 	if (site->is_entry || site->is_inlined)
 		return object_missing(MARKER_NOT_LIVE);
+	/* The lines here may be the other function's, so they do not tell whether it is declared yet. */
+	if (frame->is_merged && !location.is_listed)
+		return object_missing(MARKER_MERGED);
 	if (location.is_described && !location.is_listed && is_declared_later(frame, variable))
 		return object_missing(MARKER_NOT_LIVE);
 	return location.object;
