@@ -80,6 +80,18 @@ static void compile_filter(struct resolution *resolution, const struct probe_sit
 	resolution->has_told_of_host_filter = true;
 }
 
+/* Such a condition would drop hits in silence. */
+static void warn_of_missing_variable(struct resolution *resolution, const struct probe *probe)
+{
+	vec_for_each(variable, &probe->meaning.condition_variables) {
+		if (!variable->marker || resolution->has_told_of_missing_variable)
+			continue;
+		message_warning("%s: the condition cannot read %s (%s). Each comparison with it is false.",
+		                probe->name, variable->name, variable->marker);
+		resolution->has_told_of_missing_variable = true;
+	}
+}
+
 static bool resolve_meaning(struct resolution *resolution, const struct probe_site *site, struct site_use use,
                             struct probe *probe, struct error *err)
 {
@@ -92,6 +104,7 @@ static bool resolve_meaning(struct resolution *resolution, const struct probe_si
 		if (!condition_resolve(resolution->condition, resolution->file, site,
 		                       &meaning->condition_variables, err))
 			return false;
+		warn_of_missing_variable(resolution, probe);
 	}
 	struct probe_site place = *site;
 	if (use.address) {

@@ -12,7 +12,7 @@ struct resolution {
 	const struct probing *probing;
 	probe_list *probes;
 	bool is_latency;
-	bool has_told_of_host_filter;
+	bool has_told_of_host_filter, has_told_of_missing_variable;
 };
 
 struct site_use {
