@@ -9,7 +9,7 @@
 
 #define ARGUMENT_REGISTERS 4
 #define FLOAT_REGISTERS 16 /* Of single precision. */
-#define MAX_FOLLOWED 64 /* Instructions. */
+#define MAX_FOLLOWED 64    /* Instructions. */
 #define DW_CC_LLVM_AAPCS 0xc3
 
 struct arm32_next_free {
@@ -205,9 +205,9 @@ static bool saves_first_float(struct cursor code)
 	return false;
 }
 
-#define COMMON_MEMBERS \
+#define COMMON_MEMBERS                                                                                       \
 	.stack_pointer = ARM_SP, .frame_pointer = ARM_FP, .argument_registers = BIT(ARGUMENT_REGISTERS) - 1, \
-	.first_float_register = 64, .last_float_register = 287, .got_relocation = R_ARM_GLOB_DAT, \
+	.first_float_register = 64, .last_float_register = 287, .got_relocation = R_ARM_GLOB_DAT,            \
 	.is_in_epilogue = is_in_epilogue, .parse_operand = parse_operand
 
 static const struct calling_convention calling_base = {
@@ -227,7 +227,8 @@ extern const struct calling_convention calling_arm32;
 
 static const struct calling_convention *choose_variant(const struct convention_clues *clues)
 {
-	if (clues->is_variadic || clues->elf_flags & EF_ARM_ABI_FLOAT_SOFT || clues->declared == DW_CC_LLVM_AAPCS)
+	if (clues->is_variadic || clues->elf_flags & EF_ARM_ABI_FLOAT_SOFT ||
+	    clues->declared == DW_CC_LLVM_AAPCS)
 		return &calling_base;
 	/* gcc leaves no mark of the pcs attribute in DWARF. */
 	if (clues->takes_floats && clues->stores_arguments && !saves_first_float(clues->code))

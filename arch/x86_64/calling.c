@@ -132,8 +132,8 @@ static struct passed_at place_microsoft_result(struct passed_type result)
 		                   .registers = { RAX } };
 }
 
-static void place_microsoft_arguments(struct passed_type result, const struct passed_type *types, size_t count,
-                                      struct passed_at *places)
+static void place_microsoft_arguments(struct passed_type result, const struct passed_type *types,
+                                      size_t count, struct passed_at *places)
 {
 	struct passed_at returned = place_microsoft_result(result);
 	if (returned.where == PASSED_NOWHERE_KNOWN)
@@ -159,7 +159,8 @@ static uint64_t argument_bit(const ZydisDecodedOperand *operand)
 		                               ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9 };
 	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
 		return 0;
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+	ZydisRegister whole =
+		ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
 		if (names[i] == whole)
 			return BIT(argument_order[i]);
@@ -199,10 +200,11 @@ static bool parse_operand(const char *text, struct sdt_operand *out)
 	return x86_parse_operand(&registers_x86_64, text, out);
 }
 
-#define COMMON_MEMBERS \
-	.stack_pointer = RSP, .frame_pointer = RBP, .pushed_by_call = 8, .red_zone = 128, .pushes_arguments = true, \
-	.first_float_register = XMM0, .last_float_register = MM7, .got_relocation = R_X86_64_GLOB_DAT, \
-	.is_in_epilogue = is_in_epilogue, .parse_operand = parse_operand
+#define COMMON_MEMBERS                                                                                       \
+	.stack_pointer = RSP, .frame_pointer = RBP, .pushed_by_call = 8, .red_zone = 128,                    \
+	.pushes_arguments = true, .first_float_register = XMM0, .last_float_register = MM7,                  \
+	.got_relocation = R_X86_64_GLOB_DAT, .is_in_epilogue = is_in_epilogue,                               \
+	.parse_operand = parse_operand
 
 static const struct calling_convention calling_microsoft = {
 	COMMON_MEMBERS,

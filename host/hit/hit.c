@@ -213,8 +213,8 @@ static const char *print_string(const struct hit_decoder *decoder, const struct 
 	if (!string.is_fetched)
 		return string_marker(decoder, sample, string, MARKER_STRING);
 	/* The kernel stops at a NUL, which a counted string may hold. */
-	bool is_cut = string.length < limit &&
-	              (is_counted || (string.is_last && ran_out_of_room(decoder, sample)));
+	bool is_cut =
+		string.length < limit && (is_counted || (string.is_last && ran_out_of_room(decoder, sample)));
 	print_quoted(out, string.text, MIN_OF((uint64_t)string.length, limit), is_cut);
 	return NULL;
 }

@@ -48,7 +48,8 @@ static void read_gcc_clues(const struct site_frame *frame, struct convention_clu
 		Dwarf_Die *parameter = &parameters.items[i].die;
 		struct passed_type type = type_as_passed(type_of(parameter));
 		struct entry_location location = locate_at_entry(frame, parameter);
-		bool is_number = (type.class == PASSED_INTEGER || type.class == PASSED_FLOAT) && type.size <= 8;
+		bool is_number =
+			(type.class == PASSED_INTEGER || type.class == PASSED_FLOAT) && type.size <= 8;
 		clues->stores_arguments &= location.is_in_slot;
 		clues->takes_floats |= type.float_count > 0;
 		clues->has_early_caller_slot |= i < EARLY_PARAMETERS && is_number && location.is_above_cfa;
@@ -71,7 +72,8 @@ const struct calling_convention *convention_of(const struct site_frame *frame)
 	die_number(&function, DW_AT_calling_convention, &clues.declared);
 	uint64_t offset;
 	struct code_place place;
-	if (image_offset_of(file->binary, frame->entry, &offset) && image_code_at(file->binary, offset, &place))
+	if (image_offset_of(file->binary, frame->entry, &offset) &&
+	    image_code_at(file->binary, offset, &place))
 		clues.code = place.code;
 	if (frame->producer.is_gcc)
 		read_gcc_clues(frame, &clues);

@@ -4,7 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const pointer_words[] = { "data", "ptr", "str", "buf", "base", "begin", "start", "p", "s", NULL };
+static const char *const pointer_words[] = { "data",  "ptr",   "str", "buf", "base",
+	                                     "begin", "start", "p",   "s",   NULL };
 static const char *const length_words[] = { "len", "length", "size", "count", "n", NULL };
 
 /* Without what a coding style adds, as in _M_len, m_size, mData, __size_ and size_. */

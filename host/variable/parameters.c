@@ -43,7 +43,8 @@ static void number_repeated_names(parameter_list *parameters)
 {
 	for (size_t i = 1; i < parameters->count; i++) {
 		struct parameter *previous = &parameters->items[i - 1], *parameter = &parameters->items[i];
-		const char *previous_name = dwarf_diename(&previous->die), *name = dwarf_diename(&parameter->die);
+		const char *previous_name = dwarf_diename(&previous->die),
+			   *name = dwarf_diename(&parameter->die);
 		if (parameter->pack_position || !name || !previous_name || strcmp(name, previous_name))
 			continue;
 		if (!previous->pack_position)

@@ -10,12 +10,14 @@
 static char *name_parameter(struct parameter *parameter)
 {
 	const char *name = dwarf_diename(&parameter->die);
-	if (!parameter->pack_position)
-		return name ? must_strdup(name) : NULL;
-	/* gcc gives a pack's elements no name, or one such as rest#0. */
-	if (!name)
-		name = "pack";
-	return must_asprintf("%.*s_%u", (int)strcspn(name, "#"), name, parameter->pack_position);
+	/* gcc gives a pack's elements no name, or one such as rest#0, with or without an entry for the pack.
+	 */
+	const char *mark = name ? strchr(name, '#') : NULL;
+	if (mark)
+		return must_asprintf("%.*s_%lu", (int)(mark - name), name, strtoul(mark + 1, NULL, 10) + 1);
+	if (parameter->pack_position)
+		return must_asprintf("%s_%u", name ?: "pack", parameter->pack_position);
+	return name ? must_strdup(name) : NULL;
 }
 
 static void add_parameters(Dwarf_Die function, variable_list *variables)
@@ -24,8 +26,9 @@ static void add_parameters(Dwarf_Die function, variable_list *variables)
 	vec_for_each(parameter, &parameters) {
 		char *name = name_parameter(parameter);
 		if (name)
-			vec_push(variables, (struct scoped_variable){
-						    .name = name, .die = parameter->die, .is_parameter = true });
+			vec_push(variables, (struct scoped_variable){ .name = name,
+			                                              .die = parameter->die,
+			                                              .is_parameter = true });
 	}
 	vec_free(&parameters);
 }

@@ -215,11 +215,12 @@ static void add_members(struct member_walk *walk, struct member outer, size_t cl
 
 void type_members(const struct probed_file *file, struct type type, member_list *members)
 {
-	add_members(&(struct member_walk){ file, members, 0 }, (struct member){ .type = type }, members->count,
-	            0);
+	add_members(&(struct member_walk){ file, members, 0 }, (struct member){ .type = type },
+	            members->count, 0);
 }
 
-size_t type_find_member(const struct probed_file *file, struct type type, const char *name, struct member *out)
+size_t type_find_member(const struct probed_file *file, struct type type, const char *name,
+                        struct member *out)
 {
 	member_list members = { 0 };
 	type_members(file, type, &members);

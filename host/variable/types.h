@@ -55,7 +55,8 @@ bool member_read(Dwarf_Die *die, struct member *member);
 /* Appends a structure's data members, with those of its bases and anonymous members in their place. */
 void type_members(const struct probed_file *file, struct type type, member_list *members);
 /* Returns how many members the name can mean. An own member hides a base's. */
-size_t type_find_member(const struct probed_file *file, struct type type, const char *name, struct member *out);
+size_t type_find_member(const struct probed_file *file, struct type type, const char *name,
+                        struct member *out);
 
 bool type_is_signed(struct type type);
 /* Gives `value` the names of an enum's or a bool's numbers. */

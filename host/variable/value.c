@@ -184,8 +184,8 @@ static bool add_variables(const struct site_frame *frame, bool wants_locals, val
 		if (!is_wanted)
 			continue;
 		AUTO_FREE char *name = free_name(values, variable->name, variable->name);
-		if (!datum_add_values(frame->file, local_datum(frame, &variable->die), &(struct cast){ 0 }, name,
-		                      values, err))
+		if (!datum_add_values(frame->file, local_datum(frame, &variable->die), &(struct cast){ 0 },
+		                      name, values, err))
 			return false;
 	}
 	return true;
