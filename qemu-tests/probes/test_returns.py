@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from boards.cache import CACHE
 from boards.compiler import PROGRAMS
 from boards.process import run_tool
 from boards.recording import folded, info, report
@@ -136,7 +137,7 @@ def test_kernel_return_probe_is_used_where_no_process_minds(board, board_dir, co
 @pytest.mark.every_arch
 def test_every_function_of_a_go_program(board, board_dir, xanalyze, tmp_path_factory):
     folder = tmp_path_factory.mktemp("go")
-    settings = [f"GOARCH={GO_ARCHES[board.arch]}", "CGO_ENABLED=0", f"GOCACHE={folder}/cache"]
+    settings = [f"GOARCH={GO_ARCHES[board.arch]}", "CGO_ENABLED=0", f"GOCACHE={CACHE}/go"]
     run_tool("env", *settings, "go", "build", "-o", folder / "app", PROGRAMS / "goroutines.go")
     path = board.push(folder / "app", f"{board_dir}/app")
     options = ["--debug-dir", folder, "-x", path]
