@@ -16,7 +16,7 @@ struct hazard_search {
 	struct map answers; /* By probed file: a sentence, which is empty for no hazard. */
 };
 
-/* As in struct probing. What cannot be looked at counts as a hazard. */
-const char *find_return_hazard(void *search, struct probed_file *file);
+/* As in struct probing, with the search as its context. What cannot be looked at counts as a hazard. */
+const char *find_return_hazard(void *context, struct probed_file *file);
 void hazard_search_free(struct hazard_search *search);
 #define AUTO_HAZARD_SEARCH __attribute__((cleanup(hazard_search_free)))

@@ -7,7 +7,7 @@
 #include "host/resolve/site_probe.h"
 
 /* A return_check, whose context is the resolution. */
-bool returns_can_be_probed(void *resolution, const struct probe_site *site, struct error *refusal);
+bool returns_can_be_probed(void *context, const struct probe_site *site, struct error *refusal);
 
 /* `site` is a return that has passed that check. */
 bool add_return_probes(struct resolution *resolution, const struct probe_site *site, struct error *err);

@@ -97,7 +97,7 @@ bool probe_plan_finish(struct probe_plan *probes, const struct event_request *te
 	struct probe_request *requests = probes->requests.items;
 	if (requests)
 		qsort_r(requests, probes->requests.count, sizeof(*requests), compare_requests, events->items);
-	for (size_t i = 1; i < probes->requests.count; i++)
+	for (size_t i = 1; requests && i < probes->requests.count; i++)
 		if (!compare_groups(&requests[i - 1], &requests[i], events->items))
 			requests[i].flags |= PROBE_JOINS_PREVIOUS;
 	plan->events = events->items;

@@ -1,5 +1,4 @@
 /* Ways to weigh on a board. Each mode that takes a FILE goes on until that exists. */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -74,10 +73,10 @@ int main(int argc, char **argv)
 		while (access(argv[2], F_OK) != 0)
 			tick();
 	} else if (!strcmp(mode, "threads")) { /* COUNT FILE */
-		start_idle_threads(atoi(argv[2]));
+		start_idle_threads((int)strtol(argv[2], NULL, 10));
 		work_until(argv[3]);
 	} else if (!strcmp(mode, "realtime")) { /* MS */
-		realtime_ms = atoi(argv[2]);
+		realtime_ms = (int)strtol(argv[2], NULL, 10);
 		hold_every_cpu();
 	} else {
 		return 2;

@@ -1,6 +1,10 @@
 /* Its first instruction differs with -DRATE. */
 #include <stdio.h>
 
+#ifndef RATE
+#define RATE 1
+#endif
+
 __attribute__((noinline, used)) int rate(void)
 {
 	__asm__ volatile("");

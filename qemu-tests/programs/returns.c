@@ -157,7 +157,8 @@ CALLED int chooser(int value)
 {
 	switch (value) {
 	case 0:
-		return sink - sink;
+		sink = 1;
+		return 0;
 	case 1:
 		sink = 5;
 		return 11;

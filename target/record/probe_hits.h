@@ -7,4 +7,4 @@
 
 /* `state` is that of a probe group. */
 void probe_hit(struct probes *probes, struct event_state *state, struct output *output, struct thread *thread,
-               const struct sample *hit);
+               const struct sample *sample);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/probe/hazards.h"
 #include "host/probe/lines.h"
 #include "host/probe/markers.h"
 #include "host/resolve/listing.h"
@@ -29,18 +30,30 @@ static void check_escaped(const struct buffer *text)
 		assert((text->data[i] >= ' ' && text->data[i] != 0x7f) || text->data[i] == '\n');
 }
 
+static const char *no_hazard(void *context, struct probed_file *file)
+{
+	(void)context, (void)file;
+	return NULL;
+}
+
+static const struct probing probing = { .find_hazard = no_hazard };
+
+/* The kernel would write a breakpoint at each. */
+static void check_places(const probe_list *probes)
+{
+	struct code_place code;
+	vec_for_each(probe, probes)
+		vec_for_each(place, &probe->places)
+			assert(image_code_at(probe->file->binary, place->file_offset, &code));
+}
+
 static void resolve(struct probed_file *file, const char *place, const char *ending)
 {
 	AUTO_FREE char *spec = must_asprintf("%s%s", place, ending);
 	AUTO_PROBE_LIST probe_list probes = { 0 };
 	struct error err;
-	if (!probes_resolve(file, spec, false, &probes, &err))
-		return;
-	assert(probes.count > 0);
-	/* The kernel would write a breakpoint there. */
-	struct code_place code;
-	vec_for_each(probe, &probes)
-		assert(image_code_at(file->binary, probe->file_offset, &code));
+	if (probes_resolve(file, spec, &probing, &probes, &err))
+		check_places(&probes);
 }
 
 static void probe_function(struct probed_file *file, const struct function_copy *copy, struct buffer *text)
@@ -51,7 +64,10 @@ static void probe_function(struct probed_file *file, const struct function_copy 
 	for (size_t i = 0; i < ARRAY_LEN(spec_endings); i++)
 		resolve(file, copy->name, spec_endings[i]);
 	AUTO_PROBE_LIST probe_list timed = { 0 };
-	probes_resolve_latency(file, copy->name, true, &timed, &err);
+	if (probes_resolve_latency(file, copy->name, &probing, &timed, &err))
+		check_places(&timed);
+	if (probes_resolve_definitions(file, copy->name, true, &timed, &err))
+		assert(timed.count > 0);
 
 	AUTO_FREE char *address = must_asprintf("0x%" PRIx64, copy->address + 8);
 	resolve(file, address, " $vars");
@@ -74,6 +90,7 @@ void probe_functions(struct store *store, const char *path, struct slice slice)
 	size_t slack = -bytes.size % (size_t)getpagesize();
 	ASAN_POISON_MEMORY_REGION(bytes.data + bytes.size, slack);
 
+	return_hazard_in(file->binary, file->debug);
 	AUTO_BUFFER struct buffer text = { 0 };
 	list_functions(file, "*", &text, &err);
 	const copy_list *copies = &catalog_of(file)->copies;
