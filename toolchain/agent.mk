@@ -12,7 +12,8 @@ AGENT_FLAGS := -Os -g -flto -fno-pie -ffunction-sections -fdata-sections -fomit-
 # These run for every record, or for every word or bit of a sample, so they are worth their size.
 AGENT_HOT_SOURCES := $(addprefix target/,process/address_space.c perf/kernel_record.c perf/ring.c \
 	record/drain.c record/reduce.c) \
-	$(addprefix common/,buffer.c cursor.c range_coder.c sample_codec.c stack_codec.c value_model.c)
+	$(addprefix common/,buffer.c cursor.c) \
+	$(addprefix common/format/,range_coder.c sample_codec.c stack_codec.c value_model.c)
 # Separate code and RELRO segments would each be padded to a whole page.
 AGENT_LINK_FLAGS := -static -no-pie -Wl,--gc-sections,--build-id,-z,noseparate-code,-z,norelro,-z,noexecstack \
 	-Wl,-T,toolchain/agent.ld

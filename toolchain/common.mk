@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror
 BASE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DXANALYZE_VERSION='"$(VERSION)"' $(WARNINGS)
 DEPENDENCY_FLAGS = -MMD -MP -MT $@ -MF $@.d
 
-COMMON_SOURCES := $(wildcard common/*.c)
+COMMON_SOURCES := $(wildcard common/*.c common/format/*.c)
 TARGET_SOURCES := $(wildcard target/*.c target/*/*.c)
 agent_sources = $(COMMON_SOURCES) $(TARGET_SOURCES) $(wildcard arch/registers.c arch/$(1)/registers.c arch/$(1)/agent.c)
 # The agent's limit on its memory is in its own allocator. glibc and musl both let a program replace theirs.

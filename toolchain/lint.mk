@@ -42,7 +42,7 @@ lint-includes:
 	@$(PYTHON) toolchain/check_includes.py
 
 # Any of a program's headers can be included together. Each port has headers of its own with the same names.
-SHARED_HEADERS := $(wildcard common/*.h) arch/registers.h
+SHARED_HEADERS := $(wildcard common/*.h common/format/*.h) arch/registers.h
 headers_compile = printf '\043include "%s"\n' $(SHARED_HEADERS) $(1) | $(CC) $(HOST_FLAGS) -fsyntax-only -xc -
 
 lint-headers:

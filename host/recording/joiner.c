@@ -1,6 +1,6 @@
 #include "host/recording/joiner.h"
 
-#include "common/block.h"
+#include "common/format/block.h"
 #include "host/base/alloc.h"
 #include "host/recording/xrec.h"
 

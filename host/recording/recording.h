@@ -3,8 +3,8 @@
 
 #include "arch/arch.h"
 #include "common/error.h"
+#include "common/format/record_kinds.h"
 #include "common/identity.h"
-#include "common/record_kinds.h"
 #include "common/sample.h"
 #include "host/recording/packed.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/block.h"
+#include "common/format/block.h"
 #include "host/base/alloc.h"
 #include "host/recording/xrec_records.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "common/sample_codec.h"
+#include "common/format/sample_codec.h"
 #include "host/base/vec.h"
 
 #define MAX_FILES_IN_SEGMENT (1U << 20)

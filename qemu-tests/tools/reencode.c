@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/format/writer.h"
 #include "common/io.h"
-#include "common/writer.h"
 #include "host/base/map.h"
 #include "host/input/input.h"
 #include "host/recording/recording.h"

@@ -1,7 +1,7 @@
 /* Puts in the recording the names of the generated code that samples point into. A zeroed one is empty. */
 #pragma once
 
-#include "common/writer.h"
+#include "common/format/writer.h"
 #include "target/process/address_space.h"
 #include "target/process/jit_map.h"
 

@@ -1,8 +1,8 @@
 /* Makes a recording of self-contained segments: announces what each needs, and counts what cannot be kept. */
 #pragma once
 
+#include "common/format/writer.h"
 #include "common/plan.h"
-#include "common/writer.h"
 #include "target/base/event_state.h"
 #include "target/process/tasks.h"
 

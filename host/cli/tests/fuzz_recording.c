@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/cursor.h"
-#include "common/record_kinds.h"
+#include "common/format/record_kinds.h"
 #include "host/cli/tests/fuzzing_blocks.h"
 #include "host/cli/tests/fuzzing_views.h"
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "common/block.h"
+#include "common/format/block.h"
 #include "host/base/vec.h"
 
 struct open_block {

@@ -1,7 +1,7 @@
 /* Seeded sequences of samples that change as real threads' do, and also as no real thread's would. */
 #pragma once
 
-#include "common/writer.h"
+#include "common/format/writer.h"
 
 struct sample_source;
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "common/block.h"
+#include "common/format/block.h"
+#include "common/format/record_kinds.h"
 #include "common/identity.h"
-#include "common/record_kinds.h"
 #include "common/sample.h"
 
 struct writer;

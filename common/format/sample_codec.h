@@ -1,7 +1,7 @@
 /* Codes the samples of one segment, each as changes since its thread's previous one. */
 #pragma once
 
-#include "common/range_coder.h"
+#include "common/format/range_coder.h"
 #include "common/sample.h"
 
 struct sample_codec;

@@ -1,4 +1,4 @@
-#include "common/range_coder.h"
+#include "common/format/range_coder.h"
 
 #define SHORT_LENGTHS 15
 

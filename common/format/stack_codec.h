@@ -1,8 +1,8 @@
 /* Codes a sparse stack as changes to the same thread's previous one, its base. */
 #pragma once
 
+#include "common/format/value_model.h"
 #include "common/sample.h"
-#include "common/value_model.h"
 
 #define MAX_STACK_WORDS (MAX_STACK_SIZE / 4)
 

@@ -1,8 +1,8 @@
-#include "common/sample_codec.h"
+#include "common/format/sample_codec.h"
 
 #include <string.h>
 
-#include "common/stack_codec.h"
+#include "common/format/stack_codec.h"
 
 #define SLOT_BITS 8
 #define SLOT_COUNT (1U << SLOT_BITS)

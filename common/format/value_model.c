@@ -1,4 +1,4 @@
-#include "common/value_model.h"
+#include "common/format/value_model.h"
 
 #define PAGE_SHIFT 12
 #define PC_REACH 1024

@@ -1,6 +1,6 @@
-#include "common/writer.h"
+#include "common/format/writer.h"
 
-#include "common/sample_codec.h"
+#include "common/format/sample_codec.h"
 
 #define BLOCK_TARGET_SIZE (32 * KIB)
 

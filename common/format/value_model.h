@@ -1,7 +1,7 @@
 /* Codes addresses cheaply by remembering which ones came in like places before. Zero it to reset it. */
 #pragma once
 
-#include "common/range_coder.h"
+#include "common/format/range_coder.h"
 
 #define HISTORY_WAYS 4
 #define HISTORY_BITS 13

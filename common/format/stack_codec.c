@@ -1,4 +1,4 @@
-#include "common/stack_codec.h"
+#include "common/format/stack_codec.h"
 
 #include <string.h>
 
