@@ -55,6 +55,8 @@ EXCEPTIONS = {
              "x86_32's handle_exception_return. We name the function that made the call.",
     "plt": "perf leaves some PLT entries without their names.",
     "twice": "On arm64, perf shows a tracepoint's innermost frame twice, as the kernel gave it.",
+    "link": "With frame pointers on arm64, perf may add the link register as a caller although the function "
+            "has saved it. That repeats the next frame, or points into the function itself.",
 }
 
 
@@ -88,7 +90,18 @@ def judge_stack(ours, wanted, program, root):
     return "cut" if ours.is_cut else "wrong", verdicts
 
 
-def compare_with_perf(ours, perfs, program, what, root="_start", has_tracepoints=False):
+def without_needless_link(frames):
+    """The frame that perf takes from the link register is one byte short of an instruction."""
+    leaf = next(index for index, frame in enumerate(frames) if frame.file != KERNEL)
+    if len(frames) < leaf + 3 or frames[leaf + 1].address % 4 != 3:
+        return None
+    own, link, caller = frames[leaf:leaf + 3]
+    is_repeated = (link.file, link.address + 1) == (caller.file, caller.address)
+    is_stale = (link.file, link.name) == (own.file, own.name)
+    return frames[:leaf + 1] + frames[leaf + 2:] if is_repeated or is_stale else None
+
+
+def compare_with_perf(ours, perfs, program, what, root="_start", has_tracepoints=False, has_link=False):
     """Returns our stacks that perf has too, up to the root. None may be wrong, and 1% may be cut."""
     by_verdict, exceptions = {"equal": [], "cut": [], "wrong": []}, Counter()
     for stack, (sample, wanted, _) in zip(stacks(ours), stacks(perfs), strict=True):
@@ -101,6 +114,9 @@ def compare_with_perf(ours, perfs, program, what, root="_start", has_tracepoints
         if not ends or any(frame.file == "[unknown]" for frame in wanted[:ends[0]]):
             continue
         verdict, taken = judge_stack(stack, wanted[:ends[0]], program, root)
+        if verdict == "wrong" and has_link and (mended := without_needless_link(wanted[:ends[0]])):
+            verdict, taken = judge_stack(stack, mended, program, root)
+            taken.add("link")
         by_verdict[verdict].append((stack.frames, wanted))
         exceptions.update(taken)
     equal, cut, wrong = by_verdict.values()
@@ -429,7 +445,7 @@ def test_a_boards_frame_pointer_stacks_equal_its_perfs(board, board_dir, compile
     program = compile("for_perf.c", flags=["-fno-omit-frame-pointer"])
     board_perf = BoardPerf(board, board_dir, program, xanalyze)
     board_perf.record("-e cpu-clock -F 499 -g ./app 20")
-    board_perf.compare("frame pointers", root="main")
+    board_perf.compare("frame pointers", root="main", has_link=board.arch == "arm64")
     # A leaf that keeps no frame hides its caller, unless a link register has it.
     callers = ";main;middle" if board.arch == "arm64" else ";main(;middle)?"
     assert re.search(rf"{callers};leaf \d+$", folded_text(xanalyze, "perf.data"), re.M)
