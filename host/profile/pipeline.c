@@ -205,10 +205,14 @@ static struct event *event_at(const struct pipeline *pipeline, uint32_t index)
 	return index < MAX_EVENTS ? pipeline->events[index] : NULL;
 }
 
-static int compare_events(const void *left, const void *right)
+/* They mostly come in order. */
+static void add_by_index(struct overview *overview, struct event *event)
 {
-	const struct event *const *a = left, *const *b = right;
-	return COMPARE((*a)->info.index, (*b)->info.index);
+	vec_push(&overview->events, event);
+	struct event **place = &overview->events.items[overview->events.count - 1];
+	for (; place > overview->events.items && place[-1]->info.index > event->info.index; place--)
+		*place = place[-1];
+	*place = event;
 }
 
 /* Two sites of one probe, or one event of two inputs. */
@@ -249,8 +253,7 @@ static bool take_event(struct pipeline *pipeline, const struct event_info *info,
 	event->leader = leader_of(pipeline, event);
 	event->passes_filter = filter_passes_event(pipeline->filter, info->name);
 	pipeline->events[info->index] = event;
-	vec_push(&pipeline->overview.events, event);
-	vec_sort(&pipeline->overview.events, compare_events);
+	add_by_index(&pipeline->overview, event);
 	return consumer_give_event(&pipeline->consumer, event, err);
 }
 
