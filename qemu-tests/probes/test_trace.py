@@ -258,7 +258,7 @@ def test_agent_refuses_another_build(board, app, compile, xanalyze, tmp_path):
     build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
     ssh = ssh_that_alters_the_plan(tmp_path, build_id, build_id[::-1])
     result = xanalyze("trace", *ssh, *app[1], "handle id", "--", "true", status=1)
-    assert "is not the build that probe handle was resolved against" in result.stderr
+    assert "is not the build that its probes were resolved against" in result.stderr
     assert installed(board) == ""
 
 
