@@ -1,6 +1,7 @@
 #include "common/identity.h"
 
 #include <elf.h>
+#include <endian.h>
 #include <string.h>
 
 #include "common/checksum.h"
@@ -10,10 +11,11 @@
 #define MAX_CODE_SIZE (1024 * MIB)
 #define SAMPLE_COUNT 4
 #define SAMPLE_SIZE (4 * KIB)
+#define SAMPLE_MULTIPLIER 0x9e3779b1
 #define ROOM_FOR_HEADERS KIB
 #define MAX_DYNAMIC_ENTRIES 64
 
-/* An ELF file behind a descriptor, or in memory when `image` is set. */
+/* An ELF file whose first `image_size` bytes are in memory. Any others are behind `fd`. */
 struct elf_source {
 	int fd;
 	const uint8_t *image;
@@ -34,12 +36,10 @@ struct segment {
 static struct cursor source_read(const struct elf_source *elf, uint8_t *storage, size_t size, uint64_t offset)
 {
 	struct cursor cur = { .data = storage, .size = size, .big_endian = elf->big_endian };
-	if (!elf->image)
-		cur.failed = !read_exactly_at(elf->fd, storage, size, offset);
-	else if (offset > elf->image_size || size > elf->image_size - offset)
-		cur.failed = true;
-	else
+	if (offset <= elf->image_size && size <= elf->image_size - offset)
 		cur.data = elf->image + offset;
+	else
+		cur.failed = elf->fd < 0 || !read_exactly_at(elf->fd, storage, size, offset);
 	return cur;
 }
 
@@ -135,6 +135,22 @@ static uint32_t find_init(const struct elf_source *elf, const struct segment *dy
 	return 0;
 }
 
+/* By words, since the agent does this for each file while the program runs. */
+static bool hash_sample(const struct elf_source *elf, uint64_t offset, size_t size, uint64_t *hash)
+{
+	uint8_t storage[SAMPLE_SIZE];
+	struct cursor cur = source_read(elf, storage, size, offset);
+	uint32_t sum = (uint32_t)*hash;
+	for (size_t at = 0; !cur.failed && at + sizeof(sum) <= size; at += sizeof(sum)) {
+		uint32_t word;
+		memcpy(&word, cur.data + at, sizeof(word));
+		sum = (sum ^ le32toh(word)) * SAMPLE_MULTIPLIER;
+		sum = sum << 15 | sum >> 17;
+	}
+	*hash = sum;
+	return !cur.failed;
+}
+
 /* It changes `code`. */
 static bool hash_samples(const struct elf_source *elf, struct segment *code, uint32_t init, uint64_t *hash)
 {
@@ -148,9 +164,8 @@ static bool hash_samples(const struct elf_source *elf, struct segment *code, uin
 		size -= skipped;
 	}
 	uint32_t stride = size / SAMPLE_COUNT;
-	code->size = MIN_OF(stride, (uint32_t)SAMPLE_SIZE);
 	for (int i = 0; i < SAMPLE_COUNT; i++, code->offset += stride)
-		if (!hash_segment(elf, code, hash))
+		if (!hash_sample(elf, code->offset, MIN_OF(stride, (uint32_t)SAMPLE_SIZE), hash))
 			return false;
 	return true;
 }
@@ -183,7 +198,7 @@ static bool identify(struct elf_source *elf, struct identity *out)
 	if (hash == FNV_START)
 		return has_build_id;
 	if (has_build_id) {
-		out->fingerprint = (uint32_t)(hash >> 32) | 1;
+		out->fingerprint = (uint32_t)hash | 1;
 		return true;
 	}
 	*out = (struct identity){ .kind = IDENTITY_CODE_HASH, .size = sizeof(hash) };
@@ -194,7 +209,10 @@ static bool identify(struct elf_source *elf, struct identity *out)
 
 bool identity_of_file(int fd, struct identity *out)
 {
-	return identify(&(struct elf_source){ .fd = fd }, out);
+	/* The headers and the notes are nearly always there, which spares some thirty system calls. */
+	uint8_t start[ROOM_FOR_HEADERS];
+	size_t size = read_exactly_at(fd, start, sizeof(start), 0) ? sizeof(start) : 0;
+	return identify(&(struct elf_source){ .fd = fd, .image = start, .image_size = size }, out);
 }
 
 bool identity_of_memory(const void *image, size_t size, struct identity *out)

@@ -58,6 +58,17 @@ int open_mapped_file(const struct file_request *request, uint64_t inode, struct 
 	return -1;
 }
 
+int open_and_identify(const struct file_request *request, struct identity *found)
+{
+	struct mapping_search search = { .address = request->address };
+	for (enum route route = 0; route < ROUTE_COUNT; route++) {
+		AUTO_CLOSE int fd = open_by_route(route, request, &search);
+		if (fd >= 0 && identity_of_file(fd, found) && identity_equal(found, &request->identity))
+			return fd_take(&fd);
+	}
+	return -1;
+}
+
 int open_requested_file(const struct file_request *request)
 {
 	/* A debug file, which only the host can identify. Opening a device could act. */
@@ -66,15 +77,8 @@ int open_requested_file(const struct file_request *request)
 		return stat(request->path, &status) == 0 && S_ISREG(status.st_mode)
 		               ? open_formatted("%s", request->path)
 		               : -1;
-	struct mapping_search search = { .address = request->address };
-	for (enum route route = 0; route < ROUTE_COUNT; route++) {
-		AUTO_CLOSE int fd = open_by_route(route, request, &search);
-		struct identity identity;
-		if (fd >= 0 && identity_of_file(fd, &identity) &&
-		    identity_equal(&identity, &request->identity))
-			return fd_take(&fd);
-	}
-	return -1;
+	struct identity found;
+	return open_and_identify(request, &found);
 }
 
 static bool note_if_at_path(void *context, const struct mapping_report *mapping)

@@ -78,14 +78,19 @@ void mapped_file_identify(struct mapped_file *file, uint32_t pid, uint64_t addre
 	if (file->is_identified)
 		return;
 	file->is_identified = true;
+	if (!file->inode && file->identity.kind == IDENTITY_NONE)
+		return;
 	const struct file_request request = { file->path, file->identity, pid, address };
 	struct stat status = { 0 };
 	/* The kernel gives either the inode, or the build id without its fingerprint. */
+	struct identity found = { 0 };
 	AUTO_CLOSE int fd = file->inode ? open_mapped_file(&request, file->inode, &status)
-	                                : open_requested_file(&request);
+	                                : open_and_identify(&request, &found);
 	if (fd < 0)
 		return;
-	identity_of_file(fd, &file->identity);
+	if (file->inode)
+		identity_of_file(fd, &found);
+	file->identity = found;
 	if (file->inode || stat(file->path, &status) == 0)
 		file->change_stamp = change_stamp_of(&status);
 }
