@@ -135,17 +135,24 @@ class Board:
 
 
 @contextlib.contextmanager
+def _connection(board: Board, control_socket: Path) -> Iterator[None]:
+    log = control_socket.with_suffix(".log")
+    argv = tied_to_us(["ssh", "-F", board.ssh_config, "-E", log, "-MN", "-S", control_socket, board.dest])
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, start_new_session=True) as master:
+        try:
+            wait_until(lambda: control_socket.exists() or master.poll() is not None, "ssh to log in")
+            if master.poll() is not None:
+                raise HarnessError(f"cannot log in to the board of {board.directory}: {log.read_text()}")
+            yield
+        finally:
+            master.kill()
+
+
+@contextlib.contextmanager
 def connect(spec: BoardSpec, directory: Path) -> Iterator[Board]:
-    """Opens the connection that all of a Board's commands share."""
+    """Opens one connection for a Board's commands, and one for xanalyze. On a single one, dropbear 2022.83
+    can close a new session as another ends."""
     with tempfile.TemporaryDirectory(prefix="board-ssh-") as temporary:
-        control_socket, log = Path(temporary) / "root", Path(temporary) / "log"
-        board = Board(spec, directory, control_socket)
-        argv = tied_to_us(["ssh", "-F", board.ssh_config, "-E", log, "-MN", "-S", control_socket, board.dest])
-        with subprocess.Popen(argv, stdin=subprocess.DEVNULL, start_new_session=True) as master:
-            try:
-                wait_until(lambda: control_socket.exists() or master.poll() is not None, "ssh to log in")
-                if master.poll() is not None:
-                    raise HarnessError(f"cannot log in to the board of {directory}: {log.read_text()}")
-                yield board
-            finally:
-                master.kill()
+        board = Board(spec, directory, Path(temporary) / "commands")
+        with _connection(board, Path(temporary) / "commands"), _connection(board, Path(temporary) / "root"):
+            yield board

@@ -157,6 +157,7 @@ def test_threads_that_start_later_are_budgeted_too(board, board_dir, burdens, li
     running = xanalyze.start("record", *files, *LIGHT, "--", path, "threads", THREADS, f"{board_dir}/end")
     running.wait_for("watches whole CPUs instead")
     running.wait_for("threads started")
+    wait_until((xanalyze.cwd / "profile.xrec").exists, "the first samples")
     wait_until(lambda: any("main;work_until" in stack for stack in folded(xanalyze)), "its samples")
     board.write(f"{board_dir}/end", "")
     assert running.wait().stdout == "threads started\ndone\n" and info(xanalyze)["finished"]
