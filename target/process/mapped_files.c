@@ -24,7 +24,7 @@ static bool has_changed(const struct mapped_file *file)
 	       change_stamp_of(&status) != file->change_stamp;
 }
 
-static bool is_same_file(struct mapped_file *file, const struct mapping_report *report)
+static bool is_same_file(struct mapped_file *file, const struct mapping_report *report, uint64_t batch_end)
 {
 	if (file->is_outdated || file->inode != report->inode)
 		return false;
@@ -33,6 +33,9 @@ static bool is_same_file(struct mapped_file *file, const struct mapping_report *
 		return false;
 	if (strcmp(file->path, report->path) != 0)
 		return false;
+	if (batch_end && file->checked_for == batch_end)
+		return true;
+	file->checked_for = batch_end;
 	file->is_outdated = has_changed(file);
 	return !file->is_outdated;
 }
@@ -40,7 +43,7 @@ static bool is_same_file(struct mapped_file *file, const struct mapping_report *
 struct mapped_file *mapped_files_get(struct mapped_files *files, const struct mapping_report *report)
 {
 	for (struct mapped_file *file = files->first; file; file = file->next)
-		if (is_same_file(file, report))
+		if (is_same_file(file, report, files->batch_end))
 			return file;
 	if (files->count == MAX_MAPPED_FILES)
 		mapped_files_sweep(files);

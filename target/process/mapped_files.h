@@ -10,6 +10,7 @@ struct mapped_file {
 	uint32_t references;
 	uint32_t announced_in, number; /* The last segment that named it, and its number there. */
 	uint64_t inode, change_stamp;
+	uint64_t checked_for; /* The last batch for which the path was looked at. */
 	struct identity identity;
 	bool is_identified; /* We have looked, whether or not we found an identity. */
 	bool is_outdated;   /* The path has since been rewritten. */
@@ -19,6 +20,9 @@ struct mapped_file {
 struct mapped_files {
 	struct mapped_file *first;
 	size_t count;
+	/* While not 0, all reports are of mappings made before this time, so one look at a path serves them
+	 * all. */
+	uint64_t batch_end;
 };
 
 /* NULL at the limit or out of memory. The caller counts its reference. */

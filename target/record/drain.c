@@ -320,7 +320,10 @@ void drain_begin(struct drain *drain)
 
 void drain_rings(struct drain *drain)
 {
-	drain_until(drain, monotonic_ns());
+	uint64_t now = monotonic_ns();
+	drain->tasks->files.batch_end = now;
+	drain_until(drain, now);
+	drain->tasks->files.batch_end = 0;
 	if (drain->needs_refresh || drain->tasks->mappings_unsure_until == UINT64_MAX) {
 		drain->needs_refresh = false;
 		tasks_refresh(drain->tasks);
