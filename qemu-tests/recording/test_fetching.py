@@ -1,6 +1,7 @@
 """Files travel after the recording, and those that vanish meanwhile still arrive."""
 
 import re
+from collections import Counter
 
 import pytest
 
@@ -24,6 +25,14 @@ def is_named(xanalyze):
     return any("main;work_until" in stack for stack in folded(xanalyze))
 
 
+def lead_of(xanalyze, name):
+    """How many more samples that file has than any other, while no file is at hand to name them."""
+    counts = Counter()
+    for stack, count in folded(xanalyze).items():
+        counts.update(dict.fromkeys(re.findall(r"\[([^;]+)\+0x\w+]", stack)[-1:], count))
+    return counts.pop(name, 0) - max(counts.values(), default=0)
+
+
 def agent_has_open(pattern):
     return f"ls -l /proc/$(pidof xagent)/fd | grep -q '{pattern}'"
 
@@ -35,7 +44,7 @@ def test_no_file_travels_until_the_end_and_the_hottest_is_first(board, board_dir
     remote = board.push(program, f"{board_dir}/burdens")
     script = f"i=0; while [ $i -lt 300 ]; do i=$((i + 1)); done; exec {remote} work /never"
     running = start_recording(xanalyze, "--", "sh", "-c", script)
-    wait_until(lambda: info(xanalyze)["duration"] > 2, "two seconds of samples")
+    wait_until(lambda: lead_of(xanalyze, "burdens") > 200, "the program to be the hottest by far")
     assert not list(xanalyze.cache.glob("xanalyze/binaries/*"))
     running.interrupt()
     running.wait()
