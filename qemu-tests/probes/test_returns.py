@@ -168,4 +168,7 @@ def test_every_function_of_sqlite(board, board_dir, xanalyze):
     assert {name: counts for name, counts in calls.items() if any(counts[1:])} == {}
     symbols = run_tool(board.toolchain.tool("nm"), "-D", "--defined-only", library).decode()
     addresses = {name: address for address, name in re.findall(r"(\w+) T (\w+)", symbols)}
-    assert {addresses[name] for name in (*calls, *refused)} == set(addresses.values())
+    # On x86 this function starts with an instruction that the kernel takes no probe on.
+    locked = re.findall(r"cannot probe (\w+)\+0: it is an instruction with a lock prefix", result.stderr)
+    assert set(locked) <= {"sqlite3MemoryBarrier"}
+    assert {addresses[name] for name in (*calls, *refused, *locked)} == set(addresses.values())

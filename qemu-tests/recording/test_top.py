@@ -185,5 +185,7 @@ def test_a_whole_board_is_watched_and_left_clean(board, board_dir, compile, term
         for ssh in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
             os.kill(int(ssh), signal.SIGKILL)
     screen = terminal.wait_for_clean_end(0 if ending == "q" else 1)
-    assert ("xanalyze: " in screen) == (ending != "q")
+    # The advice comes only on a board slow enough for the fetch to be long, and is no error.
+    advice = r"xanalyze: fetching [\d.]+ \w+ of files takes about \d+ s more\. --sysroot DIR avoids that\."
+    assert ("xanalyze: " in re.sub(advice, "", screen)) == (ending != "q")
     board.wait_until(f"! {{ {agents}; }}")
