@@ -47,6 +47,13 @@ def test_timing_does_not_change_the_program(board, app, xanalyze, case, output, 
     assert timed(xanalyze) == calls
 
 
+@pytest.mark.boards("x86_32")
+def test_a_call_is_timed_when_the_kernel_cannot_copy_its_return_address(board, board_dir, compile, xanalyze):
+    path, options = install(board, board_dir, compile("absent_stack.c"))
+    assert xanalyze("record", *options, "--latency", "system_call", "--", path).stdout == "done\n"
+    assert timed(xanalyze) == {"system_call": (10, 0, 0)}
+
+
 def check_shapes(xanalyze, path, options, *for_values):
     calls = {"descend": (200, 0, 0), "jumper": (7, 1, 0), "chooser": (7, 0, 0), "looper": (7, 0, 0),
              "ping": (3, 0, 0)}

@@ -18,6 +18,11 @@ static bool is_at_same_place(const struct call_key *a, const struct call_key *b)
 	return a->pid == b->pid && a->stack_pointer == b->stack_pointer;
 }
 
+static bool returns_differ(const struct call_key *a, const struct call_key *b)
+{
+	return a->return_address && b->return_address && a->return_address != b->return_address;
+}
+
 static void remove_node(struct open_calls *calls, struct open_call_node **link)
 {
 	struct open_call_node *node = *link;
@@ -33,8 +38,8 @@ static void insert_node(struct open_calls *calls, struct open_call_node *node, b
 	struct open_call_node **link = bucket_of(calls, key);
 	while (*link) {
 		const struct call_key *other = &(*link)->key;
-		bool was_left = (other->function == key->function && !is_tail_call) ||
-		                other->return_address != key->return_address;
+		bool was_left =
+			(other->function == key->function && !is_tail_call) || returns_differ(other, key);
 		if (is_at_same_place(other, key) && was_left)
 			remove_node(calls, link);
 		else
@@ -61,8 +66,9 @@ static struct open_call_node **find_link(struct open_calls *calls, const struct 
 {
 	for (struct open_call_node **link = bucket_of(calls, key); *link; link = &(*link)->next) {
 		const struct call_key *other = &(*link)->key;
+		bool is_unsure = key->may_be_foreign && (!key->return_address || !other->return_address);
 		if (is_at_same_place(other, key) && other->function == key->function &&
-		    other->return_address == key->return_address) {
+		    !returns_differ(other, key) && !is_unsure) {
 			*start = (*link)->start;
 			return link;
 		}

@@ -10,7 +10,12 @@
 
 struct call_key {
 	uint32_t pid, function;
-	uint64_t stack_pointer, return_address;
+	uint64_t stack_pointer;
+	/* 0 if it is not known. The kernel copies nothing from a page that it is moving, splitting or
+	 * swapping. */
+	uint64_t return_address;
+	bool may_be_foreign; /* At an exit that other functions share. Only the return address tells whose it
+	                        is. */
 };
 
 struct open_calls {

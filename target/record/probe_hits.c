@@ -15,6 +15,7 @@ struct hit {
 	const struct sample *sample;
 };
 
+/* 0 if the kernel did not copy it. */
 static uint64_t read_word(const struct sample *sample, struct word_place place)
 {
 	uint64_t word = 0;
@@ -33,6 +34,7 @@ static struct call_key call_at(const struct hit *hit, const struct probe_request
 		.function = hit->group->target->first_event * MAX_PROBES + probe->function,
 		.stack_pointer = sample->stack.start + probe->frame_size,
 		.return_address = read_word(sample, probe->words[0]) & ~agent_auth_mask(),
+		.may_be_foreign = probe->flags & PROBE_IS_SHARED,
 	};
 }
 
@@ -83,6 +85,16 @@ static void leave(const struct hit *hit, const struct probe_request *probe)
 		give_sample(hit, probe, NO_DURATION);
 }
 
+static void move_stack(const struct hit *hit, const struct probe_request *probe)
+{
+	const struct sample *sample = hit->sample;
+	uint64_t bottom = read_word(sample, probe->words[0]), top = read_word(sample, probe->words[1]);
+	if (bottom && top && hit->thread->new_stack_top)
+		open_calls_move(&hit->probes->calls, sample->pid, bottom, top, hit->thread->new_stack_top);
+	else
+		open_calls_forget(&hit->probes->calls, sample->pid);
+}
+
 static void run_probe(const struct hit *hit, const struct probe_request *probe)
 {
 	const struct sample *sample = hit->sample;
@@ -95,8 +107,7 @@ static void run_probe(const struct hit *hit, const struct probe_request *probe)
 	else if (probe->job == PROBE_NEW_STACK)
 		hit->thread->new_stack_top = read_word(sample, probe->words[0]);
 	else if (probe->job == PROBE_OLD_STACK)
-		open_calls_move(&hit->probes->calls, sample->pid, read_word(sample, probe->words[0]),
-		                read_word(sample, probe->words[1]), hit->thread->new_stack_top);
+		move_stack(hit, probe);
 	else
 		give_sample(hit, probe, 0);
 }
