@@ -11,7 +11,7 @@
 #include "host/base/vec.h"
 #include "host/binary/section_rebuild.h"
 
-#define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which libelf 0.188 does not know. */
+#define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which libelf knows only from 0.189, if built so. */
 #define MAX_UNPACKED_SIZE (UINT64_C(4) << 30)
 #define MAX_ZSTD_RATIO UINT64_C(32768) /* A block takes at least 4 bytes, and gives at most 128 KiB. */
 
@@ -173,6 +173,19 @@ Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *h
 	return NULL;
 }
 
+void section_replace_data(Elf_Scn *section, void *bytes, size_t size)
+{
+	/* libdw 0.188 reads the first, and later ones the second. Each keeps the pointer to it. */
+	Elf_Data *views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
+	for (size_t i = 0; i < ARRAY_LEN(views); i++) {
+		if (!views[i])
+			continue;
+		views[i]->d_buf = bytes;
+		views[i]->d_size = size;
+		views[i]->d_type = ELF_T_BYTE;
+	}
+}
+
 /* From then on, libelf gives the plain bytes as the section's data. */
 static void unpack_zstd(const struct image *image, Elf_Scn *section)
 {
@@ -192,10 +205,9 @@ static void unpack_zstd(const struct image *image, Elf_Scn *section)
 	            packing.ch_size ||
 	    !gelf_update_shdr(section, &header))
 		return;
-	data->d_buf = pointer_take(&plain);
-	image->sections[elf_ndxscn(section)] = (struct section_state){ data->d_buf, .is_terminated = true };
-	data->d_size = packing.ch_size;
-	data->d_type = ELF_T_BYTE;
+	section_replace_data(section, plain, packing.ch_size);
+	image->sections[elf_ndxscn(section)] =
+		(struct section_state){ pointer_take(&plain), .is_terminated = true };
 }
 
 static bool has_name_like(const struct image *image, size_t index, const char *pattern)
@@ -223,16 +235,6 @@ static bool string_has_end(const struct image *image, const Elf_Data *data, size
 	return memchr(text, 0, data->d_size - start);
 }
 
-bool image_has_unterminated_strings(const struct image *image)
-{
-	for (size_t i = 1; i < image->section_count; i++) {
-		const Elf_Data *data = string_data(image, i);
-		if (data && !string_has_end(image, data, data->d_size - 1))
-			return true;
-	}
-	return false;
-}
-
 /* libdw 0.188 gives out a string without looking for its end. By index, one may even start just past
  * .debug_str. */
 static void terminate_strings(const struct image *image, size_t index)
@@ -250,7 +252,8 @@ static void terminate_strings(const struct image *image, size_t index)
 	if (string_has_end(image, data, last_start))
 		return;
 	state->copy = must_calloc(data->d_size + 1, 1);
-	data->d_buf = memcpy(state->copy, data->d_buf, data->d_size);
+	memcpy(state->copy, data->d_buf, data->d_size);
+	section_replace_data(elf_getscn(image->elf, index), state->copy, data->d_size);
 }
 
 Dwarf *image_dwarf_begin(const struct image *image)
@@ -262,6 +265,48 @@ Dwarf *image_dwarf_begin(const struct image *image)
 	for (size_t i = 1; dwarf && i < image->section_count; i++)
 		terminate_strings(image, i);
 	return dwarf;
+}
+
+bool image_dwarf_needs_help(const struct image *image)
+{
+	dwarf_end(image_dwarf_begin(image));
+	for (size_t i = 1; i < image->section_count; i++)
+		if (image->sections[i].copy)
+			return true;
+	return false;
+}
+
+static bool copy_section(Elf_Scn *section, Elf *to)
+{
+	GElf_Shdr header;
+	const Elf_Data *from = elf_rawdata(section, NULL);
+	Elf_Scn *copy = elf_newscn(to);
+	Elf_Data *data = elf_newdata(copy);
+	if (!gelf_getshdr(section, &header) || !from || !data)
+		return false;
+	data->d_buf = from->d_buf;
+	data->d_size = from->d_buf ? from->d_size : 0;
+	header.sh_addralign = header.sh_entsize = 0;
+	if (header.sh_type != SHT_STRTAB) /* The bytes are copied as they are. */
+		header.sh_type = SHT_PROGBITS;
+	return gelf_update_shdr(copy, &header);
+}
+
+/* libelf puts the section headers last. The first starts with zeros, so it ends any string. */
+bool image_write_plain(const struct image *image, int fd)
+{
+	GElf_Ehdr header = image->header;
+	header.e_phoff = header.e_phnum = 0;
+	Elf *plain = elf_begin(fd, ELF_C_WRITE, NULL);
+	bool ok = gelf_newehdr(plain, gelf_getclass(image->elf)) && gelf_update_ehdr(plain, &header);
+	for (Elf_Scn *section = NULL; ok && (section = elf_nextscn(image->elf, section));)
+		ok = copy_section(section, plain);
+	GElf_Shdr first; /* It has the index of the names, if that is too large for the file's header. */
+	ok = ok && gelf_getshdr(elf_getscn(image->elf, 0), &first) &&
+	     gelf_update_shdr(elf_getscn(plain, 0), &first);
+	ok = ok && elf_update(plain, ELF_C_WRITE) > 0;
+	elf_end(plain);
+	return ok;
 }
 
 bool image_has_code(const struct image *image)

@@ -25,12 +25,16 @@ const GElf_Ehdr *image_header(const struct image *image);
 struct cursor image_bytes(const struct image *image);
 /* NULL if there is no such section, or its contents were stripped. */
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
+/* Has libelf and libdw read the section from `bytes`, which must last while they do. */
+void section_replace_data(Elf_Scn *section, void *bytes, size_t size);
 
 /* As dwarf_begin_elf, but it reads what zstd compressed, and every string has an end. End it with dwarf_end.
  */
 Dwarf *image_dwarf_begin(const struct image *image);
-/* After a plain dwarf_begin_elf: whether libdw could give out a string that has no end. */
-bool image_has_unterminated_strings(const struct image *image);
+/* Whether libdw needs that help with this file. */
+bool image_dwarf_needs_help(const struct image *image);
+/* After either of those: writes a file with the same sections, which needs none. */
+bool image_write_plain(const struct image *image, int fd);
 
 /* False for a separate debug file, which keeps the headers of code but not its bytes. */
 bool image_has_code(const struct image *image);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static const char *split_name(Dwarf_Die *skeleton)
 {
@@ -63,14 +64,13 @@ void split_files_free(split_file_list *files)
 
 bool image_has_split_unit(const struct image *image, uint64_t id)
 {
-	/* libdw will open the file itself, so it must be readable without image_dwarf_begin's help. */
-	Dwarf *dwarf = dwarf_begin_elf(image_elf(image), DWARF_C_READ, NULL);
+	Dwarf *dwarf = image_dwarf_begin(image);
 	bool found = false;
 	uint8_t type;
 	for (Dwarf_CU *cu = NULL; !found && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, NULL, NULL);)
 		found = type == DW_UT_split_compile && unit_id(cu) == id;
 	dwarf_end(dwarf);
-	return found && !image_has_unterminated_strings(image);
+	return found;
 }
 
 /* Has libdw read .debug_str from a copy that may be written, with room for a path after any string. */
@@ -79,27 +79,42 @@ static bool copy_strings(struct split_linker *linker)
 	if (linker->copy)
 		return true;
 	GElf_Shdr header;
-	linker->strings = elf_getdata(image_section(linker->image, ".debug_str", &header)
-	                                      ?: image_section(linker->image, ".zdebug_str", &header),
-	                              NULL);
-	if (!linker->strings || !linker->strings->d_buf)
+	linker->strings = image_section(linker->image, ".debug_str", &header)
+	                          ?: image_section(linker->image, ".zdebug_str", &header);
+	const Elf_Data *data = elf_getdata(linker->strings, NULL);
+	if (!data || !data->d_buf)
 		return false;
-	linker->original = *linker->strings;
-	linker->copy = must_calloc(1, linker->original.d_size + PATH_MAX);
-	linker->strings->d_buf = memcpy(linker->copy, linker->original.d_buf, linker->original.d_size);
+	linker->original = *data;
+	linker->copy = must_calloc(1, data->d_size + PATH_MAX);
+	section_replace_data(linker->strings, memcpy(linker->copy, data->d_buf, data->d_size), data->d_size);
 	return true;
 }
 
+/* libdw opens a .dwo file by itself. If it would need our help, `*copy` is a file that needs none. */
+static char *path_for_libdw(const char *path, int *copy)
+{
+	AUTO_IMAGE struct image *image = NULL;
+	struct error ignored;
+	if (!image_open(path, &image, &ignored))
+		return NULL;
+	if (!image_dwarf_needs_help(image))
+		return realpath(path, NULL);
+	*copy = memfd_create("dwo", MFD_CLOEXEC);
+	return image_write_plain(image, *copy) ? must_asprintf("/proc/self/fd/%d", *copy) : NULL;
+}
+
 /*
- * libdw 0.188 cannot be handed a .dwo file: it opens what the skeleton names, when first asked. So for that
- * one call, the name is the path of the file that was found.
+ * libdw cannot be handed a .dwo file: it opens what the skeleton names, when first asked. So for that one
+ * call, the name is the path of the file that was found.
  */
 Dwarf_Die split_linker_join(struct split_linker *linker, Dwarf_Die skeleton)
 {
 	uint64_t id = unit_id(skeleton.cu);
 	size_t count = vec_count_up_to(linker->files, id, id);
 	const struct split_file *file = count ? &linker->files->items[count - 1] : NULL;
-	AUTO_FREE char *path = file && file->id == id && file->path ? realpath(file->path, NULL) : NULL;
+	AUTO_CLOSE int copy = -1;
+	AUTO_FREE char *path =
+		file && file->id == id && file->path ? path_for_libdw(file->path, &copy) : NULL;
 	if (!path || !copy_strings(linker))
 		return skeleton;
 	size_t offset = (uintptr_t)split_name(&skeleton) - (uintptr_t)linker->copy;
@@ -116,6 +131,6 @@ Dwarf_Die split_linker_join(struct split_linker *linker, Dwarf_Die skeleton)
 void split_linker_free(struct split_linker *linker)
 {
 	if (linker->copy)
-		*linker->strings = linker->original;
+		section_replace_data(linker->strings, linker->original.d_buf, linker->original.d_size);
 	free(pointer_take(&linker->copy));
 }

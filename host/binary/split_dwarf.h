@@ -21,7 +21,8 @@ bool image_has_split_unit(const struct image *image, uint64_t id);
 struct split_linker {
 	const struct image *image;
 	const split_file_list *files;
-	Elf_Data *strings, original;
+	Elf_Scn *strings;
+	Elf_Data original;
 	char *copy;
 };
 

@@ -29,6 +29,8 @@ static void read_links(const struct image *image)
 	image_debug_link(image, &checksum);
 	image_supplement_link(image, &identity);
 	image_has_split_unit(image, 1);
+	AUTO_CLOSE int plain = memfd_create("plain", MFD_CLOEXEC);
+	image_write_plain(image, plain);
 }
 
 /* A vDSO is read from the heap, where ASan sees a read past its end. It is given what a file would have. */
