@@ -141,36 +141,33 @@ const char *field_guarding_part(const field_list *fields, const struct probe_val
 	return describe_guard(value, part, &field) ? name_of(fields, &field) : "";
 }
 
-/* The first `depth` reads of a fetch. */
+/*
+ * The first `depth` reads of a fetch. A global is found from the pc, which the kernel sets back to the probed
+ * instruction. Its own @+OFFSET adds the offset twice, from Linux 4.20 until a fix of 2026.
+ */
 static void print_fetch(struct buffer *out, const struct fetch *fetch, size_t depth,
-                        const struct probe_site *site)
+                        const struct arch_register *pc)
 {
 	if (!depth) {
-		buffer_printf(out, "%%%s", fetch->reg->probe_name);
+		buffer_printf(out, "%%%s", (fetch->base == FROM_SITE ? pc : fetch->reg)->probe_name);
 		return;
 	}
 	int64_t offset = fetch->offsets[depth - 1];
 	if (depth == 1 && fetch->base == FROM_CONSTANT) {
 		buffer_printf(out, "@0x%" PRIx64, fetch->constant + (uint64_t)offset);
-	} else if (depth == 1 && fetch->base == FROM_SITE) {
-		/* The kernel adds this to the site's address less its file offset, wherever the segments lie.
-		 */
-		offset += (int64_t)site->file_offset;
-		buffer_printf(out, "@+%s0x%" PRIx64, offset < 0 ? "-" : "",
-		              (uint64_t)(offset < 0 ? -offset : offset));
 	} else {
 		buffer_printf(out, "%+" PRId64 "(", offset);
-		print_fetch(out, fetch, depth - 1, site);
+		print_fetch(out, fetch, depth - 1, pc);
 		buffer_printf(out, ")");
 	}
 }
 
-static bool print_field(struct buffer *out, const struct field *field, const struct probe_site *site,
+static bool print_field(struct buffer *out, const struct field *field, const struct arch_register *pc,
                         struct error *err)
 {
 	buffer_printf(out, " %s=", field->name);
 	size_t start = out->size;
-	print_fetch(out, &field->fetch, field->fetch.depth, site);
+	print_fetch(out, &field->fetch, field->fetch.depth, pc);
 	if (field->type)
 		buffer_printf(out, ":%c%u", field->type, 8U * field->fetch.size);
 	else
@@ -185,7 +182,7 @@ static bool print_field(struct buffer *out, const struct field *field, const str
 	return true;
 }
 
-static bool print_fields(struct buffer *out, const field_list *fields, const struct probe_site *site,
+static bool print_fields(struct buffer *out, const field_list *fields, const struct arch_register *pc,
                          struct error *err)
 {
 	if (fields->count > MAX_ARGUMENTS)
@@ -195,7 +192,7 @@ static bool print_fields(struct buffer *out, const field_list *fields, const str
 			MAX_ARGUMENTS);
 	size_t start = out->size, record_size = 0;
 	vec_for_each(field, fields) {
-		if (!print_field(out, field, site, err))
+		if (!print_field(out, field, pc, err))
 			return false;
 		record_size += field->type ? field->fetch.size * MAX_OF(field->element_count, 1) : 4;
 	}
@@ -209,11 +206,11 @@ static bool print_fields(struct buffer *out, const field_list *fields, const str
 	return true;
 }
 
-bool meaning_fetch_arguments(const struct probe_meaning *meaning, const struct probe_site *site,
+bool meaning_fetch_arguments(const struct probe_meaning *meaning, const struct register_table *registers,
                              struct buffer *out, struct error *err)
 {
 	field_list fields = fields_plan(meaning);
-	bool fits = print_fields(out, &fields, site, err);
+	bool fits = print_fields(out, &fields, register_by_perf_index(registers, registers->pc), err);
 	vec_free(&fields);
 	return fits;
 }

@@ -24,7 +24,7 @@ struct probe_meaning {
  * Appends the arguments of the uprobe_events line, each after a blank: those for the values and the
  * condition's variables, and those that reveal a fault. Fails if they pass one of the kernel's limits.
  */
-bool meaning_fetch_arguments(const struct probe_meaning *meaning, const struct probe_site *site,
+bool meaning_fetch_arguments(const struct probe_meaning *meaning, const struct register_table *registers,
                              struct buffer *out, struct error *err);
 
 /* docs/format.md specifies the note. What is read back has no registers or offsets, which reading does not

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/base/message.h"
+#include "host/variable/unavailable.h"
 
 #define MAX_NAME_LENGTH 48
 
@@ -65,6 +66,20 @@ static void move_values(value_list *values, uint64_t distance)
 	}
 }
 
+/* At the kernel's return probe the pc is the caller's, and nothing else leads to a global on every kernel. */
+static void give_up_globals(value_list *values)
+{
+	vec_for_each(value, values) {
+		for (size_t i = 0; i < value->part_count; i++) {
+			if (value->parts[i].base != FROM_SITE || !value->parts[i].depth)
+				continue;
+			value->kind = VALUE_UNAVAILABLE;
+			value->marker = MARKER_OUT_OF_REACH;
+			value->part_count = value->element_count = 0;
+		}
+	}
+}
+
 static void compile_filter(struct resolution *resolution, const struct probe_site *place, const char *why_not,
                            struct probe *probe)
 {
@@ -104,8 +119,12 @@ static bool resolve_meaning(struct resolution *resolution, const struct probe_si
 		if (!condition_resolve(resolution->condition, resolution->file, site,
 		                       &meaning->condition_variables, err))
 			return false;
-		warn_of_missing_variable(resolution, probe);
 	}
+	if (site->is_return && !use.address) {
+		give_up_globals(&meaning->values);
+		give_up_globals(&meaning->condition_variables);
+	}
+	warn_of_missing_variable(resolution, probe);
 	struct probe_site place = *site;
 	if (use.address) {
 		place.address = use.address;
@@ -117,7 +136,7 @@ static bool resolve_meaning(struct resolution *resolution, const struct probe_si
 	if (resolution->condition)
 		compile_filter(resolution, &place, use.why_no_filter, probe);
 	AUTO_BUFFER struct buffer arguments = { 0 };
-	if (!meaning_fetch_arguments(meaning, &place, &arguments, err))
+	if (!meaning_fetch_arguments(meaning, resolution->file->kernel->registers, &arguments, err))
 		return false;
 	free(probe->fetch_arguments);
 	probe->fetch_arguments = must_strdup(buffer_text(&arguments));

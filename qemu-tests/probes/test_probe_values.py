@@ -65,6 +65,7 @@ def expectations(build, arch):
     # Optimizing, clang leaves some values out of its DWARF, or gives half of one.
     is_sparse = is_optimized and not is_gcc and not is_arm
     is_sparse_arm = is_optimized and not is_gcc and is_arm
+    lacks_ahead = is_sparse_arm and int(run_tool("clang", "-dumpversion").split(b".")[0]) >= 19
     calls = [(i - 500, 7 * i - 50, "odd" if i % 2 else "even", f"call {i}") for i in range(CALLS)]
     arguments = [f'number={number} id={id} name="{name}" label="{label}"'
                  for number, id, name, label in calls]
@@ -120,7 +121,8 @@ def expectations(build, arch):
         f"{line_of('early is dead')} early first":
             ["early=(entry value) first=5" if is_arm and is_optimized else "early=5 first=5"],
         f"{line_of('among the locals')} constant before ahead wide later":
-            [f"constant=-7 before=3 ahead=103 wide={OPTIMIZED_OUT if is_sparse_arm else 3 * 0x100000001} "
+            [f"constant=-7 before=3 ahead={OPTIMIZED_OUT if lacks_ahead else 103} "
+             f"wide={OPTIMIZED_OUT if is_sparse_arm else 3 * 0x100000001} "
              "later=" + (OPTIMIZED_OUT if is_optimized else "(not yet live)")],
         "cloned value factor wide":
             [re.compile(rf"value=({value}|\(optimized out\)) factor=12 wide=\(optimized out\)") if is_sparse
@@ -245,4 +247,4 @@ def test_a_library_finds_its_cpp_global_through_the_got(tmp_path, xanalyze, vers
     source.write_text('namespace net { int count = 1; }\nextern "C" int bump() { return ++net::count; }\n')
     library = Compiler("arm64", tmp_path / "programs")(source, link="shared", flags=[f"-gdwarf-{version}"])
     definition = xanalyze("probe", "-x", library.unstripped, "-D", "bump n=net::count").stdout
-    assert re.search(r" n=\+0\(@\+0x[0-9a-f]+\):s32", definition), definition
+    assert re.search(r" n=\+0\(\+\d+\(%pc\)\):s32", definition), definition

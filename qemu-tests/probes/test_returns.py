@@ -129,6 +129,10 @@ def test_kernel_return_probe_is_used_where_no_process_minds(board, board_dir, co
         xanalyze("record", *options, "--debug-dir", user.debug_dir, probe, "-F", 999, "--", harmless)
         within = [stack for stack in folded(xanalyze, "--event", "cpu-clock") if ";twice" in stack]
         assert within and all(re.search(rf";{caller};(forward;)?twice", stack) for stack in within), within
+    both = xanalyze("trace", *options, "forward forwarder_version",
+                    "forward%return $retval forwarder_version", "--", harmless).stdout
+    assert re.findall(r"forward\w*: (.*)", both) == ["forwarder_version=7",
+                                                     "retval=42 forwarder_version=(out of reach)"]
     assert "cannot be seen which program" in xanalyze(*record, "-a", "--duration", 1, status=1).stderr
     assert "/bin/sh is static and stripped" in xanalyze(*record, "--", "sh", "-c", harmless, status=1).stderr
 

@@ -4,6 +4,8 @@ int apply(int (*function)(int), int value)
 	return function(value) + 1;
 }
 
+__attribute__((used)) static volatile int forwarder_version = 7;
+
 /* Its exit is in a function that cannot be known. */
 int forward(int (*function)(int), int value)
 {

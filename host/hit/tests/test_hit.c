@@ -75,11 +75,10 @@ static void test_equal_fetches_are_shared(void **state)
 	vec_push(&meaning.values, value_at("common_pid", VALUE_STRING, 1, 32));
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct error err;
-	assert_true(
-		meaning_fetch_arguments(&meaning, &(struct probe_site){ .file_offset = 0x740 }, &text, &err));
+	assert_true(meaning_fetch_arguments(&meaning, arch_by_name("arm64")->registers, &text, &err));
 	assert_string_equal(buffer_text(&text),
 	                    " id=-4(+8(%x0)):s32 name=+16(+8(%x0)):string vcommon_pid=+32(+8(%x0)):string"
-	                    " id_ok=-1(+8(%x0)):string _end=@+0x740:string");
+	                    " id_ok=-1(+8(%x0)):string _end=+0(%pc):string");
 	meaning_free(&meaning);
 }
 
