@@ -48,18 +48,36 @@ static bool same_rule(struct cfa_rule a, struct cfa_rule b)
 	       a.offset == b.offset;
 }
 
-static unsigned base_of(Dwarf_Die *function, uint64_t address)
+/* Newer clang still means the stack pointer as the prologue leaves it, but says where that is. */
+static bool is_cfa_less_frame_size(const Dwarf_Op *ops, size_t count)
+{
+	return count == 3 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_consts &&
+	       ops[2].atom == DW_OP_plus && (int64_t)ops[1].number < 0 && (int64_t)ops[1].number > INT32_MIN;
+}
+
+static void find_base(struct site_frame *frame)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Op *ops;
 	size_t count;
-	if (!dwarf_attr(function, DW_AT_frame_base, &attribute) ||
-	    dwarf_getlocation_addr(&attribute, address, &ops, &count, 1) != 1 || count != 1)
-		return FRAME_UNKNOWN;
-	if (ops->atom == DW_OP_call_frame_cfa)
-		return FRAME_CFA;
-	return ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31 ? ops->atom - (unsigned)DW_OP_reg0
-	                                                           : FRAME_UNKNOWN;
+	if (!dwarf_attr(&frame->function, DW_AT_frame_base, &attribute) ||
+	    dwarf_getlocation_addr(&attribute, frame->site->address, &ops, &count, 1) != 1)
+		return;
+	if (is_cfa_less_frame_size(ops, count)) {
+		frame->base = frame->calling->stack_pointer;
+		frame->stated_size = -(int64_t)ops[1].number;
+	} else if (count == 1 && ops->atom == DW_OP_call_frame_cfa) {
+		frame->base = FRAME_CFA;
+	} else if (count == 1 && ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31) {
+		frame->base = ops->atom - (unsigned)DW_OP_reg0;
+	}
+}
+
+static struct cfa_rule rule_in_body(const struct site_frame *frame)
+{
+	if (!frame->stated_size)
+		return rule_at(frame, frame->body);
+	return (struct cfa_rule){ .is_known = true, .reg = frame->base, .offset = frame->stated_size };
 }
 
 /* clang marks where the prologue ends. With gcc it is where the function's second row of lines starts. */
@@ -137,7 +155,7 @@ struct site_frame frame_open(const struct probed_file *file, const struct probe_
 	/* The first range is the one that is entered; any others are cold parts. */
 	if (!frame.function.addr || dwarf_ranges(&frame.function, 0, &range_base, &frame.entry, &end) <= 0)
 		return frame;
-	frame.base = base_of(&frame.function, site->address);
+	find_base(&frame);
 	frame.producer = producer_of(&frame.unit);
 	frame.calling = convention_of(&frame);
 	frame.body = find_body(&frame, end);
@@ -198,7 +216,7 @@ static struct formula slot_from_settled_register(const struct site_frame *frame,
 	bool can_move = reg == frame->calling->stack_pointer && frame->calling->pushes_arguments;
 	if (unsettled && !frame->is_at_entry)
 		return formula_missing(unsettled);
-	struct cfa_rule in_body = rule_at(frame, frame->body);
+	struct cfa_rule in_body = rule_in_body(frame);
 	if (!in_body.is_known)
 		return unsettled || can_move ? formula_missing(MARKER_NO_FRAME)
 		                             : slot_from_register(frame, reg, offset);
@@ -261,7 +279,7 @@ static bool is_callers_slot(const struct site_frame *frame, unsigned base, int64
 {
 	if (base == FRAME_CFA)
 		return offset >= frame->calling->home_size;
-	struct cfa_rule in_body = rule_at(frame, frame->body);
+	struct cfa_rule in_body = rule_in_body(frame);
 	return in_body.is_known && !in_body.is_stored && in_body.reg == base && offset >= in_body.offset;
 }
 

@@ -16,8 +16,9 @@ struct site_frame {
 	Dwarf_Die unit, function; /* The function that owns the frame. `addr` is NULL without DWARF. */
 	bool is_in_inlined_call;  /* One that is not among `scopes`. */
 	unsigned base;            /* DW_AT_frame_base: gcc gives FRAME_CFA, and clang a register. */
-	uint64_t entry, body;     /* The prologue lies between them. */
-	struct cursor code;       /* Standing at the site. */
+	int64_t stated_size;  /* How far below the CFA that register is in the body, if DWARF says; or 0. */
+	uint64_t entry, body; /* The prologue lies between them. */
+	struct cursor code;   /* Standing at the site. */
 	/* The code was compiled for another function, whose copy was kept. `function` is the site's own. */
 	bool is_merged;
 	bool has_lost_addresses; /* Then its DWARF may no longer say where the code is. */

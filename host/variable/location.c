@@ -70,7 +70,9 @@ static struct formula plain_register(struct formula_machine *machine, unsigned r
 static struct formula slot(struct formula_machine *machine, unsigned base, uint64_t offset)
 {
 	machine->uses_frame = true;
-	if (machine->is_parameter && !machine->location->is_listed &&
+	/* gcc's lists are exact. clang 19's may name a slot before the store. */
+	bool is_tracked = machine->location->is_listed && machine->frame->base == FRAME_CFA;
+	if (machine->is_parameter && !is_tracked &&
 	    frame_slot_awaits_argument(machine->frame, base, (int64_t)offset))
 		return formula_missing(MARKER_PROLOGUE);
 	return frame_slot(machine->frame, base, (int64_t)offset, machine->location->is_listed);

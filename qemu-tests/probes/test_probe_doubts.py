@@ -48,7 +48,7 @@ def test_packs_views_and_unions(board, board_dir, compile, xanalyze, compiler, l
     expected = {
         "add_all $params": [f"first=1 {pack}_1=20 {pack}_2=300"],
         "Account::Account $params":
-            [re.compile(rf"this=\w+ (\w*(vtt|chrg)\w*=\S+ )*first={first} \w+={first + 1}")
+            [re.compile(rf"this=\w+ (\w*(vtt|chrg)\w*=[^=]+ )*first={first} \w+={first + 1}")
              for first in (1, 4)],
         "take_string text": ['text._M_dataplus._M_p="north/gate/camera/left" text._M_string_length=22 '
                              "text._M_local_buf=(in a union) text._M_allocated_capacity=(in a union)"],
