@@ -8,6 +8,7 @@
 #include "host/base/message.h"
 #include "host/binary/demangle.h"
 #include "host/probe/go_runtime.h"
+#include "host/probe/inlined_entries.h"
 #include "host/probe/lines.h"
 #include "host/probe/markers.h"
 #include "host/probe/name_pattern.h"
@@ -113,6 +114,16 @@ static Dwarf_Die scope_at(struct probed_file *file, uint64_t address)
 	return scope;
 }
 
+static void add_further_entries(struct site_search *search, const struct function_copy *call)
+{
+	entry_list entries = further_entries(search->file, call);
+	vec_for_each(entry, &entries)
+		add_site(search,
+		         (struct probe_site){ .address = *entry, .is_inlined = true, .scope = call->die },
+		         call->name);
+	vec_free(&entries);
+}
+
 static bool add_entries(struct site_search *search, const copy_list *copies)
 {
 	const struct probe_spec *spec = search->spec;
@@ -125,6 +136,8 @@ static bool add_entries(struct site_search *search, const copy_list *copies)
 			inlined_count++;
 		else
 			add_site(search, site, copy->name);
+		if (copy->is_inlined && !spec->is_return)
+			add_further_entries(search, copy);
 	}
 	if (inlined_count == copies->count)
 		return fail(

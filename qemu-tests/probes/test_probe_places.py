@@ -27,7 +27,7 @@ def build(tools, tmp_path_factory):
 
 def libc_of(tools):
     """Debian's libc, and the folder of its debug file."""
-    return (next(tools.packages("libc6").glob("lib/*/libc.so.6")),
+    return (next(tools.packages("libc6").rglob("libc.so.6")),
             tools.packages("libc6-dbg") / "usr/lib/debug/.build-id")
 
 
@@ -88,13 +88,16 @@ def test_accepted_offsets_are_the_instructions_of_i386_libc(tmp_path):
 # Where perf probes more than we do: what objdump calls the extra place, and why it is left out.
 PART = (r"split\.part\.0", "a call reaches the .part through an entry, so it would count twice")
 STUB = (r"\w+@plt", "libc's own calls pass this stub on their way to the function, so they would count twice")
-NO_STUB = (r"\S+@plt-0x\w+|\.plt", "perf aims at the stub, as above, and lands in the header of .plt")
+NO_STUB = (r"\S+@plt(-0x\w+)?|\.plt", "perf aims at the stub, as above; 6.1 lands in the header of .plt")
 OLD_VERSION = (r"\w*fopen@GLIBC_2\.0",
                "a name without a version means the default one, as it does to the linker")
 PERF_DIFFERENCES = {
     "arm64": {"split": PART, "split@copies.c": PART, "malloc": STUB, "calloc": STUB, "free": STUB},
     "x86_32": {"split": PART, "split@copies.c": PART, "calloc": NO_STUB, "fopen": OLD_VERSION},
 }
+# Where we may probe more: GCC 14 copies the start of an inlined call, and perf sees only the first. Each
+# has the line that such a copy starts with. test_hits_equal_the_calls_in_the_source shows that they count.
+SECOND_ENTRIES = {"split": "split:2", "split@copies.c": "split:2"}
 
 
 def test_offsets_equal_perfs(tools, build, xanalyze, tmp_path):
@@ -105,8 +108,8 @@ def test_offsets_equal_perfs(tools, build, xanalyze, tmp_path):
              for name in ("main", "split", "unlikely", "step_one", "step_two", "complain")
              for suffix in ("", "%return", "@copies.c")]
     specs += [(program, spec) for spec in ("inlined", "cloned", "scalar", "recursive", "step_*")]
-    specs += [(program, f"main+{address - main}") for address in instructions(tools, program)
-              if 0 < address - main < 64]
+    specs += [(program, f"main+{address - main}") for address, code in instructions(tools, program).items()
+              if 0 < address - main < 64 and not X86_REFUSED.match(code)]
     specs += [(program, f"copies.c:{line_of('copies.c', text)}")
               for text in ("LINE odd", "LINE looped", "COUNT(cloned)", "COUNT(unlikely)", "complain(value)",
                            "by_pointer(i)")]
@@ -120,6 +123,8 @@ def test_offsets_equal_perfs(tools, build, xanalyze, tmp_path):
         perf = subprocess.run(["perf", "--buildid-dir", tmp_path, "probe", "-x", elf, "-D", spec], text=True,
                               capture_output=True, timeout=DEADLINE, env=xanalyze.env)
         ours, theirs = set(places(xanalyze, elf, spec)), set(offsets(perf.stdout))
+        if spec in SECOND_ENTRIES:
+            ours -= set(places(xanalyze, elf, SECOND_ENTRIES[spec])) - theirs
         equal += ours == theirs
         if perf.returncode == 0 and ours != theirs:
             different.add(spec)
