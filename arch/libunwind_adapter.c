@@ -36,7 +36,7 @@ struct view {
 	const struct stack_copy *stack;
 	const struct frame_state *frame;
 	unw_word_t table_address, fde_address, pc;
-	bool parsing_fde;
+	bool parsing_fde, last_gave_null;
 	unsigned reads;
 	enum stack_read missing;
 };
@@ -44,6 +44,7 @@ struct view {
 static int deliver(struct view *view, struct frame_value found, unw_word_t *out)
 {
 	*out = (unw_word_t)found.value;
+	view->last_gave_null = !*out;
 	if (found.status == STACK_READ_OK)
 		return 0;
 	view->missing = found.status;
@@ -195,7 +196,8 @@ static struct step step(struct libunwind_file *file, uint64_t fde_offset, uint64
 	int status = unw_init_remote(&cursor, file->space, &view);
 	if (status == 0)
 		status = UNW_OBJ(dwarf_step)(&cursor);
-	if (status == 0)
+	/* 1.8 also ends at a null return address, which is the last thing that it reads. That is no root. */
+	if (status == 0 && !view.last_gave_null)
 		return (struct step){ .result = STEP_ROOT };
 	if (status < 0)
 		return (struct step){ view.missing == STACK_READ_OK ? STEP_NO_RULE : STEP_MISSING,

@@ -28,7 +28,8 @@ struct row {
 	uint32_t size;
 	bool unreadable, signed_addresses;
 	const char *want;
-	bool is_cached; /* Else it is for the libunwind engine. */
+	const char *or_cut; /* What libunwind 1.6 gives, where that is less. */
+	bool is_cached;     /* Else it is for the libunwind engine. */
 };
 
 struct fixture {
@@ -114,7 +115,7 @@ static void check_row(const struct fixture *fixture, struct unwind_engine *engin
 	AUTO_BUFFER struct buffer got = { 0 };
 	describe(&got, &stack);
 	vec_free(&stack.frames);
-	if (strcmp(buffer_text(&got), row->want) != 0)
+	if (strcmp(buffer_text(&got), row->want) != 0 && strcmp(buffer_text(&got), row->or_cut ?: "") != 0)
 		fail_msg("%s: got '%s', not '%s'", row->name, buffer_text(&got), row->want);
 }
 
@@ -206,9 +207,9 @@ static void test_x86_32(void **state)
 		  .want = "leaf bad-frame" },
 		{ "no frame pointer", "framed", .words = { { 4, "start_return" } },
 		  .want = "framed word-absent" },
-		{ "a CFA in edi, which libunwind takes for esp", "based_on_edi",
+		{ "a CFA in edi, which libunwind 1.6 takes for esp", "based_on_edi",
 		  .registers = { { "di", "0x7f000040" } }, .words = { { 60, "start_return" } },
-		  .want = "based_on_edi bad-frame" },
+		  .want = "based_on_edi _start complete", .or_cut = "based_on_edi bad-frame" },
 		{ "no CFI, and a tempting frame pointer", "bare", .registers = { { "bp", "0x7f000000" } },
 		  .words = { { 4, "start_return" }, { 0, "start_return" } }, .want = "bare no-cfi" },
 		{ "CFI with no CFA", "no_cfa", .want = "no_cfa no-cfi" },
