@@ -71,6 +71,9 @@ void top_screen_close(struct top_screen *screen)
 
 static bool start_curses(struct top_screen *screen)
 {
+	/* With these, curses would keep one size for ever. */
+	unsetenv("LINES");
+	unsetenv("COLUMNS");
 	screen->curses = newterm(NULL, stdout, screen->keyboard);
 	if (!screen->curses)
 		return false;

@@ -23,7 +23,8 @@ class Terminal:
         self.folder = xanalyze.cwd
         self.server = subprocess.Popen(tied_to_us(["tmux", "-D", "-f", "/dev/null", "-S", "socket"]),
                                        cwd=self.folder, env={**xanalyze.env, "LC_ALL": "C.UTF-8",
-                                                             "SHELL": "/bin/sh"},
+                                                             "SHELL": "/bin/sh", "LINES": "24",
+                                                             "COLUMNS": "80"},
                                        stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         wait_until((self.folder / "socket").exists, "tmux")
 
