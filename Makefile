@@ -17,10 +17,14 @@ else ifneq ($(filter agent,$(MAKECMDGOALS)),)
 $(error `make agent` has a compiler of its own, so give it no other target)
 else ifeq ($(and $(SUDO_USER),$(MAKECMDGOALS),$(wildcard $(MANUAL)),built) $(filter-out install uninstall,$(MAKECMDGOALS)),built )
 # sudo changes HOME, and so the cache. With the rules, root would build everything again.
+AGENTS := $(wildcard $(ALL_ARCHES:%=build/xagent-%))
 include toolchain/install.mk
 else
+include toolchain/packages.mk
+include toolchain/compilers.mk
 include toolchain/agent.mk
 include toolchain/host.mk
+include toolchain/portable.mk
 include toolchain/unit.mk
 include toolchain/fuzz.mk
 include toolchain/lint.mk
@@ -28,23 +32,30 @@ include toolchain/install.mk
 endif
 
 PYTEST = $(PYTHON) -m pytest qemu-tests --numprocesses auto --maxprocesses 4 --dist loadgroup $(PYTEST_ARGS)
+TEST_PROGRAMS = build/xanalyze-asan build/xanalyze-find $(TEST_TOOLS) $(STEPPERS)
 
-.PHONY: all test test-slow test-all bench demo clean
+.PHONY: all test test-slow test-all test-workstations bench demo clean
 
 all: build/xanalyze $(AGENTS) $(REGISTER_CHECKS) $(MANUAL)
+	@$(say_left_out)
 
 test: install-test-packages
-	@$(MAKE) all lint unit build/xanalyze-asan $(TEST_TOOLS) $(STEPPERS)
+	@$(MAKE) all lint unit $(TEST_PROGRAMS)
 	$(PYTEST) -m 'not slow'
 
 # pytest's status is 5 when no test is selected.
 test-slow: install-slow-test-packages
-	@$(MAKE) all fuzz-replay build/xanalyze-asan $(TEST_TOOLS) $(STEPPERS)
+	@$(MAKE) all fuzz-replay $(TEST_PROGRAMS)
 	$(PYTEST) -m slow || [ $$? = 5 ]
 
 test-all: install-slow-test-packages
-	@$(MAKE) all lint unit fuzz-replay build/xanalyze-asan $(TEST_TOOLS) $(STEPPERS)
+	@$(MAKE) all lint unit fuzz-replay $(TEST_PROGRAMS)
 	$(PYTEST)
+
+# It makes workstations in folders, which takes root.
+test-workstations: install-workstation-test-packages
+	@$(MAKE) all portable dist
+	$(PYTHON) -m pytest qemu-tests/workstations $(PYTEST_ARGS)
 
 bench: install-test-packages
 	@$(MAKE) all

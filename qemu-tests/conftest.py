@@ -1,4 +1,6 @@
 """The fixtures of the board tests, and the choice and order of boards."""
+# Older pytest's hookimpl has no types.
+# mypy: allow-untyped-decorators
 
 import os
 from collections.abc import Generator, Iterator
@@ -44,7 +46,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize("board", boards, indirect=True, scope="session")
 
 
-@pytest.hookimpl(trylast=True)  # type: ignore[misc]
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Groups the tests by board, so that each boots once, and within that by file."""
     chosen = config.getoption("board_arch") or _started_by_hand() or BOARDS
@@ -54,7 +56,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
                       key=lambda item: (groups.index(_spec_of(item)), item.path))
 
 
-@pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
+@pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
     if report.failed:

@@ -1,14 +1,12 @@
 # build/xagent-ARCH: one small static musl program for each architecture.
 
 AGENT_SIZE_LIMIT := 131072
-REGISTER_CHECKS := $(patsubst arch/%/check.c,build/agent/%/checked,$(wildcard $(ARCHES:%=arch/%/check.c)))
+REGISTER_CHECKS := $(patsubst arch/%/check.c,build/agent/%/checked,$(wildcard $(AGENT_ARCHES:%=arch/%/check.c)))
 
-LZ4_DIR := $(CACHE)/source/lz4/lib
-# The number changes with what build-musl-sysroot makes. qemu-tests/boards/toolchain.py has it too.
-MUSL_DIR := $(CACHE)/musl-1
-
-AGENT_FLAGS := -Os -g -flto -fno-pie -ffunction-sections -fdata-sections -fomit-frame-pointer \
-	-fno-asynchronous-unwind-tables -fno-unwind-tables
+# Some distributions' compilers harden by default, which costs kilobytes.
+MUSL_FLAGS := -Os -g -fno-pie -ffunction-sections -fdata-sections -fomit-frame-pointer \
+	-fno-asynchronous-unwind-tables -fno-unwind-tables -fno-stack-protector -U_FORTIFY_SOURCE
+AGENT_FLAGS := $(MUSL_FLAGS) -flto
 # These run for every record, or for every word or bit of a sample, so they are worth their size.
 AGENT_HOT_SOURCES := $(addprefix target/,process/address_space.c perf/kernel_record.c perf/ring.c \
 	record/drain.c record/reduce.c) \
@@ -22,25 +20,26 @@ AGENT_LINK_FLAGS += -Wl,-u,_Fork,--defsym=fork=_Fork
 AGENT_LINK_FLAGS += -Wl,--defsym=__assert_fail=small_assert_fail
 AGENT_LINK_FLAGS += $(foreach name,vsnprintf strstr,-Wl,--defsym=$(name)=small_$(name)) $(AGENT_ALLOCATOR)
 
-$(LZ4_DIR)/lz4.c: | check-build-packages
-	@toolchain/debian source $(CACHE)/source/lz4 lz4
-
-$(MUSL_DIR)/%/lib/libc.a: | check-build-packages
-	@toolchain/build-musl-sysroot $(MUSL_DIR)/$* $($*_DEBIAN_ARCH)
+build/lz4/lz4.c: $(call setting,lz4-source,$(LZ4_SOURCE)) | check-tools
+	$(call step,COPY) source=$$(toolchain/source lz4) && cp "$$source"/lib/lz4.[ch] $(@D)
 
 define agent_rules
-$(1)_AGENT_CC := $($(1)_TRIPLET)-gcc $(AGENT_FLAGS) $($(1)_AGENT_FLAGS) -B$(MUSL_DIR)/$(1)/lib \
-	-nostdinc -isystem $(MUSL_DIR)/$(1)/include -iwithprefix include -isystem $(LZ4_DIR)
+build/musl/$(1)/lib/libc.a: toolchain/build-musl \
+		$$(call setting,musl-$(1),$(MUSL_SOURCE) $($(1)_CC) $(MUSL_FLAGS) $($(1)_AGENT_FLAGS)) | check-tools
+	@toolchain/build-musl build/musl/$(1) '$($(1)_CC)' '$(MUSL_FLAGS) $($(1)_AGENT_FLAGS)'
+
+$(1)_AGENT_CC := $($(1)_CC) $(AGENT_FLAGS) $($(1)_AGENT_FLAGS) -Bbuild/musl/$(1)/lib \
+	-nostdinc -isystem build/musl/$(1)/include -iwithprefix include -isystem build/lz4
 $(1)_AGENT_OBJECTS := build/agent/$(1)/lz4.o $(patsubst %.c,build/agent/$(1)/%.o,$(call agent_sources,$(1)))
-$(1)_AGENT_INPUTS := $(MUSL_DIR)/$(1)/lib/libc.a $(LZ4_DIR)/lz4.c \
+$(1)_AGENT_INPUTS := build/musl/$(1)/lib/libc.a build/lz4/lz4.c \
 	$$(call setting,agent-$(1)-flags,$$($(1)_AGENT_CC) $$(BASE_FLAGS) $(AGENT_HOT_SOURCES))
 
-build/agent/$(1)/%.o: %.c $$($(1)_AGENT_INPUTS) | check-build-packages
+build/agent/$(1)/%.o: %.c $$($(1)_AGENT_INPUTS)
 	$$(call step,CC) $$($(1)_AGENT_CC) $$(if $$(filter $(AGENT_HOT_SOURCES),$$<),-O2) \
 		$$(BASE_FLAGS) $$(DEPENDENCY_FLAGS) -c $$< -o $$@
 
-build/agent/$(1)/lz4.o: $$($(1)_AGENT_INPUTS) | check-build-packages
-	$$(call step,CC) $$($(1)_AGENT_CC) -c $(LZ4_DIR)/lz4.c -o $$@
+build/agent/$(1)/lz4.o: $$($(1)_AGENT_INPUTS)
+	$$(call step,CC) $$($(1)_AGENT_CC) -c build/lz4/lz4.c -o $$@
 
 build/agent/$(1)/formats-checked: $$($(1)_AGENT_OBJECTS) toolchain/check_agent_formats.py
 	$$(call step,CHECK) $$($(1)_AGENT_CC) $$(BASE_FLAGS) -E $(call agent_sources,$(1)) >$$@.i
@@ -50,19 +49,19 @@ build/xagent-$(1).debug: $$($(1)_AGENT_OBJECTS) build/agent/$(1)/formats-checked
 		$$(call setting,agent-$(1)-link,$$(AGENT_LINK_FLAGS) $$($(1)_AGENT_OBJECTS))
 	$$(call step,LD) $$($(1)_AGENT_CC) $(WARNINGS) -flto-partition=one $$(AGENT_LINK_FLAGS) $$(filter %.o,$$^) -o $$@
 endef
-$(foreach arch,$(ARCHES),$(eval $(call agent_rules,$(arch))))
+$(foreach arch,$(AGENT_ARCHES),$(eval $(call agent_rules,$(arch))))
 
 # For a test: the agent's code, under a program that takes its samples by single-stepping.
-STEPPERS := $(ARCHES:%=build/stepper-%)
+STEPPERS := $(AGENT_ARCHES:%=build/stepper-%)
 
 $(STEPPERS): build/stepper-%: build/agent/%/qemu-tests/stepper/stepper.o $$(filter-out $$(addsuffix /main.o,build/agent/$$*/target),$$($$*_AGENT_OBJECTS))
 	$(call step,LD) $($*_AGENT_CC) -flto-partition=one $(AGENT_LINK_FLAGS) -s $^ -o $@
 
 $(AGENTS): build/xagent-%: build/xagent-%.debug
-	$(call step,STRIP) $($*_TRIPLET)-strip $< -o $@
+	$(call step,STRIP) $(call tool_of,$($*_CC),strip) $< -o $@
 	@size=$$(stat -c %s $@); [ $$size -le $(AGENT_SIZE_LIMIT) ] || \
-		{ echo "$@ is $$size bytes, over its limit of $(AGENT_SIZE_LIMIT)" >&2; exit 1; }
+		{ echo "$@ is $$size bytes, over its limit of $(AGENT_SIZE_LIMIT)" >&2; $(if $(WERROR),exit 1;) }
 
 # Compiling check.c compares a register table with that architecture's kernel headers.
-build/agent/%/checked: arch/%/check.c | check-build-packages
-	$(call step,CHECK) $($*_TRIPLET)-gcc $(BASE_FLAGS) $(DEPENDENCY_FLAGS) -fsyntax-only $< && touch $@
+build/agent/%/checked: arch/%/check.c build/musl/%/lib/libc.a
+	$(call step,CHECK) $($*_AGENT_CC) $(BASE_FLAGS) $(DEPENDENCY_FLAGS) -fsyntax-only $< && touch $@

@@ -28,3 +28,26 @@ quietly() {
 	tail -n 40 <<<"$output" >&2
 	return 1
 }
+
+# fingerprint TEXT...: a short name that changes with the texts and with the script that asks.
+fingerprint() {
+	{ printf '%s\n' "$@" && cat "$0"; } | sha256sum | cut -c1-12
+}
+
+# describe_source DIR and describe_compiler CC: what a build from them depends on, for `fingerprint`.
+describe_source() {
+	echo "$1"
+	find -H "$1" -type f -printf '%P %s %T@\n' | sort | sha256sum
+}
+
+describe_compiler() {
+	echo "$1"
+	$1 --version
+}
+
+# copy_out DIR DESTINATION: the build folder gets a copy, so that the cache can be deleted at any time.
+copy_out() {
+	rm -rf "$2"
+	mkdir -p "$(dirname "$2")"
+	cp -R "$1" "$2"
+}

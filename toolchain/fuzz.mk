@@ -8,8 +8,7 @@ FUZZ_FLAGS := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=fuzzer-n
 	-fno-sanitize-recover=all
 SECONDS := 600
 
-build/fuzz/%: private override CC := clang
-$(eval $(call host_rules,fuzz,$$(FUZZ_FLAGS)))
+$(eval $(call host_rules,fuzz,clang,$$(FUZZ_FLAGS),$(LIBRARIES),$(LIBUNWIND_DIR)))
 
 # These compare for each byte or bit, and tracing that teaches the fuzzer nothing. Their edges still count.
 FUZZ_UNTRACED := $(addprefix common/,buffer checksum cursor range_coder) $(addprefix host/base/,escape json map) \
@@ -33,8 +32,8 @@ build/fuzz/fuzz-elf: | $(ELF_SEED_STAMPS)
 $(ELF_SEED_STAMPS): build/fuzz/seeds/elf/%.done: toolchain/build-elf-seeds $(wildcard qemu-tests/programs/*)
 	$(call step,SEEDS) $< $(basename $@) $($*_TRIPLET) && touch $@
 
-$(FUZZ_NAMES:%=build/fuzz/fuzz-%): build/fuzz/fuzz-%: $$(call fuzz_objects,$$*) $(EMBEDDED_AGENTS) build/fuzz/libhost.a
-	$(call step,LD) $(CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -fuse-ld=lld $^ $(HOST_LIBS) -o $@
+$(FUZZ_NAMES:%=build/fuzz/fuzz-%): build/fuzz/fuzz-%: $$(call fuzz_objects,$$*) $(fuzz_AGENTS) build/fuzz/libhost.a
+	$(call step,LD) clang $(FUZZ_FLAGS) -fsanitize=fuzzer -fuse-ld=lld $^ $(HOST_LIBS) -o $@
 
 REPLAY_RUNS := 20000
 fuzz-replay/recording: REPLAY_RUNS := 10000

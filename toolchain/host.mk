@@ -2,67 +2,90 @@
 
 CFLAGS ?= -O2 -g
 SANITIZER_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-HOST_FLAGS := $(BASE_FLAGS) -D'XANALYZE_ARCHES(X)=$(foreach arch,$(ARCHES),X($(arch)))' -pthread \
-	-isystem /usr/include/traceevent $(CPPFLAGS)
-HOST_LIBS := -pthread -Wl,--as-needed -ldw -lelf -ldebuginfod -ltraceevent -lZydis -liberty -llz4 -lzstd -lz \
-	-llzma -lmd -lncursesw -ltinfo -lm
+# The last two keep results the same on every kind of workstation.
+HOST_FLAGS := $(BASE_FLAGS) -D'XANALYZE_ARCHES(X)=$(foreach arch,$(ALL_ARCHES),X($(arch)))' -pthread $(CPPFLAGS) \
+	-fsigned-char -ffp-contract=off
+
+# A folder of libraries has the files `cflags` and `libs`. These two are for recipes, which run once it is made.
+library_flags = $(file <$(1)/cflags)
+library_links = -pthread -Wl,--as-needed $(file <$(1)/libs) -lm
+LIBRARIES := build/libraries
+HOST_LIBS = $(call library_links,$(LIBRARIES))
+
+$(LIBRARIES)/libs: toolchain/find-libraries toolchain/libraries.txt \
+		$(call setting,libraries,$(CC) $(CPPFLAGS) $(LDFLAGS) $(PKG_CONFIG_PATH)) | check-tools
+	$(call step,FIND) toolchain/find-libraries $(@D) $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(LDFLAGS)
 
 HOST_MAIN := host/cli/main.c
-ADAPTER := $(wildcard arch/libunwind_adapter.c)
+ADAPTER := arch/libunwind_adapter.c
 ARCH_SOURCES := $(filter-out arch/tests/% %/agent.c %/check.c $(ADAPTER),$(wildcard arch/*.c arch/*/*.c))
-HOST_SOURCES := $(COMMON_SOURCES) $(ARCH_SOURCES) $(filter-out $(HOST_MAIN),$(wildcard host/*/*.c))
-ASSET_OBJECTS := $(patsubst %,build/embed/%.o,$(wildcard host/*/assets/*.*))
-EMBEDDED_AGENTS := $(ARCHES:%=build/embed/xagent-%.o)
+# A program has one of these two clients.
+DEBUGINFOD_BY_LIBRARY := host/store/debuginfod_library.c
+DEBUGINFOD_BY_PROGRAM := host/store/debuginfod_program.c
+HOST_SOURCES := $(COMMON_SOURCES) $(ARCH_SOURCES) \
+	$(filter-out $(HOST_MAIN) $(DEBUGINFOD_BY_PROGRAM),$(wildcard host/*/*.c))
+ASSETS := $(wildcard host/*/assets/*.*)
 
-# LIBUNWIND_DIR/ARCH holds include/ and lib/. The number changes with what build-libunwind makes.
-LIBUNWIND_CACHE := $(CACHE)/libunwind-1
-LIBUNWIND_DIR ?= $(LIBUNWIND_CACHE)
-libunwind_library = $(LIBUNWIND_DIR)/$(1)/lib/libunwind-$($(1)_LIBUNWIND).a
-adapter_flags = -isystem $(LIBUNWIND_DIR)/$(1)/include -Iarch/$(1) -DUNW_REMOTE_ONLY= \
-	-DADAPTER_SYMBOL=libunwind_adapter_$(1)
+# A folder of libunwinds has ARCH/include and ARCH/lib.
+LIBUNWIND_DIR ?= build/libunwind
+libunwind_library = $(1)/$(2)/lib/libunwind-$($(2)_LIBUNWIND).a
+adapter_flags = -isystem $(1)/$(2)/include -Iarch/$(2) -DUNW_REMOTE_ONLY= -DADAPTER_SYMBOL=libunwind_adapter_$(2)
 
+# $(call libunwind_rule,FOLDER,ARCH,CC)
 define libunwind_rule
-$(LIBUNWIND_CACHE)/$(1)/lib/libunwind-$($(1)_LIBUNWIND).a: | check-build-packages
-	@toolchain/build-libunwind $(LIBUNWIND_CACHE)/$(1) $($(1)_TRIPLET)
+$(call libunwind_library,$(1),$(2)): toolchain/build-libunwind \
+		$$(call setting,$(subst /,-,$(1)),$(LIBUNWIND_SOURCE) $(3)) | check-tools
+	@toolchain/build-libunwind $(1)/$(2) '$(3)' $($(2)_TRIPLET)
 endef
-$(foreach arch,$(ARCHES),$(eval $(call libunwind_rule,$(arch))))
+$(foreach arch,$(ALL_ARCHES),$(eval $(call libunwind_rule,build/libunwind,$(arch),$(CC))))
 
-# $(call host_rules,FLAVOUR,FLAGS) compiles into build/FLAVOUR/. The libunwind builds define the same
-# symbols, so each is joined to its adapter, and everything but the adapter's table is made local.
+# $(call embed,CC,SYMBOL,FILE) makes the file's bytes SYMBOL_start up to SYMBOL_end.
+embed = $(call step,EMBED) $(1) $(if $(3),-DFILE='"$(3)"') -DSTART=$(2)_start -DEND=$(2)_end \
+	-c toolchain/embed.S -o $@
+agent_file = $(filter build/xagent-$(1),$(AGENTS))
+
+# $(call host_rules,FLAVOUR,CC,FLAGS,LIBRARIES,LIBUNWIND_DIR) compiles into build/FLAVOUR/. The libunwind builds
+# define the same symbols, so each is joined to its adapter, and everything but the adapter's table is made local.
 define host_rules
-$(1)_SETTING := $$(call setting,$(1)-flags,$$(CC) $$(HOST_FLAGS) $(2) $(LIBUNWIND_DIR))
-$(1)_ADAPTERS := $(if $(ADAPTER),$(ARCHES:%=build/$(1)/libunwind-%.o))
-$(1)_OBJECTS := $(HOST_SOURCES:%.c=build/$(1)/%.o) $$($(1)_ADAPTERS) $(ASSET_OBJECTS)
+$(1)_INPUTS := $(4)/libs $$(call setting,$(1)-flags,$(2) $$(HOST_FLAGS) $(3) $(5))
+$(1)_ADAPTERS := $(ALL_ARCHES:%=build/$(1)/libunwind-%.o)
+$(1)_ASSETS := $(ASSETS:%=build/$(1)/%.o)
+$(1)_AGENTS := $(ALL_ARCHES:%=build/$(1)/xagent-%.o)
+$(1)_OBJECTS := $(HOST_SOURCES:%.c=build/$(1)/%.o) $$($(1)_ADAPTERS) $$($(1)_ASSETS)
 
-build/$(1)/%.o: %.c $$($(1)_SETTING) | check-build-packages
-	$$(call step,CC) $$(CC) $$(HOST_FLAGS) $(2) $$(DEPENDENCY_FLAGS) -c $$< -o $$@
+build/$(1)/%.o: %.c $$($(1)_INPUTS)
+	$$(call step,CC) $(2) $$(HOST_FLAGS) $$(call library_flags,$(4)) $(3) $$(DEPENDENCY_FLAGS) -c $$< -o $$@
 
 $$($(1)_ADAPTERS): build/$(1)/libunwind-%.o: $(ADAPTER) toolchain/libunwind_remote.c \
-		$$$$(call libunwind_library,$$$$*) $$($(1)_SETTING) | check-build-packages
-	$$(call step,CC) $$(CC) $$(HOST_FLAGS) $(2) $$(call adapter_flags,$$*) $$(DEPENDENCY_FLAGS) -c $$< -o $$@.adapter
-	$$(QUIET)$$(CC) $$(HOST_FLAGS) $$(call adapter_flags,$$*) -c toolchain/libunwind_remote.c -o $$@.remote
-	$$(QUIET)$$(LD) -r $$@.adapter $$@.remote $$(call libunwind_library,$$*) -o $$@
-	$$(QUIET)$$(OBJCOPY) --keep-global-symbol=libunwind_adapter_$$* $$@
+		$$$$(call libunwind_library,$(5),$$$$*) $$($(1)_INPUTS)
+	$$(call step,CC) $(2) $$(HOST_FLAGS) $(3) -fno-lto $$(call adapter_flags,$(5),$$*) $$(DEPENDENCY_FLAGS) \
+		-c $$< -o $$@.adapter
+	$$(QUIET)$(2) $$(HOST_FLAGS) $$(call adapter_flags,$(5),$$*) -c toolchain/libunwind_remote.c -o $$@.remote
+	$$(QUIET)$$(call tool_of,$(2),ld) -r $$@.adapter $$@.remote $$(call libunwind_library,$(5),$$*) -o $$@
+	$$(QUIET)$$(call tool_of,$(2),objcopy) --keep-global-symbol=libunwind_adapter_$$* $$@
+
+$$($(1)_AGENTS): build/$(1)/xagent-%.o: $$$$(call agent_file,$$$$*) toolchain/embed.S \
+		$$(call setting,agents,$(AGENTS)) | check-tools
+	$$(call embed,$(2),xagent_$$*,$$(call agent_file,$$*))
+
+$$($(1)_ASSETS): build/$(1)/%.o: % toolchain/embed.S | check-tools
+	$$(call embed,$(2),asset_$$(subst -,_,$$(subst .,_,$$(notdir $$*))),$$<)
 endef
-$(eval $(call host_rules,release,$$(CFLAGS)))
-$(eval $(call host_rules,asan,$$(SANITIZER_FLAGS)))
+$(eval $(call host_rules,release,$(CC),$$(CFLAGS),$(LIBRARIES),$(LIBUNWIND_DIR)))
+$(eval $(call host_rules,asan,$(CC),$$(SANITIZER_FLAGS),$(LIBRARIES),$(LIBUNWIND_DIR)))
 
-HOST_LINK_SETTING := $(call setting,host-link,$(release_OBJECTS) $(LDFLAGS) $(HOST_LIBS))
+HOST_LINK_SETTING := $(call setting,host-link,$(release_OBJECTS) $(LDFLAGS))
+program_objects = build/$(1)/$(HOST_MAIN:.c=.o) $($(1)_OBJECTS) $($(1)_AGENTS)
+with_debuginfod_find = $(subst $(DEBUGINFOD_BY_LIBRARY:.c=),$(DEBUGINFOD_BY_PROGRAM:.c=),$(1))
 
-# $(call embed,SYMBOL) makes the first prerequisite's bytes SYMBOL_start up to SYMBOL_end.
-embed = $(call step,EMBED) $(CC) -DFILE='"$<"' -DSTART=$(1)_start -DEND=$(1)_end -c toolchain/embed.S -o $@
-
-$(EMBEDDED_AGENTS): build/embed/xagent-%.o: build/xagent-% toolchain/embed.S
-	$(call embed,xagent_$*)
-
-$(ASSET_OBJECTS): build/embed/%.o: % toolchain/embed.S | check-build-packages
-	$(call embed,asset_$(subst -,_,$(subst .,_,$(notdir $*))))
-
-build/xanalyze: build/release/$(HOST_MAIN:.c=.o) $(release_OBJECTS) $(EMBEDDED_AGENTS) $(HOST_LINK_SETTING)
+build/xanalyze: $(call program_objects,release) $(HOST_LINK_SETTING)
 	$(call step,LD) $(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(HOST_LIBS) -o $@
 
-build/xanalyze-asan: build/asan/$(HOST_MAIN:.c=.o) $(asan_OBJECTS) $(EMBEDDED_AGENTS) $(HOST_LINK_SETTING)
+build/xanalyze-asan: $(call program_objects,asan)
+# For the tests of the client that the portable program has.
+build/xanalyze-find: $(call with_debuginfod_find,$(call program_objects,asan))
+build/xanalyze-asan build/xanalyze-find: $(HOST_LINK_SETTING)
 	$(call step,LD) $(CC) $(SANITIZER_FLAGS) $(LDFLAGS) $(filter %.o,$^) $(HOST_LIBS) -o $@
 
 $(MANUAL): build/xanalyze $(firstword $(AGENTS)) $(wildcard toolchain/manual/*.py)
-	$(call step,MAN) rm -f $(@D)/* && $(PYTHON) -B toolchain/manual/generate.py $(wordlist 1,2,$^) $(@D)
+	$(call step,MAN) rm -f $(@D)/* && $(PYTHON) -B toolchain/manual/generate.py $(@D) $< $(firstword $(AGENTS))

@@ -13,7 +13,7 @@ DIST := build/xanalyze-$(VERSION).tar.gz
 
 install: build/xanalyze $(AGENTS) $(MANUAL)
 	install -D -s build/xanalyze "$(ROOT)/bin/xanalyze"
-	install -D -t "$(ROOT)/lib/xanalyze" $(AGENTS)
+	$(if $(AGENTS),install -D -t "$(ROOT)/lib/xanalyze" $(AGENTS))
 	install -D -m 644 -t "$(ROOT)/share/man/man1" build/manual/*.1
 	install -D -m 644 build/manual/completion.bash "$(ROOT)/$(BASH_DIR)/xanalyze"
 	install -D -m 644 build/manual/completion.zsh "$(ROOT)/$(ZSH_DIR)/_xanalyze"
@@ -31,8 +31,14 @@ deb: build/xanalyze $(AGENTS) $(MANUAL)
 	@umask 022 && $(MAKE) -s install DESTDIR=build/deb/debian/xanalyze PREFIX=/usr
 	@toolchain/build-deb build/deb $(VERSION) $(DEB)
 
+BUNDLED := musl lz4 libunwind
+TAR := tar --sort=name --owner=0 --group=0 --numeric-owner
+
+# With the sources of what is built here, the archive builds offline. toolchain/source looks for them.
 dist:
-	@mkdir -p build
-	tar -czf $(DIST) --transform 's,^,xanalyze-$(VERSION)/,S' --sort=name --owner=0 --group=0 --numeric-owner \
-		--exclude=__pycache__ --exclude=.pytest_cache \
-		Makefile README.md .ci .clang-format .clang-tidy .flake8 .gitignore arch common docs host qemu-tests target toolchain
+	@rm -rf build/dist && mkdir -p build/dist/toolchain/sources
+	@for name in $(BUNDLED); do source=$$(toolchain/source $$name) && $(TAR) -C "$$source" --exclude=.pc --exclude=.git \
+		--transform "s,^[.],$$name,S" -czf build/dist/toolchain/sources/$$name.tar.gz . || exit; done
+	$(TAR) -czf $(DIST) --transform 's,^,xanalyze-$(VERSION)/,S' --exclude=__pycache__ --exclude=.pytest_cache \
+		Makefile README.md .ci .clang-format .clang-tidy .flake8 .gitignore arch common docs host qemu-tests target \
+		$(filter-out toolchain/sources,$(wildcard toolchain/*)) -C build/dist toolchain/sources

@@ -10,19 +10,23 @@ PYTHON_FILES = $(sort $(call find_sources,-name '*.py') $(call scripts_run_by,py
 JAVASCRIPT_FILES := $(wildcard host/*/assets/*.js)
 TYPED_PYTHON_FILES = $(foreach file,$(PYTHON_FILES),$(if $(filter test_%,$(notdir $(file))),,$(file)))
 
+# Each version lays code out a little differently. Debian 12 and 13 both have this one.
+CLANG_FORMAT := clang-format-19
+
 TIDY_STAMPS := $(patsubst %,build/lint/%.ok,$(filter %.c,$(C_FILES)))
-TIDY_FLAGS = $(HOST_FLAGS)
+TIDY_FLAGS = $(HOST_FLAGS) $(call library_flags,$(LIBRARIES))
 # The analyzer's default of 225,000 states a function costs minutes over the whole tree.
 TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=10000
 
-FIRST_ARCH := $(firstword $(ARCHES))
+FIRST_ARCH := $(firstword $(ALL_ARCHES))
 LIBUNWIND_STAMPS := $(patsubst %,build/lint/%.ok,$(ADAPTER) toolchain/libunwind_remote.c)
-$(LIBUNWIND_STAMPS): TIDY_FLAGS += $(call adapter_flags,$(FIRST_ARCH))
-$(LIBUNWIND_STAMPS): $(call libunwind_library,$(FIRST_ARCH))
-$(foreach arch,$(ARCHES),$(eval \
+$(LIBUNWIND_STAMPS): TIDY_FLAGS += $(call adapter_flags,$(LIBUNWIND_DIR),$(FIRST_ARCH))
+$(LIBUNWIND_STAMPS): $(call libunwind_library,$(LIBUNWIND_DIR),$(FIRST_ARCH))
+$(foreach arch,$(ALL_ARCHES),$(eval \
 	build/lint/arch/$(arch)/agent.c.ok build/lint/arch/$(arch)/check.c.ok: TIDY_FLAGS += --target=$($(arch)_TRIPLET)))
 
-$(TIDY_STAMPS): build/lint/%.ok: % .clang-tidy $(call setting,lint-flags,$(HOST_FLAGS) $(TIDY_BUDGET)) | check-test-packages
+$(TIDY_STAMPS): build/lint/%.ok: % .clang-tidy $(LIBRARIES)/libs \
+		$(call setting,lint-flags,$(HOST_FLAGS) $(TIDY_BUDGET)) | check-test-packages
 	$(call step,TIDY) clang $(TIDY_FLAGS) -MM -MP -MT $@ -MF $@.d $<
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(TIDY_BUDGET) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
@@ -36,16 +40,17 @@ $(LINTERS): | check-test-packages
 lint-tidy: $(TIDY_STAMPS)
 
 lint-format:
-	@clang-format --dry-run --Werror $(C_FILES)
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 
 lint-includes:
 	@$(PYTHON) toolchain/check_includes.py
 
 # Any of a program's headers can be included together. Each port has headers of its own with the same names.
 SHARED_HEADERS := $(wildcard common/*.h common/format/*.h) arch/registers.h
-headers_compile = printf '\043include "%s"\n' $(SHARED_HEADERS) $(1) | $(CC) $(HOST_FLAGS) -fsyntax-only -xc -
+headers_compile = printf '\043include "%s"\n' $(SHARED_HEADERS) $(1) | \
+	$(CC) $(TIDY_FLAGS) -fsyntax-only -xc -
 
-lint-headers:
+lint-headers: $(LIBRARIES)/libs
 	@$(PYTHON) -B toolchain/check_tags.py
 	@$(call headers_compile,$(wildcard arch/*.h host/*/*.h))
 	@$(call headers_compile,$(wildcard target/*.h target/*/*.h))
@@ -72,4 +77,4 @@ build/lint/javascript.ok: $(JAVASCRIPT_FILES) toolchain/eslint.json | check-test
 lint-javascript: build/lint/javascript.ok
 
 format:
-	@clang-format -i $(C_FILES)
+	@$(CLANG_FORMAT) -i $(C_FILES)

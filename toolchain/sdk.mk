@@ -6,8 +6,8 @@ CFLAGS ?= -O2 -g
 SDK_FLAGS := $(filter-out $(WARNINGS),$(BASE_FLAGS)) -Wall -ffunction-sections -fdata-sections
 SDK_LZ4 := $(if $(LZ4_DIR),-isystem $(LZ4_DIR) $(LZ4_DIR)/lz4.c,-llz4)
 
-ifneq ($(words $(ARCH)) $(filter $(ARCHES),$(ARCH)),1 $(or $(ARCH),none))
-$(error give ARCH=NAME, one of: $(ARCHES))
+ifneq ($(words $(ARCH)) $(filter $(ALL_ARCHES),$(ARCH)),1 $(or $(ARCH),none))
+$(error give ARCH=NAME, one of: $(ALL_ARCHES))
 endif
 
 .PHONY: agent $(SDK_AGENT)

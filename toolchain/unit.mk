@@ -16,7 +16,7 @@ build/asan/libhost.a build/asan/libtarget.a:
 
 # What the test at $(1) links: its folder's other files, the agents that the architecture tables hold, a library.
 unit_support = $(patsubst %.c,build/asan/%.o,$(filter-out $(dir $(1))test_% $(dir $(1))fuzz%,$(wildcard $(dir $(1))*.c)))
-unit_agents = $(if $(filter host/% arch/%,$(1)),$(EMBEDDED_AGENTS))
+unit_agents = $(if $(filter host/% arch/%,$(1)),$(asan_AGENTS))
 unit_library = build/asan/lib$(if $(filter target/%,$(1)),target,host).a
 unit_inputs = $(call unit_support,$(1)) $(call unit_agents,$(1)) $(call unit_library,$(1))
 
@@ -26,7 +26,7 @@ $(UNIT_PROGRAMS): build/unit/%: build/asan/%.o $$(call unit_inputs,$$*)
 # Programs that the board tests run on this machine. They may use both halves of the product.
 TEST_TOOLS := $(patsubst qemu-tests/tools/%.c,build/tools/%,$(wildcard qemu-tests/tools/*.c))
 
-$(TEST_TOOLS): build/tools/%: build/asan/qemu-tests/tools/%.o $(EMBEDDED_AGENTS) build/asan/libtarget.a \
+$(TEST_TOOLS): build/tools/%: build/asan/qemu-tests/tools/%.o $(asan_AGENTS) build/asan/libtarget.a \
 		build/asan/libhost.a
 	$(call step,LD) $(CC) $(SANITIZER_FLAGS) $(LDFLAGS) $^ $(HOST_LIBS) -o $@
 

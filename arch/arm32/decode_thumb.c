@@ -110,7 +110,7 @@ static struct instruction decode_high_registers(struct cursor code, uint32_t hal
 static struct instruction decode_if_then(uint32_t first, uint32_t mask)
 {
 	struct instruction out = { .next_conditions = arm_condition(first) };
-	for (unsigned i = 1; mask & 7; i++, mask = mask << 1 & 15)
+	for (unsigned i = 1; i < 4 && mask & 7; i++, mask = mask << 1 & 15)
 		out.next_conditions |= (uint32_t)arm_condition((first & ~1U) | mask >> 3) << 8 * i;
 	return out;
 }

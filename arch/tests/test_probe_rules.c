@@ -51,8 +51,8 @@ static void test_x86(void **state)
 #define RET 0xd65f03c0
 #define LDXR 0x885f7c20
 #define STXR 0x88027c20
-#define BRANCH(distance) (0x14000000 | ((uint32_t)(distance)&0x3ffffff))
-#define BRANCH_IF(distance) (0x54000001 | ((uint32_t)(distance)&0x7ffff) << 5)
+#define BRANCH(distance) (0x14000000 | ((uint32_t)(distance) & 0x3ffffff))
+#define BRANCH_IF(distance) (0x54000001 | ((uint32_t)(distance) & 0x7ffff) << 5)
 
 static void test_arm64(void **state)
 {

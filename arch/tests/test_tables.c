@@ -133,10 +133,7 @@ static void test_every_port_is_whole(void **state)
 static void test_a_table_that_is_left_out_is_named(void **state)
 {
 	(void)state;
-#define MEMBER(name)                                                                                         \
-	{                                                                                                    \
-#name, offsetof(struct arch, name)                                                           \
-	}
+#define MEMBER(name) { #name, offsetof(struct arch, name) }
 	static const struct {
 		const char *name;
 		size_t offset;

@@ -1,10 +1,10 @@
 #include "host/binary/demangle.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 
 #include "host/base/alloc.h"
+#include "host/binary/demangler.h"
 
 /* Where ".WORD" is one of the name's dotted parts; or NULL. */
 static const char *find_suffix(const char *name, const char *word)

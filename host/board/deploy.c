@@ -162,7 +162,8 @@ static char *md5_of_agents(void)
 	for (const struct arch *const *arch = arch_list; *arch; arch++) {
 		char md5[MD5_DIGEST_STRING_LENGTH];
 		size_t size = (size_t)((*arch)->agent_end - (*arch)->agent_start);
-		buffer_printf(&sums, " %s ", MD5Data((*arch)->agent_start, size, md5));
+		if (size)
+			buffer_printf(&sums, " %s ", MD5Data((*arch)->agent_start, size, md5));
 	}
 	return must_strdup(buffer_text(&sums));
 }
@@ -187,6 +188,11 @@ bool deploy_agent(struct transport *transport, const char *agent_dir, struct dep
 	if (!out->arch)
 		return unknown_machine(transport, machine ? machine : "", err);
 	size_t size = (size_t)(out->arch->agent_end - out->arch->agent_start);
+	if (!size)
+		return error_set(err,
+		                 "%s is an %s board, and this xanalyze was built without the agent for that; "
+		                 "install a compiler for %s and build it again, with %s in any ARCHES",
+		                 transport->board_name, out->arch->name, out->arch->name, out->arch->name);
 	out->checksum = fnv_update(FNV_START, out->arch->agent_start, size);
 	AUTO_FREE char *checksum = must_asprintf("%016" PRIx64, out->checksum);
 

@@ -16,8 +16,10 @@ enum category {
 	CATEGORY_TRACEPOINT,
 	CATEGORY_SCHEDULE,
 	CATEGORY_FIRST_STATE, /* One for each enum span_state. */
-	CATEGORY_COUNT = CATEGORY_FIRST_STATE + SPAN_STATE_COUNT,
+	CATEGORY_COUNT = CATEGORY_FIRST_STATE + (int)SPAN_STATE_COUNT,
 };
+
+#define STATE_CATEGORY(state) ((enum category)(CATEGORY_FIRST_STATE + (int)(state)))
 
 static const struct {
 	const char *name, *color;
@@ -29,13 +31,13 @@ static const struct {
 	[CATEGORY_PROBE] = { "Probe", "blue" },
 	[CATEGORY_TRACEPOINT] = { "Tracepoint", "purple" },
 	[CATEGORY_SCHEDULE] = { "Schedule", "lightblue" },
-	[CATEGORY_FIRST_STATE + SPAN_RUNNING] = { "Running", "green" },
-	[CATEGORY_FIRST_STATE + SPAN_RUNNABLE] = { "Runnable", "yellow" },
-	[CATEGORY_FIRST_STATE + SPAN_LOCK] = { "Lock", "red" },
-	[CATEGORY_FIRST_STATE + SPAN_SLEEP] = { "Sleep", "lightblue" },
-	[CATEGORY_FIRST_STATE + SPAN_IO] = { "I/O", "blue" },
-	[CATEGORY_FIRST_STATE + SPAN_OTHER] = { "Other wait", "brown" },
-	[CATEGORY_FIRST_STATE + SPAN_UNKNOWN] = { "Unknown", "magenta" },
+	[STATE_CATEGORY(SPAN_RUNNING)] = { "Running", "green" },
+	[STATE_CATEGORY(SPAN_RUNNABLE)] = { "Runnable", "yellow" },
+	[STATE_CATEGORY(SPAN_LOCK)] = { "Lock", "red" },
+	[STATE_CATEGORY(SPAN_SLEEP)] = { "Sleep", "lightblue" },
+	[STATE_CATEGORY(SPAN_IO)] = { "I/O", "blue" },
+	[STATE_CATEGORY(SPAN_OTHER)] = { "Other wait", "brown" },
+	[STATE_CATEGORY(SPAN_UNKNOWN)] = { "Unknown", "magenta" },
 };
 
 /* Each thread has tables of its own. */
@@ -259,8 +261,7 @@ static void write_spans(struct thread_writer *writer)
 	AUTO_BUFFER struct buffer text = { 0 };
 	vec_for_each(span, &writer->thread->spans) {
 		enum span_state state = span->whole->state;
-		begin_marker(writer, &(struct firefox_marker){ span_state_name(state),
-		                                               (enum category)(CATEGORY_FIRST_STATE + state),
+		begin_marker(writer, &(struct firefox_marker){ span_state_name(state), STATE_CATEGORY(state),
 		                                               span->start, span->end - span->start, true,
 		                                               span->stack });
 		json_string(writer->json, "state", span_state_name(state));

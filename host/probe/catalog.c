@@ -1,10 +1,10 @@
 #include "host/probe/catalog.h"
 
 #include <fnmatch.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 
 #include "host/binary/demangle.h"
+#include "host/binary/demangler.h"
 #include "host/probe/name_pattern.h"
 
 #define MAX_IMPLEMENTATIONS_SHOWN 8

@@ -11,7 +11,7 @@ struct server {
 /* NULL if there are none. */
 const char *server_urls(void);
 /*
- * Gives a file in libdebuginfod's own cache, which has yet to be checked. After any error but
+ * Gives a file in the client's own cache, which has yet to be checked. After any error but
  * ERROR_NOT_FOUND it asks no more, so that a dead server delays a command only once.
  */
 bool server_fetch(struct server *server, const struct wanted_file *wanted, struct stored_file *out,

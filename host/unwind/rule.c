@@ -28,7 +28,7 @@ struct rule *rule_shrink(struct rule *rule)
 		rule->is_plain &=
 			is_saved_by_cfa(recipe) && recipe->target != rule->sp && recipe->offset <= 0;
 		rule->saved |= BIT(recipe->target);
-		rule->depth = MAX_OF(rule->depth, (uint64_t) - (int64_t)recipe->offset);
+		rule->depth = MAX_OF(rule->depth, (uint64_t)-(int64_t)recipe->offset);
 	}
 	return must_reallocarray(rule, 1, sizeof(*rule) + rule->count * sizeof(struct recipe));
 }

@@ -15,6 +15,7 @@ class BoardSpec:
     network_device: str
     console: str
     modules: tuple[str, ...] = ("virtio_mmio", "virtio_pci", "virtio_net", "overlay")
+    kernel_suite: str = "bookworm"  # The same on every workstation. Later suites have no i386 kernel.
     probe_flags: tuple[str, ...] = ()  # What a program must be compiled with to take probes.
     # One CPU, whose clock advances 1 ns an instruction: its times do not depend on this machine's load.
     counts_instructions: bool = False
@@ -43,7 +44,8 @@ BOARDS = {spec.name: spec for spec in (
     _ARM64,
     replace(_ARM64, name="arm64-pauth", cpu="max,pauth-impdef=on,sve=off"),
     # A later kernel, with 16 KiB pages.
-    replace(_ARM64, name="arm64-16k", kernel_package="linux-image-6.12-arm64-16k", cpu="neoverse-n1"),
+    replace(_ARM64, name="arm64-16k", kernel_package="linux-image-arm64-16k", kernel_suite="trixie",
+            cpu="neoverse-n1"),
     BoardSpec(name="arm32", arch="arm32", kernel_package="linux-image-armmp",
               qemu="qemu-system-arm -M virt,highmem=off", cpu="cortex-a15",
               network_device="virtio-net-device", console="ttyAMA0", probe_flags=("-marm",)),

@@ -9,12 +9,13 @@ from pathlib import Path
 from .cache import CACHE, build_once, digest
 from .catalog import BoardSpec
 from .process import run_tool
+from .toolchain import default_suite
 
 _PACKAGES = (
     "busybox-static",
     "dropbear-bin", "libcrypt1", "libgmp10", "libtomcrypt1", "libtommath1", "zlib1g",
     "libc6", "libgcc-s1", "libstdc++6", "musl",
-    "sqlite3", "libreadline8", "libsqlite3-0", "libtinfo6",
+    "sqlite3", "libsqlite3-0", "libtinfo6",
 )
 _UNWANTED = ("usr/share", "usr/lib/*/gconv")
 _FILES = {
@@ -44,7 +45,13 @@ def _make_links_relative(root: Path) -> None:
 def userland(spec: BoardSpec) -> Path:
     """A folder with the board's files as `root/`, and as the archive `initramfs`."""
     def build(out: Path) -> None:
-        root = spec.toolchain.unpack("unpack", out / "root", *_PACKAGES)
+        readline = "libreadline8" if default_suite() == "bookworm" else "libreadline8t64"
+        root = spec.toolchain.unpack("unpack", out / "root", *_PACKAGES, readline)
+        (root / "etc").mkdir(exist_ok=True)
+        # From Debian 13 on, packages have these only under /usr.
+        for name in "bin", "sbin", "lib", "lib64":
+            if (root / "usr" / name).exists() and not (root / name).exists():
+                (root / name).symlink_to(f"usr/{name}")
         for pattern in _UNWANTED:
             for path in root.glob(pattern):
                 shutil.rmtree(path)
@@ -53,7 +60,7 @@ def userland(spec: BoardSpec) -> Path:
         _make_links_relative(root)
         (out / "initramfs").write_bytes(archive(root))
 
-    return build_once(CACHE / "boards" / f"userland-{spec.arch}-{digest(_RECIPE)}", build)
+    return build_once(CACHE / "boards" / f"userland-{default_suite()}-{spec.arch}-{digest(_RECIPE)}", build)
 
 
 def _copy_modules(wanted: tuple[str, ...], source: Path, destination: Path) -> None:
@@ -80,12 +87,14 @@ def _quick_to_boot(vmlinuz: bytes) -> bytes:
 def kernel(spec: BoardSpec) -> Path:
     """A folder with the `kernel`, its `config`, and an `initramfs` of the board's modules."""
     def build(out: Path) -> None:
-        package = spec.toolchain.unpack("unpack-meta", out / "package", spec.kernel_package)
+        package = spec.toolchain.unpack("unpack-meta", out / "package", spec.kernel_package,
+                                        suite=spec.kernel_suite)
         (out / "kernel").write_bytes(_quick_to_boot(next(package.glob("boot/vmlinuz-*")).read_bytes()))
         next(package.glob("boot/config-*")).rename(out / "config")
         modules = next(package.glob("**/lib/modules/*"))
-        _copy_modules(spec.modules, modules, out / "root/lib/modules" / modules.name)
+        _copy_modules(spec.modules, modules, out / "root/modules" / modules.name)
         (out / "initramfs").write_bytes(archive(out / "root"))
         shutil.rmtree(package)
 
-    return build_once(CACHE / "boards" / f"{spec.kernel_package}-{digest(_RECIPE, spec.modules)}", build)
+    key = digest(_RECIPE, spec.modules, spec.kernel_suite)
+    return build_once(CACHE / "boards" / f"{spec.kernel_package}-{key}", build)

@@ -20,6 +20,8 @@ ln -s fd/2 /dev/stderr
 chmod 755 /
 chmod 1777 /var/tmp
 
+# An initramfs that held /lib/modules would replace a /lib that is a link.
+mv /modules /lib/modules
 depmod
 for module in /lib/modules/*/*.ko; do
 	modprobe "$(basename "$module" .ko)"

@@ -74,7 +74,7 @@ class Xanalyze:
     kills what is still running at the end."""
 
     def __init__(self, directory: Path, board: Board | None = None, program: Path = PROGRAM) -> None:
-        self._program = program
+        self.program = program
         self.cwd = directory / "cwd"
         self.cache = directory / "cache"
         self.cwd.mkdir(parents=True)
@@ -85,7 +85,7 @@ class Xanalyze:
         self._started: list[Running] = []
 
     def start(self, *args: Argument, env: Mapping[str, str] | None = None, stdin: bytes = b"") -> Running:
-        running = Running([self._program, *args], self.cwd, {**self.env, **(env or {})}, stdin,
+        running = Running([self.program, *args], self.cwd, {**self.env, **(env or {})}, stdin,
                           self._logs / str(len(self._started)))
         self._started.append(running)
         return running

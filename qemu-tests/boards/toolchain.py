@@ -2,14 +2,26 @@
 
 import functools
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from .cache import CACHE, digest
+from .cache import CACHE, build_once, digest
 from .process import REPOSITORY, run_tool
 
 _SCRIPTS = REPOSITORY / "toolchain"
 _DOWNLOAD_DEADLINE = 1800
+
+
+@functools.cache
+def default_suite() -> str:
+    """The Debian suite of the boards' programs. Its glibc must be as new as the cross compilers'."""
+    return run_tool(_SCRIPTS / "debian", "suite").decode().strip()
+
+
+def source_of(library: str) -> Path:
+    """The folder from which the build takes musl, lz4 or libunwind."""
+    return Path(run_tool(_SCRIPTS / "source", library, timeout=_DOWNLOAD_DEADLINE).decode().strip())
 
 
 @dataclass(frozen=True)
@@ -18,23 +30,40 @@ class Toolchain:
     triplet: str
     debian_arch: str
 
+    @property
+    def multiarch(self) -> str:
+        """The folder of its libraries and headers."""
+        return self.triplet.replace("i686", "i386")
+
     def tool(self, name: str) -> str:
         """The cross version of gcc, objdump, strip and so on."""
         return f"{self.triplet}-{name}"
 
     def musl_sysroot(self) -> Path:
-        sysroot = CACHE / "musl-1" / self.arch
-        run_tool(_SCRIPTS / "build-musl-sysroot", sysroot, self.debian_arch, timeout=_DOWNLOAD_DEADLINE)
-        return sysroot
+        """The board's own musl and the kernel's headers, as `include/` and `lib/`, for -isystem and -B."""
+        def build(out: Path) -> None:
+            root = self.packages("musl", "musl-dev", "linux-libc-dev")
+            shutil.copytree(next(root.glob("usr/include/*-linux-musl*")), out / "include")
+            for name in "linux", "asm-generic", f"{self.multiarch}/asm":
+                shutil.copytree(root / "usr/include" / name, out / "include" / Path(name).name)
+            shutil.copytree(next(root.glob("usr/lib/*-linux-musl*")), out / "lib", symlinks=True)
+            libc = next(path for path in root.glob("**/*-linux-musl*/libc.so") if not path.is_symlink())
+            (out / "lib/libc.so").unlink(missing_ok=True)
+            shutil.copy(libc, out / "lib")
+            (out / "lib" / next(root.glob("**/lib/ld-musl-*")).name).symlink_to("libc.so")
 
-    def unpack(self, how: str, directory: Path, *packages: str) -> Path:
+        return build_once(CACHE / "boards" / f"musl-{default_suite()}-{self.arch}", build)
+
+    def unpack(self, how: str, directory: Path, *packages: str, suite: str | None = None) -> Path:
         """`how` is one of toolchain/debian's unpack commands."""
-        run_tool(_SCRIPTS / "debian", how, directory, self.debian_arch, *packages, timeout=_DOWNLOAD_DEADLINE)
+        run_tool(_SCRIPTS / "debian", "--suite", suite or default_suite(), how, directory, self.debian_arch,
+                 *packages, timeout=_DOWNLOAD_DEADLINE)
         return directory
 
     def packages(self, *names: str, dependencies: bool = False) -> Path:
         """A cached, read-only tree of these Debian packages."""
-        directory = CACHE / "packages" / f"{names[0]}-{self.debian_arch}-{digest(names, dependencies)}"
+        key = digest(names, dependencies, default_suite())
+        directory = CACHE / "packages" / f"{names[0]}-{self.debian_arch}-{key}"
         return self.unpack("unpack-closure" if dependencies else "unpack", directory, *names)
 
     def sdt_flags(self) -> list[str | Path]:

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from boards.compiler import PROGRAMS
-from boards.process import run_tool, tied_to_us, wait_until
+from boards.process import REPOSITORY, run_tool, tied_to_us, wait_until
 from boards.recording import info
 from boards.runner import PROGRAM, Xanalyze
 
@@ -240,7 +240,8 @@ def test_each_kind_of_dwarf_gives_the_same_frames(case, name):
 def test_compressed_sections_are_read(case, name, method):
     case.install(name)
     for dwo in (case.builds.folder / name).glob("*.dwo"):
-        put(dwo, case.tree / dwo.name)
+        case.builds.tool("objcopy", f"--compress-debug-sections={method}", dwo, case.tree / dwo.name)
+        assert (case.tree / dwo.name).stat().st_size < dwo.stat().st_size
     case.builds.tool("objcopy", f"--compress-debug-sections={method}", case.builds(name, "debug"),
                      case.tree / "x")
     assert (case.tree / "x").stat().st_size < case.builds(name, "debug").stat().st_size
@@ -432,7 +433,10 @@ def debuginfod(folder, scratch):
         server.wait()
 
 
-def test_debuginfod_supplies_binary_debug_and_dwz_files(case):
+@pytest.mark.parametrize("client", ["library", "debuginfod-find"])
+def test_debuginfod_supplies_binary_debug_and_dwz_files(case, client):
+    if client == "debuginfod-find":
+        case.xanalyze.program = REPOSITORY / "build/xanalyze-find"
     served = case.scratch / "served"
     run_dwz(case.builds, served, "/gone/app")
     for name in "plain", "id8":

@@ -15,10 +15,10 @@ from boards.toolchain import toolchain
 
 ARCHES = sorted(path.stem for path in (REPOSITORY / "toolchain/arch").glob("*.mk"))
 
-# The only ways in which llvm-symbolizer 14 may write a place differently.
+# The only ways in which llvm-symbolizer may write a place differently.
 LLVM_SPELLINGS = [
     (r"^(\./.+?/)\1", r"\1"),  # Where a unit's folder is relative, it says it twice.
-    (r"^\w+\.o:0$", "??:0"),  # For libgcc, which has no DWARF, it gives the object file's name.
+    (r"^[\w-]+\.o:0$", "??:0"),  # For libgcc, which has no DWARF, it gives the object file's name.
 ]
 
 Frame = collections.namedtuple("Frame", "name mangled place definition")
@@ -81,7 +81,7 @@ def differences(addresses, ours, theirs, symbols):
 @pytest.mark.parametrize("arch", ARCHES)
 def test_libc_has_llvm_symbolizers_frames_and_lines(tmp_path, arch):
     tree = toolchain(arch).packages("libc6", "libc6-dbg")
-    libc = next(tree.glob("lib/*/libc.so.6"))
+    libc = next(tree.rglob("libc.so.6"))
     build_id = re.search(r"Build ID: (\w+)", run_tool("readelf", "-n", libc).decode())[1]
     debug = tree / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
     symbols = function_symbols(debug)

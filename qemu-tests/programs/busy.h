@@ -15,6 +15,6 @@ static long long now_us(void)
 }
 
 #define busy_for_ms(ms)                                                                                      \
-	for (long long busy_until = now_us() + (ms)*1000LL; now_us() < busy_until;)                          \
+	for (long long busy_until = now_us() + (ms) * 1000LL; now_us() < busy_until;)                        \
 		for (unsigned busy_round = 0; busy_round < 50000; busy_round++)                              \
 	busy_sink += busy_round

@@ -38,6 +38,7 @@ CALLED void work(void)
 static void run_processes(int count)
 {
 	for (int i = 0; i < count; i++) {
+		// NOLINTNEXTLINE(bugprone-unsafe-functions)
 		pid_t child = vfork(); /* The same to the agent as fork, and far quicker to emulate. */
 		if (!child) {
 			work();

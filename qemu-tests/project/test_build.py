@@ -1,12 +1,15 @@
 """The build's own checks can fail, and the agents are fit for any board."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 
 from boards.catalog import BOARDS
-from boards.process import REPOSITORY, run_tool
+from boards.packaging import path_without, users_environment
+from boards.process import REPOSITORY, Result, run_tool
+from boards.toolchain import source_of
 
 
 @pytest.mark.parametrize("source, header, allowed", [
@@ -81,6 +84,64 @@ def test_missing_package_is_named():
                           capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
     assert done.stderr.endswith("--no-install-recommends xanalyze-no-such-package\n")
+
+
+@pytest.fixture
+def make(tmp_path):
+    """Runs make on these sources, with a build folder of its own."""
+    (tmp_path / "sources").mkdir()
+    for name in "Makefile", "arch", "common", "host", "target", "toolchain":
+        (tmp_path / "sources" / name).symlink_to(REPOSITORY / name)
+
+    def run(*args, status=0, hidden=None):
+        path = {"PATH": path_without(tmp_path / "bin", hidden)} if hidden else {}
+        done = subprocess.run(["make", *args], cwd=tmp_path / "sources", env={**users_environment(), **path},
+                              capture_output=True, timeout=300)
+        return Result(f"make {args}", done.returncode, done.stdout, done.stderr).expect(status)
+
+    return run
+
+
+@pytest.mark.parametrize("goal, is_strict", [("all", False), ("deb", False), ("unit", True)])
+def test_a_warning_is_an_error_only_in_our_own_checks(make, goal, is_strict):
+    compiled = [line for line in make("-n", goal).stdout.splitlines() if "-Wconversion" in line]
+    assert {"-Werror" in line for line in compiled} == {is_strict}
+
+
+def test_arches_picks_the_agents_and_one_with_no_compiler_is_left_out(make):
+    planned = make("-n", "ARCHES=x86_32, arm64", hidden="aarch64-.*").stdout
+    assert set(re.findall(r"-o build/xagent-(\w+)", planned)) == {"x86_32"}
+    assert re.findall(r"Left out the (\w+) agent", planned) == ["arm64"]
+
+
+@pytest.mark.parametrize("args, hidden, text", [
+    (["ARCHES=mips"], None, "ARCHES takes one or more of: arm32 arm64"),
+    (["arm64_CC=i686-linux-gnu-gcc"], None, '"i686-linux-gnu-gcc" is not a compiler for arm64'),
+    (["build/lz4/lz4.c", "LZ4_SOURCE=nowhere"], None, "LZ4_SOURCE: there is no folder or archive nowhere"),
+    (["build/lz4/lz4.c", "LZ4_SOURCE=host"], None, "is not the source of lz4: it has no lib/lz4.c"),
+    (["build/lz4/lz4.c", "LZ4_SOURCE=Makefile"], None, "is neither a folder nor a tar archive"),
+    (["build/libraries/libs"], "pkg-?conf.*", "The build needs these programs: pkg-config"),
+])
+def test_a_wrong_setting_or_missing_tool_is_named(make, args, hidden, text):
+    assert text in make(*args, hidden=hidden, status=2).stderr
+
+
+def test_a_library_that_does_not_compile_is_named(make, tmp_path):
+    (tmp_path / "zstd.h").write_text("#error too old\n")
+    refusal = make("build/libraries/libs", f"CPPFLAGS=-I{tmp_path}", status=2).stderr
+    assert "are missing, or too old: libzstd\n" in refusal
+
+
+@pytest.mark.parametrize("kind", ["folder", "archive"])
+def test_without_apt_a_setting_names_a_source(make, kind, tmp_path):
+    (tmp_path / "lz4 1.0/lib").mkdir(parents=True)
+    for name in "lz4.c", "lz4.h":
+        text = (source_of("lz4") / "lib" / name).read_text()
+        (tmp_path / "lz4 1.0/lib" / name).write_text(text + "/* ours */")
+    run_tool("tar", "-cf", "lz4.tar", "lz4 1.0", cwd=tmp_path)
+    make("build/lz4/lz4.c", f"LZ4_SOURCE={tmp_path}/{'lz4 1.0' if kind == 'folder' else 'lz4.tar'}",
+         f"XANALYZE_BUILD_CACHE={tmp_path}/cache", hidden="(apt|dpkg).*")
+    assert (tmp_path / "sources/build/lz4/lz4.c").read_text().endswith("/* ours */")
 
 
 @pytest.mark.parametrize("arch", sorted({spec.arch for spec in BOARDS.values()}))

@@ -11,15 +11,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from boards.cache import CACHE
+from boards.packaging import source_archive, unpacked, users_environment
 from boards.process import REPOSITORY, Result, run_tool, wait_until
 from boards.recording import folded
 from boards.runner import Xanalyze
+from boards.toolchain import source_of
 
 # One worker has them all, so the sources are built once.
 pytestmark = [pytest.mark.slow, pytest.mark.boards("arm64"), pytest.mark.xdist_group("arm64")]
 
-LZ4_DIR = CACHE / "source/lz4/lib"
+LZ4_DIR = "{lz4}/lib"
 ARCHES = sorted(path.stem for path in (REPOSITORY / "toolchain/arch").glob("*.mk"))
 
 
@@ -35,8 +36,9 @@ def make(folder, *args, status=0, without=(), **settings):
     for name in without:
         (stubs / name).write_text(f"#!/bin/sh\necho {name} >>{stubs}/called\nexit 127\n")
         (stubs / name).chmod(0o755)
-    env = {name: value for name, value in os.environ.items() if not re.match("MAKE|MFLAGS|SUDO_", name)}
-    done = subprocess.run(["make", *map(str, args)], cwd=folder, capture_output=True, timeout=1800,
+    env = users_environment()
+    words = [str(arg).replace("{lz4}", str(source_of("lz4"))) for arg in args]
+    done = subprocess.run(["make", *words], cwd=folder, capture_output=True, timeout=1800,
                           env={**env, "PATH": f"{stubs}:{env['PATH']}", **settings})
     assert not (stubs / "called").exists()
     return Result(f"make {args}", done.returncode, done.stdout, done.stderr).expect(status)
@@ -46,14 +48,9 @@ def files_in(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
-def unpacked(archive, folder):
-    run_tool("tar", "-xf", archive, "-C", folder)
-    return folder / archive.name.removesuffix(".tar.gz")
-
-
 @pytest.fixture(scope="module")
 def archive():
-    return REPOSITORY / re.search(r"build/\S+\.tar\.gz", text_of("make", "dist", cwd=REPOSITORY))[0]
+    return source_archive()
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +61,7 @@ def shipped(archive, tmp_path_factory):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
     for args in ["init"], ["add", "."], ["commit", "-m", "Import"], ["clone", origin.as_uri(), clone]:
         run_tool(*git, *args, cwd=origin)
-    shutil.copytree(CACHE / "libunwind-1", top / "prebuilt", symlinks=True)
+    shutil.copytree(REPOSITORY / "build/libunwind", top / "prebuilt", symlinks=True)
     settings = ["CFLAGS=-O0", f"LIBUNWIND_DIR={top}/prebuilt"]
     log = make(clone, "install", "V=1", f"PREFIX={top}/prefix", *settings, without=["git"]).stdout
     make(clone, "deb", *settings, without=["git", "fakeroot", "sudo"])
@@ -134,7 +131,7 @@ def test_install_and_uninstall(shipped, helps):
 def test_libunwind_dir_is_what_gets_linked(shipped):
     libraries = set(re.findall(r"(\S+)/(\w+)/lib/libunwind-\w+\.a", shipped.log))
     assert libraries == {(f"{shipped.top}/prebuilt", arch) for arch in ARCHES}
-    assert str(CACHE / "libunwind") not in shipped.log
+    assert not re.search(r"BUILD +libunwind|build/libunwind", shipped.log)
 
 
 def test_the_package_names_what_it_needs_and_holds(shipped):
@@ -142,7 +139,7 @@ def test_the_package_names_what_it_needs_and_holds(shipped):
     dynamic = text_of("objdump", "-p", shipped.usr / "bin/xanalyze")
     owners = {text_of("dpkg-query", "-S", f"*/{os.uname().machine}-linux-gnu/{library}").partition(":")[0]
               for library in re.findall(r"NEEDED\s+(\S+)", dynamic)}
-    assert "libdw1" in owners and depends == owners | {"openssh-client"}
+    assert {"libdw1", "libdw1t64"} & owners and depends == owners | {"openssh-client"}
     for line in text_of("dpkg-deb", "-c", shipped.deb).splitlines():
         assert re.match(r"(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--) root/root ", line)
     notices = (shipped.usr / "share/doc/xanalyze/copyright").read_text()
@@ -156,7 +153,8 @@ def test_the_archive_has_the_sources_and_nothing_built(archive):
         members = [member for member in opened if not member.isdir()]
     assert {member.name.partition("/")[0] for member in members} == {archive.name.removesuffix(".tar.gz")}
     names = {member.name.partition("/")[2] for member in members}
-    assert {"Makefile", "README.md", ".ci/run", "target/main.c", "docs/flame.png"} <= names
+    assert {"Makefile", "README.md", ".ci/run", "target/main.c", "docs/flame.png",
+            *(f"toolchain/sources/{name}.tar.gz" for name in ("musl", "lz4", "libunwind"))} <= names
     assert not [name for name in names if re.search(r"^build/|^\.git/|\.(o|pyc)$", name)]
     if (REPOSITORY / ".git").exists():
         assert set(text_of("git", "ls-files", cwd=REPOSITORY).splitlines()) <= names

@@ -285,6 +285,8 @@ class LocalPerf:
     def record(self, name, *options, rounds=3, program=None):
         """A name that starts with "pipe" gets that form."""
         is_pipe = name.startswith("pipe")
+        if os.geteuid():  # Newer kernels refuse it the kernel's part of a call chain, rather than omit that.
+            options = ("--all-user", "--user-callchains", *options)
         output = self("record", "--no-bpf-event", "-o", "-" if is_pipe else name, *options, "--",
                       program or self.program, rounds)
         if is_pipe:

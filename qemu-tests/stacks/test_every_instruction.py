@@ -92,7 +92,9 @@ def check_build(board, board_dir, compile, check_steps):
 def arm32_libraries(board):
     """Only an arm64 kernel can single-step an arm32 program, so that board borrows arm32's libraries."""
     root = image.userland(BOARDS["arm32"]) / "root"
-    paths = ["lib/ld-linux-armhf.so.3", "lib/arm-linux-gnueabihf", "usr/lib/arm-linux-gnueabihf"]
+    paths = ["lib/ld-linux-armhf.so.3", "lib/arm-linux-gnueabihf"]
+    if not (root / "lib").is_symlink():
+        paths.append("usr/lib/arm-linux-gnueabihf")
     board.run("tar -x -C /", stdin=run_tool("tar", "-c", "-C", root, *paths))
     yield root
     board.run(["rm", "-rf", *(f"/{path}" for path in paths)])

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import lz4.block  # type: ignore[import]
+# mypy: disable-error-code=import
+import lz4.block
 
 from xrec.samples import Sample, SampleReader
 

@@ -20,7 +20,7 @@ static int load(const uint8_t *instructions, size_t size, uint32_t flags, char *
 	attr.insn_cnt = (uint32_t)(size / sizeof(struct bpf_insn));
 	attr.insns = (uintptr_t)instructions;
 	/* The helper that reads user memory asks for such a licence. */
-	attr.license = (uintptr_t) "Dual MIT/GPL";
+	attr.license = (uintptr_t)"Dual MIT/GPL";
 	attr.kern_version = kernel_version(); /* Required before Linux 5.0. */
 	attr.log_buf = (uintptr_t)log;
 	attr.log_size = log ? VERIFIER_LOG_SIZE : 0;

@@ -1,4 +1,6 @@
 arm32_TRIPLET := arm-linux-gnueabihf
+arm32_COMPILERS := arm-linux-gnueabihf-gcc arm-none-linux-gnueabihf-gcc arm-linux-gnueabi-gcc arm-linux-gnu-gcc gcc
+arm32_MACRO := __ARM_EABI__
 arm32_DEBIAN_ARCH := armhf
 arm32_LIBUNWIND := arm
 arm32_AGENT_FLAGS := -mthumb

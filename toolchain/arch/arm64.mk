@@ -1,4 +1,6 @@
 arm64_TRIPLET := aarch64-linux-gnu
+arm64_COMPILERS := aarch64-linux-gnu-gcc aarch64-none-linux-gnu-gcc aarch64-suse-linux-gcc gcc
+arm64_MACRO := __aarch64__
 arm64_DEBIAN_ARCH := arm64
 arm64_LIBUNWIND := aarch64
 # Kernels may use pages of 4, 16 or 64 KiB.

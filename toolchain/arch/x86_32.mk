@@ -1,4 +1,6 @@
 x86_32_TRIPLET := i686-linux-gnu
+x86_32_COMPILERS := i686-linux-gnu-gcc 'gcc -m32'
+x86_32_MACRO := __i386__
 x86_32_DEBIAN_ARCH := i386
 x86_32_LIBUNWIND := x86
 # Nothing here or in musl uses SSE, so calls need not pad the stack to 16 bytes.

@@ -78,5 +78,6 @@ def _agent(program: Program, usage: str) -> str:
 
 def man_pages(program: Program, agent_usage: str) -> dict[str, str]:
     """By file name."""
-    return {"xanalyze.1": _overview(program), "xagent.1": _agent(program, agent_usage),
+    return {"xanalyze.1": _overview(program),
+            **({"xagent.1": _agent(program, agent_usage)} if agent_usage else {}),
             **{f"xanalyze-{each.name}.1": _command(each, program.version) for each in program.commands}}

@@ -9,18 +9,9 @@
 
 #include "host/unwind/expression.h"
 
-#define OP(name)                                                                                             \
-	{                                                                                                    \
-		.atom = DW_OP_##name                                                                         \
-	}
-#define WITH(name, value)                                                                                    \
-	{                                                                                                    \
-		.atom = DW_OP_##name, .number = (uint64_t)(value)                                            \
-	}
-#define AT(name, value, place)                                                                               \
-	{                                                                                                    \
-		.atom = DW_OP_##name, .number = (uint64_t)(value), .offset = (place)                         \
-	}
+#define OP(name) { .atom = DW_OP_##name }
+#define WITH(name, value) { .atom = DW_OP_##name, .number = (uint64_t)(value) }
+#define AT(name, value, place) { .atom = DW_OP_##name, .number = (uint64_t)(value), .offset = (place) }
 
 static void test_expressions(void **state)
 {
