@@ -80,8 +80,14 @@ def test_fail_above_is_exact(run):
     rows = functions(run, "--fail-above", "20%", "before", "after", status=1)
     assert rows["parse"]["fails"] and not rows["render"]["fails"]
     growth = max(rows["parse"][kind]["change_percent"] for kind in ("self", "total"))
-    run("diff", "--fail-above", f"{growth - 0.01:.3f}", "before", "after", status=1)
-    run("diff", "--fail-above", f"{growth + 0.01:.3f}", "before", "after")
+    for limit, fails in (growth - 0.01, True), (growth + 0.01, False):
+        result = run("diff", "--json", "--fail-above", f"{limit:.3f}", "before", "after", status=None)
+        failing = {row["sym"]: row for row in json.loads(result.stdout)["functions"] if row["fails"]}
+        assert ("parse" in failing) == fails and result.returncode == bool(failing)
+        # What parse calls in the kernel may have grown more than it has.
+        for row in failing.values():
+            changes = [row[kind]["change_percent"] for kind in ("self", "total")]
+            assert None in changes or max(changes) > limit
     for pair in (("after", "before"), ("before", "before"), ("sparse", "before")):
         run("diff", "--fail-above", "0", *pair)
 
