@@ -7,8 +7,9 @@ HOST_FLAGS := $(BASE_FLAGS) -D'XANALYZE_ARCHES(X)=$(foreach arch,$(ALL_ARCHES),X
 	-fsigned-char -ffp-contract=off
 
 # A folder of libraries has the files `cflags` and `libs`. These two are for recipes, which run once it is made.
-library_flags = $(file <$(1)/cflags)
-library_links = -pthread -Wl,--as-needed $(file <$(1)/libs) -lm
+# make 4.3 at times keeps a file's last newline, hence the strip.
+library_flags = $(strip $(file <$(1)/cflags))
+library_links = -pthread -Wl,--as-needed $(strip $(file <$(1)/libs)) -lm
 LIBRARIES := build/libraries
 HOST_LIBS = $(call library_links,$(LIBRARIES))
 
