@@ -58,10 +58,11 @@ static bool is_another_copys(struct probed_file *file, const struct function_cop
 		if (function_origin(*function).addr == function_origin(call->die).addr)
 			innermost = function->addr;
 	vec_free(&functions);
-	return innermost != call->die.addr;
+	return innermost && innermost != call->die.addr;
 }
 
-/* Only the starts of its ranges count: further in, a mark may be that of a neighbouring call. */
+/* Only the starts of its ranges count, empty ones too: further in, a mark may be that of a neighbouring call.
+ */
 entry_list further_entries(struct probed_file *file, const struct function_copy *call)
 {
 	entry_list entries = { 0 };
@@ -73,8 +74,7 @@ entry_list further_entries(struct probed_file *file, const struct function_copy 
 		return entries;
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;)
-		if (start < end && has_entry_mark(lines, count, &die, start) &&
-		    !is_another_copys(file, call, start))
+		if (has_entry_mark(lines, count, &die, start) && !is_another_copys(file, call, start))
 			vec_push(&entries, start);
 	return entries;
 }
