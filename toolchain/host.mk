@@ -1,5 +1,9 @@
 # build/xanalyze, and build/xanalyze-asan: the same program under ASan and UBSan.
 
+ifneq ($(word 2,$(CACHE)),)
+$(error libunwind cannot be built in "$(CACHE)", which has a blank; name another folder with XANALYZE_BUILD_CACHE)
+endif
+
 CFLAGS ?= -O2 -g
 SANITIZER_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 # The last two keep results the same on every kind of workstation.

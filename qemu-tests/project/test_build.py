@@ -116,6 +116,7 @@ def test_arches_picks_the_agents_and_one_with_no_compiler_is_left_out(make):
 
 @pytest.mark.parametrize("args, hidden, text", [
     (["ARCHES=mips"], None, "ARCHES takes one or more of: arm32 arm64"),
+    (["XANALYZE_BUILD_CACHE=my cache"], None, 'cannot be built in "my cache", which has a blank'),
     (["arm64_CC=i686-linux-gnu-gcc"], None, '"i686-linux-gnu-gcc" is not a compiler for arm64'),
     (["build/lz4/lz4.c", "LZ4_SOURCE=nowhere"], None, "LZ4_SOURCE: there is no folder or archive nowhere"),
     (["build/lz4/lz4.c", "LZ4_SOURCE=host"], None, "is not the source of lz4: it has no lib/lz4.c"),

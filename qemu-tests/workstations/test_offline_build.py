@@ -16,7 +16,7 @@ from boards.runner import Xanalyze
 def built(tmp_path_factory):
     top = tmp_path_factory.mktemp("offline")
     sources = unpacked(source_archive(), top)
-    env = {**users_environment(), "XANALYZE_BUILD_CACHE": str(top / "empty cache"),
+    env = {**users_environment(), "XANALYZE_BUILD_CACHE": str(top / "empty-cache"),
            "PATH": path_without(top / "bin", r"(apt|dpkg|deb|arm-linux).*")}
     done = subprocess.run(["unshare", "--net", "make", "CC=clang", "ARCHES=arm64,arm32"], cwd=sources,
                           env=env, capture_output=True, timeout=3600)
