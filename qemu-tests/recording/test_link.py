@@ -1,7 +1,6 @@
 """The link runs by itself: nothing that holds up the host ends a recording, or loses any of it."""
 
 import contextlib
-import http.server
 import os
 import pty
 import re
@@ -17,6 +16,7 @@ import pytest
 
 from boards.crafted import nums
 from boards.mock import mock_board, says
+from boards.file_server import serving
 from boards.process import DEADLINE, tied_to_us, wait_until
 from boards.recording import FIXTURES, info
 from boards.runner import PROGRAM, Xanalyze
@@ -127,24 +127,17 @@ def slow_debuginfod(xanalyze, debug_file):
     end of that time."""
     has_answered = threading.Event()
 
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            is_first = not has_answered.is_set()
-            if is_first:
-                time.sleep(STALL_SECONDS)
-                has_answered.set()
-            body = debug_file.read_bytes() if debug_file and is_first else b""
-            self.send_response(200 if body else 404)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+    def body_for(path):
+        if has_answered.is_set():
+            return b""
+        time.sleep(STALL_SECONDS)
+        has_answered.set()
+        return debug_file.read_bytes() if debug_file else b""
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        xanalyze.env.update(DEBUGINFOD_URLS=f"http://127.0.0.1:{server.server_port}", no_proxy="127.0.0.1",
+    with serving(body_for) as url:
+        xanalyze.env.update(DEBUGINFOD_URLS=url, no_proxy="127.0.0.1",
                             DEBUGINFOD_CACHE_PATH=str(xanalyze.cache / "client"))
         yield has_answered
-        server.shutdown()
 
 
 def read_terminal(fd):

@@ -1,15 +1,13 @@
 """`make portable`: one file, which needs only ssh beside it."""
 
-import contextlib
-import http.server
 import os
 import re
 import shutil
-import threading
 
 import pytest
 
 from boards.catalog import BOARDS
+from boards.file_server import serving
 from boards.process import REPOSITORY, quote, run_tool, wait_until
 from boards.recording import FIXTURES
 from boards.runner import Xanalyze
@@ -82,30 +80,13 @@ def test_top_draws_and_ends(workstation, board, board_dir, compile, tmp_path):
         run_tool(*tmux, "kill-server")
 
 
-@contextlib.contextmanager
-def serving(debug_file):
-    """Answers as debuginfod would, with that one file. Gives the URL."""
-    build_id = re.search(r"Build ID: (\w+)", run_tool("readelf", "-n", debug_file).decode())[1]
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            body = debug_file.read_bytes() if self.path == f"/buildid/{build_id}/debuginfo" else b""
-            self.send_response(200 if body else 404)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
 @pytest.mark.boards("arm64")
 def test_debuginfod_is_asked_wherever_there_is_a_client(workstation, board, board_dir, demo):
     remote = board.push(demo, f"{board_dir}/demo")
     workstation.run(["xanalyze", "record", "--board", board.dest, "--", remote])
-    with serving(demo.unstripped) as url:
+    build_id = re.search(r"Build ID: (\w+)", run_tool("readelf", "-n", demo.unstripped).decode())[1]
+    files = {f"/buildid/{build_id}/debuginfo": demo.unstripped.read_bytes()}
+    with serving(lambda path: files.get(path, b"")) as url:
         read = workstation.run("xanalyze export --format folded", {"DEBUGINFOD_URLS": url})
     if workstation.root.name == "busybox":
         assert read.stderr.count("debuginfod-find, which is not installed") == 1
