@@ -32,24 +32,26 @@ include toolchain/install.mk
 endif
 
 PYTEST = $(PYTHON) -m pytest qemu-tests --numprocesses auto --maxprocesses 4 --dist loadgroup $(PYTEST_ARGS)
-TEST_PROGRAMS = build/xanalyze-asan build/xanalyze-find $(TEST_TOOLS) $(STEPPERS)
 
-.PHONY: all test test-slow test-all test-workstations bench demo clean
+.PHONY: all test-programs test test-slow test-all test-workstations bench demo clean
 
 all: build/xanalyze $(AGENTS) $(REGISTER_CHECKS) $(MANUAL)
 	@$(say_left_out)
 
+# On a new machine, only a make that starts after the packages are installed finds the compilers.
+test-programs: build/xanalyze-asan build/xanalyze-find $(TEST_TOOLS) $(STEPPERS)
+
 test: install-test-packages
-	@$(MAKE) all lint unit $(TEST_PROGRAMS)
+	@$(MAKE) all lint unit test-programs
 	$(PYTEST) -m 'not slow'
 
 # pytest's status is 5 when no test is selected.
 test-slow: install-slow-test-packages
-	@$(MAKE) all fuzz-replay $(TEST_PROGRAMS)
+	@$(MAKE) all fuzz-replay test-programs
 	$(PYTEST) -m slow || [ $$? = 5 ]
 
 test-all: install-slow-test-packages
-	@$(MAKE) all lint unit fuzz-replay $(TEST_PROGRAMS)
+	@$(MAKE) all lint unit fuzz-replay test-programs
 	$(PYTEST)
 
 # It makes workstations in folders, which takes root.
