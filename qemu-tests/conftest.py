@@ -94,7 +94,7 @@ def board_dir(board: Board) -> Iterator[str]:
 
 @pytest.fixture(scope="session")
 def compile(board: Board, tmp_path_factory: pytest.TempPathFactory) -> Compiler:
-    return Compiler(board.arch, tmp_path_factory.getbasetemp() / "programs")
+    return Compiler(board.toolchain.arch, tmp_path_factory.getbasetemp() / "programs")
 
 
 @pytest.fixture

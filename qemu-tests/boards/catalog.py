@@ -16,6 +16,9 @@ class BoardSpec:
     console: str
     modules: tuple[str, ...] = ("virtio_mmio", "virtio_pci", "virtio_net", "overlay")
     kernel_suite: str = "bookworm"  # The same on every workstation. Later suites have no i386 kernel.
+    abi: str = ""  # The toolchain of its programs, if not the architecture's usual one.
+    userland_suite: str = ""  # If not the toolchain's.
+    extra_packages: tuple[str, ...] = ()  # With all that they depend on.
     probe_flags: tuple[str, ...] = ()  # What a program must be compiled with to take probes.
     # One CPU, whose clock advances 1 ns an instruction: its times do not depend on this machine's load.
     counts_instructions: bool = False
@@ -27,7 +30,8 @@ class BoardSpec:
 
     @property
     def toolchain(self) -> Toolchain:
-        return toolchain(self.arch)
+        tools = toolchain(self.abi or self.arch)
+        return replace(tools, suite=self.userland_suite or tools.suite)
 
 
 _ARM64 = BoardSpec(name="arm64", arch="arm64", kernel_package="linux-image-arm64",
@@ -55,4 +59,7 @@ BOARDS = {spec.name: spec for spec in (
     BoardSpec(name="x86_64", arch="x86_64", kernel_package="linux-image-amd64",
               qemu="qemu-system-x86_64", cpu="Nehalem",
               network_device="virtio-net-pci,romfile=", console="ttyS0"),
+    BoardSpec(name="riscv64", arch="riscv64", kernel_package="linux-image-riscv64", kernel_suite="trixie",
+              qemu="qemu-system-riscv64 -M virt", cpu="rv64",
+              network_device="virtio-net-device", console="ttyS0"),
 )}

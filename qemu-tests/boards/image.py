@@ -9,7 +9,6 @@ from pathlib import Path
 from .cache import CACHE, build_once, digest
 from .catalog import BoardSpec
 from .process import run_tool
-from .toolchain import default_suite
 
 _PACKAGES = (
     "busybox-static",
@@ -44,9 +43,14 @@ def _make_links_relative(root: Path) -> None:
 
 def userland(spec: BoardSpec) -> Path:
     """A folder with the board's files as `root/`, and as the archive `initramfs`."""
+    tools = spec.toolchain
+
     def build(out: Path) -> None:
-        readline = "libreadline8" if default_suite() == "bookworm" else "libreadline8t64"
-        root = spec.toolchain.unpack("unpack", out / "root", *_PACKAGES, readline)
+        readline = "libreadline8" if tools.suite == "bookworm" else "libreadline8t64"
+        root = tools.unpack("unpack", out / "root", *_PACKAGES, readline)
+        if spec.extra_packages:
+            run_tool("cp", "-a", "--remove-destination", f"{tools.packages(*spec.extra_packages, dependencies=True)}/.",
+                     root)
         (root / "etc").mkdir(exist_ok=True)
         # From Debian 13 on, packages have these only under /usr.
         for name in "bin", "sbin", "lib", "lib64":
@@ -60,7 +64,8 @@ def userland(spec: BoardSpec) -> Path:
         _make_links_relative(root)
         (out / "initramfs").write_bytes(archive(root))
 
-    return build_once(CACHE / "boards" / f"userland-{default_suite()}-{spec.arch}-{digest(_RECIPE)}", build)
+    key = digest(_RECIPE, spec.extra_packages)
+    return build_once(CACHE / "boards" / f"userland-{tools.suite}-{tools.arch}-{key}", build)
 
 
 def _copy_modules(wanted: tuple[str, ...], source: Path, destination: Path) -> None:
@@ -89,7 +94,7 @@ def kernel(spec: BoardSpec) -> Path:
     def build(out: Path) -> None:
         package = spec.toolchain.unpack("unpack-meta", out / "package", spec.kernel_package,
                                         suite=spec.kernel_suite)
-        (out / "kernel").write_bytes(_quick_to_boot(next(package.glob("boot/vmlinuz-*")).read_bytes()))
+        (out / "kernel").write_bytes(_quick_to_boot(next(package.glob("boot/vmlinu[xz]-*")).read_bytes()))
         next(package.glob("boot/config-*")).rename(out / "config")
         modules = next(package.glob("**/lib/modules/*"))
         _copy_modules(spec.modules, modules, out / "root/modules" / modules.name)

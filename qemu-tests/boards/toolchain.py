@@ -11,6 +11,7 @@ from .process import REPOSITORY, run_tool
 
 _SCRIPTS = REPOSITORY / "toolchain"
 _DOWNLOAD_DEADLINE = 1800
+_NEW_IN_TRIXIE = ("riscv64",)
 
 
 @functools.cache
@@ -29,6 +30,7 @@ class Toolchain:
     arch: str
     triplet: str
     debian_arch: str
+    suite: str  # Of the board's programs.
 
     @property
     def multiarch(self) -> str:
@@ -52,17 +54,17 @@ class Toolchain:
             shutil.copy(libc, out / "lib")
             (out / "lib" / next(root.glob("**/lib/ld-musl-*")).name).symlink_to("libc.so")
 
-        return build_once(CACHE / "boards" / f"musl-{default_suite()}-{self.arch}", build)
+        return build_once(CACHE / "boards" / f"musl-{self.suite}-{self.arch}", build)
 
     def unpack(self, how: str, directory: Path, *packages: str, suite: str | None = None) -> Path:
         """`how` is one of toolchain/debian's unpack commands."""
-        run_tool(_SCRIPTS / "debian", "--suite", suite or default_suite(), how, directory, self.debian_arch,
+        run_tool(_SCRIPTS / "debian", "--suite", suite or self.suite, how, directory, self.debian_arch,
                  *packages, timeout=_DOWNLOAD_DEADLINE)
         return directory
 
     def packages(self, *names: str, dependencies: bool = False) -> Path:
         """A cached, read-only tree of these Debian packages."""
-        key = digest(names, dependencies, default_suite())
+        key = digest(names, dependencies, self.suite)
         directory = CACHE / "packages" / f"{names[0]}-{self.debian_arch}-{key}"
         return self.unpack("unpack-closure" if dependencies else "unpack", directory, *names)
 
@@ -73,6 +75,10 @@ class Toolchain:
 
 @functools.cache
 def toolchain(arch: str) -> Toolchain:
+    """`arch` may also be "armel": arm32 as the boards with no floating-point unit have it."""
+    if arch == "armel":
+        return Toolchain(arch, "arm-linux-gnueabi", "armel", default_suite())
     text = (_SCRIPTS / "arch" / f"{arch}.mk").read_text()
     settings = dict(re.findall(rf"^{arch}_(\w+) := (.*)$", text, re.MULTILINE))
-    return Toolchain(arch, settings["TRIPLET"], settings["DEBIAN_ARCH"])
+    is_too_old = default_suite() == "bookworm" and arch in _NEW_IN_TRIXIE
+    return Toolchain(arch, settings["TRIPLET"], settings["DEBIAN_ARCH"], "trixie" if is_too_old else default_suite())
