@@ -22,6 +22,10 @@ def _started_by_hand() -> dict[str, Path]:
     return {(folder / "name").read_text(): folder for folder in folders}
 
 
+def _asked_for(config: pytest.Config) -> list[str]:
+    return list(config.getoption("board_arch") or _started_by_hand())
+
+
 def _spec_of(item: pytest.Item) -> BoardSpec | None:
     spec: BoardSpec | None = item.callspec.params.get("board") if hasattr(item, "callspec") else None
     return spec
@@ -39,6 +43,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     names = marker.args if marker else MAIN_BOARDS
     further = [name for name, spec in BOARDS.items() if not spec.is_variant and name not in names
                and metafunc.definition.get_closest_marker("every_arch")]
+    further += [name for name in _asked_for(metafunc.config)
+                if BOARDS[name].stands_in and name not in names and BOARDS[name].arch in (*names, *further)]
     # When tests run in parallel, one worker has all of a board's.
     boards = [pytest.param(BOARDS[name], id=name,
                            marks=[pytest.mark.xdist_group(name), *[pytest.mark.slow] * (name in further)])
@@ -49,7 +55,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Groups the tests by board, so that each boots once, and within that by file."""
-    chosen = config.getoption("board_arch") or _started_by_hand() or BOARDS
+    chosen = _asked_for(config) or BOARDS
     groups = [None, *(spec for name, spec in BOARDS.items() if name in chosen)]
     config.hook.pytest_deselected(items=[item for item in items if _spec_of(item) not in groups])
     items[:] = sorted((item for item in items if _spec_of(item) in groups),

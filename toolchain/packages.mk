@@ -16,10 +16,11 @@ GOLD_PACKAGES = $(if $(filter bookworm,$(shell toolchain/debian suite)),,$(forea
 TEST_PACKAGES = $(BOARD_PACKAGES) $(call package_list,test) $(GOLD_PACKAGES)
 # A Node.js from elsewhere brings its own npm, and conflicts with Debian's.
 SLOW_TEST_PACKAGES = $(TEST_PACKAGES) $(call package_list,slow-test) $(if $(shell command -v npm),,npm)
+KERNEL_TEST_PACKAGES = $(SLOW_TEST_PACKAGES) $(call package_list,kernel-test)
 WORKSTATION_TEST_PACKAGES = $(TEST_PACKAGES) $(call package_list,portable) $(call package_list,workstation-test)
 
 .PHONY: check-tools check-test-packages install-board-packages install-test-packages install-slow-test-packages \
-	install-workstation-test-packages
+	install-kernel-test-packages install-workstation-test-packages
 
 BUILD_TOOLS = $(firstword $(CC)) $(PYTHON) pkg-config objcopy
 
@@ -41,6 +42,9 @@ install-test-packages:
 
 install-slow-test-packages:
 	@toolchain/packages install $(SLOW_TEST_PACKAGES)
+
+install-kernel-test-packages:
+	@toolchain/packages install $(KERNEL_TEST_PACKAGES)
 
 install-workstation-test-packages:
 	@toolchain/packages install $(WORKSTATION_TEST_PACKAGES)

@@ -9,7 +9,7 @@ from .toolchain import Toolchain, toolchain
 class BoardSpec:
     name: str
     arch: str
-    kernel_package: str  # A Debian metapackage.
+    kernel_package: str  # A Debian metapackage; or with `built_with`, a package of source.
     qemu: str  # The program and its machine options.
     cpu: str
     network_device: str
@@ -22,6 +22,12 @@ class BoardSpec:
     probe_flags: tuple[str, ...] = ()  # What a program must be compiled with to take probes.
     # One CPU, whose clock advances 1 ns an instruction: its times do not depend on this machine's load.
     counts_instructions: bool = False
+    cpu_count: int = 2
+    memory_mib: int = 1024
+    device_tree: str = ""  # The file's name, for a machine to which QEMU gives none.
+    built_with: tuple[str, ...] | None = None  # Options beyond those of vendor_kernel.py.
+    # When it is asked for by name, it also runs the tests of its architecture's own board.
+    stands_in: bool = False
 
     @property
     def is_variant(self) -> bool:
@@ -40,6 +46,11 @@ _ARM64 = BoardSpec(name="arm64", arch="arm64", kernel_package="linux-image-arm64
 _X86_32 = BoardSpec(name="x86_32", arch="x86_32", kernel_package="linux-image-686-pae",
                     qemu="qemu-system-i386", cpu="max",
                     network_device="virtio-net-pci,romfile=", console="ttyS0")
+_ARMV5 = BoardSpec(name="armv5", arch="arm32", abi="armel", kernel_package="linux-source-5.10",
+                   kernel_suite="bullseye", built_with=("PERF_EVENTS",), modules=(),
+                   qemu="qemu-system-arm -M versatilepb -audiodev none,id=sound -global pl041.audiodev=sound",
+                   cpu="arm926", cpu_count=1, memory_mib=256, device_tree="versatile-pb.dtb",
+                   network_device="smc91c111", console="ttyAMA0", stands_in=True)
 
 # Every test runs on these, unless it says otherwise.
 MAIN_BOARDS = ("arm64", "x86_32")
@@ -62,4 +73,16 @@ BOARDS = {spec.name: spec for spec in (
     BoardSpec(name="riscv64", arch="riscv64", kernel_package="linux-image-riscv64", kernel_suite="trixie",
               qemu="qemu-system-riscv64 -M virt", cpu="rv64",
               network_device="virtio-net-device", console="ttyS0"),
+
+    # Only `make test-kernels` boots the rest.
+    replace(_ARM64, name="arm64-5.10", kernel_suite="bullseye", stands_in=True),
+    replace(_X86_32, name="x86_32-5.10", kernel_suite="bullseye", stands_in=True),
+    replace(_ARM64, name="arm64-rt", kernel_package="linux-image-rt-arm64", stands_in=True),
+    _ARMV5,
+    replace(_ARMV5, name="armv5-no-perf", built_with=(), stands_in=False),
+    # A Raspberry Pi Zero.
+    BoardSpec(name="armv6", arch="arm32", abi="armel", kernel_package="linux-image-rpi",
+              modules=("dwc2", "phy_generic", "cdc_ether", "rndis_host", "overlay"),
+              qemu="qemu-system-arm -M raspi0", cpu="arm1176", cpu_count=1, memory_mib=512,
+              device_tree="bcm2835-rpi-zero.dtb", network_device="usb-net", console="ttyAMA0", stands_in=True),
 )}

@@ -9,6 +9,7 @@ from pathlib import Path
 from .cache import CACHE, build_once, digest
 from .catalog import BoardSpec
 from .process import run_tool
+from .vendor_kernel import vendor_kernel
 
 _PACKAGES = (
     "busybox-static",
@@ -49,8 +50,8 @@ def userland(spec: BoardSpec) -> Path:
         readline = "libreadline8" if tools.suite == "bookworm" else "libreadline8t64"
         root = tools.unpack("unpack", out / "root", *_PACKAGES, readline)
         if spec.extra_packages:
-            run_tool("cp", "-a", "--remove-destination", f"{tools.packages(*spec.extra_packages, dependencies=True)}/.",
-                     root)
+            extra = tools.packages(*spec.extra_packages, dependencies=True)
+            run_tool("cp", "-a", "--remove-destination", f"{extra}/.", root)
         (root / "etc").mkdir(exist_ok=True)
         # From Debian 13 on, packages have these only under /usr.
         for name in "bin", "sbin", "lib", "lib64":
@@ -90,12 +91,17 @@ def _quick_to_boot(vmlinuz: bytes) -> bytes:
 
 
 def kernel(spec: BoardSpec) -> Path:
-    """A folder with the `kernel`, its `config`, and an `initramfs` of the board's modules."""
+    """A folder with the `kernel`, its `config`, any `dtb`, and an `initramfs` of the board's modules."""
+    if spec.built_with is not None:
+        return vendor_kernel(spec)
+
     def build(out: Path) -> None:
         package = spec.toolchain.unpack("unpack-meta", out / "package", spec.kernel_package,
                                         suite=spec.kernel_suite)
         (out / "kernel").write_bytes(_quick_to_boot(next(package.glob("boot/vmlinu[xz]-*")).read_bytes()))
         next(package.glob("boot/config-*")).rename(out / "config")
+        if spec.device_tree:
+            next(package.rglob(spec.device_tree)).rename(out / "dtb")
         modules = next(package.glob("**/lib/modules/*"))
         _copy_modules(spec.modules, modules, out / "root/modules" / modules.name)
         (out / "initramfs").write_bytes(archive(out / "root"))

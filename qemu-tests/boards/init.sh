@@ -21,17 +21,23 @@ chmod 755 /
 chmod 1777 /var/tmp
 
 # An initramfs that held /lib/modules would replace a /lib that is a link.
-mv /modules /lib/modules
-depmod
-for module in /lib/modules/*/*.ko; do
-	modprobe "$(basename "$module" .ko)"
-done
+if [ -d /modules ]; then
+	mv /modules /lib/modules
+	depmod
+	for module in /lib/modules/*/*.ko; do
+		modprobe "$(basename "$module" .ko)"
+	done
+fi
 
-/etc/hold_perf
+[ ! -e /proc/sys/kernel/perf_event_paranoid ] || /etc/hold_perf
 [ ! -d /sys/devices/system/cpu/cpu1 ] || echo 1 >/sys/devices/system/cpu/cpu1/online
 
 hostname board
 ip link set lo up
+# One on USB comes late.
+until [ -e /sys/class/net/eth0 ] || ip link set usb0 name eth0 2>/dev/null; do
+	sleep 1
+done
 ip address add 10.0.2.15/24 dev eth0
 ip link set eth0 up
 

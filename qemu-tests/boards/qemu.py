@@ -15,7 +15,7 @@ from .catalog import BoardSpec
 from .process import HarnessError, run_tool, tied_to_us, wait_until
 
 _KERNEL_OPTIONS = ("quiet panic=-1 cryptomgr.notests ipv6.disable=1 no_timer_check maxcpus=1 "
-                   "initcall_blacklist=crypto_kdf108_init,isapnp_init")
+                   "initcall_blacklist=crypto_kdf108_init,isapnp_init,bcm2835_pm_driver_init")
 _READY = "The board is ready."
 _PORT_TAKEN = "Could not set up host forwarding rule"
 _PORT_ATTEMPTS = 5
@@ -72,15 +72,25 @@ def _disk_options(spec: BoardSpec, disk: Path) -> list[str]:
             "-device", spec.network_device.replace("-net-", "-blk-") + ",drive=disk"]
 
 
+def _network_options(spec: BoardSpec) -> list[str]:
+    if spec.network_device == "smc91c111":  # It is part of the machine.
+        return ["-net", "nic,netdev=net"]
+    return ["-device", f"{spec.network_device},netdev=net"]
+
+
 def _qemu_command(spec: BoardSpec, directory: Path, port: int, disk: Path | None) -> list[str]:
-    cpus = "-smp 1 -icount shift=0" if spec.counts_instructions else "-smp 2 -accel tcg,thread=multi"
+    cpus = f"-smp {spec.cpu_count} -accel tcg,thread=multi"
+    if spec.counts_instructions:
+        cpus = "-smp 1 -icount shift=0"
+    kernel = image.kernel(spec)
     return tied_to_us([
-        *spec.qemu.split(), "-cpu", spec.cpu, *cpus.split(), "-m", 1024,
+        *spec.qemu.split(), "-cpu", spec.cpu, *cpus.split(), "-m", spec.memory_mib,
         "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
-        "-kernel", image.kernel(spec) / "kernel", "-initrd", directory / "initramfs",
+        "-kernel", kernel / "kernel", "-initrd", directory / "initramfs",
+        *(["-dtb", kernel / "dtb"] if spec.device_tree else []),
         "-append", f"console={spec.console} {_KERNEL_OPTIONS}",
         "-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22",
-        "-device", f"{spec.network_device},netdev=net",
+        *_network_options(spec),
         *(_disk_options(spec, disk) if disk else []),
     ])
 
