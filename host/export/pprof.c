@@ -215,7 +215,7 @@ static void write_header(struct pprof_writer *writer, const struct selection *se
 {
 	const struct overview *overview = selection->overview;
 	const struct event *event = selection->event;
-	const char *name = event ? event->info.name : "events";
+	const char *name = event ? event_title(event) : "events";
 	if (!second->is_uneven)
 		write_type(writer, PROFILE_SAMPLE_TYPE, "samples", &unit_samples);
 	write_type(writer, PROFILE_SAMPLE_TYPE, name, weight_unit(event, second));

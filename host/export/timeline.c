@@ -204,7 +204,7 @@ char *timeline_title(const struct timeline *timeline)
 {
 	const struct overview *overview = timeline->overview;
 	const struct event *event = timeline->shown;
-	const char *what = event ? event->info.name : "No samples", *host = overview->machine.hostname;
+	const char *what = event ? event_title(event) : "No samples", *host = overview->machine.hostname;
 	if (overview->inputs.count)
 		return must_asprintf("%s in %zu recordings", what, overview->inputs.count);
 	if (host && *host)

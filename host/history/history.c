@@ -90,7 +90,8 @@ static bool take_sample(void *context, const struct resolved_sample *sample, str
 	struct history *history = context;
 	const struct history_input *input = history_last_input(history);
 	const struct sample *raw = sample->raw;
-	if (sample->event == input->sampled && (input->has_switches || history->keeps_all_samples)) {
+	bool is_sampled = input->sampled && sample->event->leader == input->sampled->leader;
+	if (is_sampled && (input->has_switches || history->keeps_all_samples)) {
 		struct history_thread *thread = thread_of(history, raw->pid, raw->tid);
 		uint64_t time = raw->time;
 		if (thread->samples.count)

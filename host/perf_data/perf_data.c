@@ -43,6 +43,7 @@ static bool take_record(struct perf_reader *reader, const struct perf_record *re
 		reader->malformed += !perf_header_apply(&reader->header, record);
 		return true;
 	}
+	perf_records_look_ahead(reader->records, record);
 	struct perf_event *event = record->body.size ? perf_event_of(&reader->header.events, record) : NULL;
 	reader->malformed += !event;
 	return !event || perf_order_add(&reader->order, record, event, is_lasting, err);
@@ -67,12 +68,19 @@ static bool take_ordered(void *context, const struct timed_record *record, struc
 	return perf_records_take(reader->records, &reader->order, record, err);
 }
 
+static bool must_wait(void *context, const struct timed_record *record)
+{
+	struct perf_reader *reader = context;
+	return perf_records_must_wait(reader->records, record);
+}
+
 static void reader_init(struct perf_reader *reader, const struct perf_surroundings *surroundings,
                         struct entry_sink sink)
 {
 	reader->framing = (struct perf_framing){ .take = take_stored, .context = reader };
 	reader->zstd.framing = (struct perf_framing){ .take = take_unpacked, .context = reader };
-	reader->order = (struct perf_order){ .take = take_ordered, .context = reader };
+	reader->order =
+		(struct perf_order){ .take = take_ordered, .must_wait = must_wait, .context = reader };
 	reader->records = perf_records_new(&reader->header, surroundings, sink);
 }
 

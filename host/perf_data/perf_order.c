@@ -66,6 +66,7 @@ bool perf_order_add(struct perf_order *order, const struct perf_record *record, 
 	if (order->held_bytes <= MAX_HELD_BYTES)
 		return true;
 	sort(order);
+	order->count_for_next_try = 0;
 	return release(order, order->held.count / 2, err);
 }
 
@@ -73,10 +74,14 @@ bool perf_order_end_round(struct perf_order *order, struct error *err)
 {
 	uint64_t limit = order->newest_of_last_round;
 	order->newest_of_last_round = order->newest;
-	if (!limit)
+	if (!limit || order->held.count < order->count_for_next_try)
 		return true;
 	sort(order);
-	return release(order, vec_count_up_to(&order->held, time, limit), err);
+	size_t due = vec_count_up_to(&order->held, time, limit), ready = 0;
+	while (ready < due && !order->must_wait(order->context, &order->held.items[ready]))
+		ready++;
+	order->count_for_next_try = ready < due ? 2 * (order->held.count - ready) : 0;
+	return release(order, ready, err);
 }
 
 bool perf_order_finish(struct perf_order *order, struct error *err)

@@ -21,15 +21,18 @@ static inline struct perf_record timed_record_contents(const struct timed_record
 	return (struct perf_record){ timed->type, timed->misc, cursor_over(timed->body, timed->size) };
 }
 
-/* Set the first two and zero the rest. While `take` runs, `held` is sorted. */
+/* Set the first three and zero the rest. While `take` runs, `held` is sorted. */
 struct perf_order {
 	bool (*take)(void *context, const struct timed_record *record, struct error *err);
+	/* Holds it back, with all that follows, until the end or until too much is held. */
+	bool (*must_wait)(void *context, const struct timed_record *record);
 	void *context;
 
 	VEC(struct timed_record) held;
 	size_t held_bytes;
 	uint64_t sequence, last_time, newest, newest_of_last_round;
 	size_t unsorted_count;
+	size_t count_for_next_try; /* After a wait, so that a long one does not sort in every round. */
 };
 
 /* The record is copied unless its bytes outlast the queue. When too much is held, the older half goes. */

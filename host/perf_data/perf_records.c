@@ -24,6 +24,7 @@ struct perf_records {
 	uint64_t lost_in_rings, lost_by_totals;
 	struct map local_identities; /* By path and inode. */
 	struct map lacks_memory;     /* A bool for each thread that has begun an exec or exited. */
+	struct deferred_chains deferred;
 	struct perf_sample parsed;
 };
 
@@ -41,6 +42,7 @@ struct perf_records *perf_records_new(struct perf_header *header,
 void perf_records_free(struct perf_records *records)
 {
 	perf_kernel_free(&records->kernel);
+	deferred_chains_free(&records->deferred);
 	map_free_with_values(&records->local_identities);
 	map_free_with_values(&records->lacks_memory);
 	free(records);
@@ -75,7 +77,7 @@ static const struct arch *guess_arch(struct perf_records *records, const struct 
 	vec_for_each(timed, &order->held) {
 		struct perf_record record = timed_record_contents(timed);
 		if (record.type == PERF_RECORD_SAMPLE &&
-		    perf_sample_read(&record, timed->event, NULL, &records->parsed) &&
+		    perf_sample_read(&record, timed->event, NULL, &records->deferred, &records->parsed) &&
 		    perf_sample_guess_arch(&records->parsed))
 			return perf_sample_guess_arch(&records->parsed);
 	}
@@ -129,7 +131,7 @@ static bool take_sample(struct perf_records *records, const struct timed_record 
 {
 	struct perf_record record = timed_record_contents(timed);
 	struct sample *sample = &records->parsed.sample;
-	if (!perf_sample_read(&record, timed->event, records->arch, &records->parsed))
+	if (!perf_sample_read(&record, timed->event, records->arch, &records->deferred, &records->parsed))
 		return skip_malformed(records);
 	sample->time = records->last_sample_time = records->time;
 	drop_stale_user_side(records, timed->event);
@@ -340,6 +342,30 @@ static bool take_kernel_symbol(struct perf_records *records, const struct timed_
 	return cur.failed ? skip_malformed(records) : is_removal || deliver(records, entry, err);
 }
 
+/* Every sample that needs it has now been taken. */
+static bool take_deferred_chain(struct perf_records *records, const struct timed_record *timed,
+                                struct error *err)
+{
+	(void)err;
+	deferred_chains_remove(&records->deferred, timed_record_contents(timed).body);
+	return true;
+}
+
+void perf_records_look_ahead(struct perf_records *records, const struct perf_record *record)
+{
+	if (record->type == RECORD_DEFERRED_CHAIN && !deferred_chains_add(&records->deferred, record->body))
+		skip_malformed(records);
+}
+
+bool perf_records_must_wait(struct perf_records *records, const struct timed_record *timed)
+{
+	if (timed->type != PERF_RECORD_SAMPLE || !perf_event_defers_chains(&timed->event->attr))
+		return false;
+	struct perf_record record = timed_record_contents(timed);
+	return perf_sample_read(&record, timed->event, NULL, &records->deferred, &records->parsed) &&
+	       records->parsed.lacks_deferred_chain;
+}
+
 static bool (*const handlers[])(struct perf_records *, const struct timed_record *, struct error *) = {
 	[PERF_RECORD_SAMPLE] = take_sample,
 	[PERF_RECORD_MMAP] = take_mapping,
@@ -352,6 +378,7 @@ static bool (*const handlers[])(struct perf_records *, const struct timed_record
 	[PERF_RECORD_THROTTLE] = take_throttle,
 	[PERF_RECORD_UNTHROTTLE] = take_throttle,
 	[PERF_RECORD_KSYMBOL] = take_kernel_symbol,
+	[RECORD_DEFERRED_CHAIN] = take_deferred_chain,
 };
 
 bool perf_records_wants(uint32_t type)

@@ -20,3 +20,8 @@ bool perf_records_take(struct perf_records *records, const struct perf_order *or
 bool perf_records_finish(struct perf_records *records, const struct perf_order *order, struct error *err);
 /* How many were skipped as malformed. */
 uint64_t perf_records_malformed(const struct perf_records *records);
+
+/* For each record as it is read, before it is put in order. */
+void perf_records_look_ahead(struct perf_records *records, const struct perf_record *record);
+/* Whether a part of it is in a record that has not been read yet. */
+bool perf_records_must_wait(struct perf_records *records, const struct timed_record *record);

@@ -26,14 +26,27 @@ static void skip_branches(struct cursor *cur, uint64_t kinds)
 	cursor_array(cur, count, BRANCH_SIZE + (kinds & BRANCHES_HAVE_COUNTERS ? 8 : 0));
 }
 
+static void take_deferred_chain(const struct deferred_chains *deferred, uint64_t cookie,
+                                struct perf_sample *out)
+{
+	struct cursor chain = { 0 };
+	out->lacks_deferred_chain = !deferred_chains_find(deferred, cookie, &chain);
+	while (cursor_left(&chain) && out->sample.user_chain_length < MAX_CHAIN_LENGTH)
+		out->user_chain[out->sample.user_chain_length++] = cursor_le64(&chain);
+}
+
 /* Markers in the chain say whose the next addresses are. A guest's and a hypervisor's are left out. */
-static void take_chain(struct cursor *cur, struct perf_sample *out)
+static void take_chain(struct cursor *cur, const struct deferred_chains *deferred, struct perf_sample *out)
 {
 	struct sample *sample = &out->sample;
 	struct cursor chain = cursor_array(cur, cursor_le64(cur), 8);
 	uint64_t context = (uint64_t)(out->is_in_user_mode ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL);
 	while (cursor_left(&chain)) {
 		uint64_t address = cursor_le64(&chain);
+		if (context == CONTEXT_USER_DEFERRED) {
+			take_deferred_chain(deferred, address, out);
+			return;
+		}
 		if (address >= (uint64_t)PERF_CONTEXT_MAX)
 			context = address;
 		else if (context == (uint64_t)PERF_CONTEXT_USER)
@@ -109,7 +122,8 @@ static void settle_user_side(struct perf_sample *out, const struct arch *arch, u
 }
 
 bool perf_sample_read(const struct perf_record *record, const struct perf_event *event,
-                      const struct arch *arch, struct perf_sample *out)
+                      const struct arch *arch, const struct deferred_chains *deferred,
+                      struct perf_sample *out)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	uint64_t has = attr->sample_type;
@@ -119,11 +133,12 @@ bool perf_sample_read(const struct perf_record *record, const struct perf_event 
 		                   .kernel_frames = out->kernel_frames,
 		                   .user_chain = out->user_chain };
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	out->lacks_deferred_chain = false;
 	out->is_in_user_mode = mode == PERF_RECORD_MISC_USER;
 
 	take_start(&cur, attr, out);
 	if (has & PERF_SAMPLE_CALLCHAIN)
-		take_chain(&cur, out);
+		take_chain(&cur, deferred, out);
 	/* A guest's address must not get a name from the host's kernel. */
 	if (!sample->kernel_frame_count && !out->is_in_user_mode)
 		out->kernel_frames[sample->kernel_frame_count++] =

@@ -10,12 +10,15 @@
 struct event {
 	struct event_info info;
 	struct hit_decoder *decoder; /* NULL if its samples have no fields that we can read. */
-	/* The first of a probe's sites, or of the inputs that have this event, stands for them all. */
+	/* The first of a probe's sites, of the kinds of CPU, or of the inputs that have this event, stands
+	 * for all. */
 	struct event *leader;
+	const char *name_without_pmu; /* NULL unless its name has one. */
+	bool is_summed_over_pmus;
 	bool passes_filter;
 	bool is_replayed;         /* Its samples are made from the history, and it is in no overview. */
 	struct stack_tally tally; /* Of the samples that passed the filter; only a leader has any. */
-	uint64_t all_samples;
+	uint64_t all_samples, passed_samples;     /* Its own. */
 	uint64_t throttled_time;                  /* In ns, over all CPUs. */
 	uint64_t throttled_since[THROTTLE_SLOTS]; /* By CPU; 0 while it runs. */
 };
@@ -24,6 +27,12 @@ struct event {
 static inline const struct probe_meaning *event_meaning(const struct event *event)
 {
 	return event->decoder ? hit_decoder_meaning(event->decoder) : NULL;
+}
+
+/* What a view that sums a leader's samples calls it. */
+static inline const char *event_title(const struct event *event)
+{
+	return event->is_summed_over_pmus ? event->name_without_pmu : event->info.name;
 }
 
 /* Whether its periods are times, in ns. */

@@ -7,6 +7,7 @@
 #include "host/process/tasks.h"
 #include "host/profile/unpack.h"
 #include "host/profile/walker.h"
+#include "host/recording/event_names.h"
 
 struct pipeline {
 	const struct filter *filter;
@@ -227,12 +228,34 @@ static bool belong_together(const struct pipeline *pipeline, const struct event 
 	return !meaning && !its && earlier->info.index < pipeline->first_event;
 }
 
-static struct event *leader_of(const struct pipeline *pipeline, struct event *event)
+/* The same event on another kind of CPU, or NULL. One that was asked for twice must not count twice. */
+static struct event *twin_on_other_pmu(const struct pipeline *pipeline, const struct event *event)
 {
-	vec_for_each(earlier, &pipeline->overview.events)
-		if (belong_together(pipeline, *earlier, event))
-			return (*earlier)->leader;
-	return event;
+	struct event *twin = NULL;
+	vec_for_each(earlier, &pipeline->overview.events) {
+		if ((*earlier)->info.name == event->info.name)
+			return NULL;
+		if (!twin && (*earlier)->name_without_pmu == event->name_without_pmu &&
+		    (*earlier)->passes_filter == event->passes_filter)
+			twin = *earlier;
+	}
+	return twin;
+}
+
+static void find_leader(const struct pipeline *pipeline, struct event *event)
+{
+	event->leader = event;
+	vec_for_each(earlier, &pipeline->overview.events) {
+		if (belong_together(pipeline, *earlier, event)) {
+			event->leader = (*earlier)->leader;
+			return;
+		}
+	}
+	struct event *twin = event->name_without_pmu ? twin_on_other_pmu(pipeline, event) : NULL;
+	if (twin) {
+		event->leader = twin->leader;
+		event->is_summed_over_pmus = event->leader->is_summed_over_pmus = true;
+	}
 }
 
 static bool take_event(struct pipeline *pipeline, const struct event_info *info, struct error *err)
@@ -250,8 +273,13 @@ static bool take_event(struct pipeline *pipeline, const struct event_info *info,
 	if (*event->info.format &&
 	    !hit_decoder_new(&event->info, &pipeline->overview.machine, &event->decoder, &why))
 		message_warning("the fields of %s cannot be read: %s", event->info.name, why.text);
-	event->leader = leader_of(pipeline, event);
 	event->passes_filter = filter_passes_event(pipeline->filter, info->name);
+	AUTO_FREE char *without_pmu = event_name_without_pmu(info->name);
+	if (without_pmu) {
+		event->name_without_pmu = intern(&pipeline->strings, without_pmu);
+		event->passes_filter |= filter_passes_event(pipeline->filter, without_pmu);
+	}
+	find_leader(pipeline, event);
 	pipeline->events[info->index] = event;
 	add_by_index(&pipeline->overview, event);
 	return consumer_give_event(&pipeline->consumer, event, err);
@@ -291,6 +319,7 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	else if (!unpack_stack(&pipeline->unpacker, packed, &pipeline->frames, &ending, err))
 		return false;
 	if (!is_filtered_out) {
+		event->passed_samples++;
 		tally_add(&event->leader->tally, ending, event->info.stack_size);
 		tally_add(&pipeline->overview.tally, ending, event->info.stack_size);
 	}

@@ -82,3 +82,21 @@ void event_names_list(struct buffer *out)
 	for (size_t i = 0; i < ARRAY_LEN(generic_events); i++)
 		buffer_printf(out, "%s%s", i ? ", " : "", generic_events[i].name);
 }
+
+char *event_name_without_pmu(const char *name)
+{
+	const char *start = strchr(name, '/'), *end = strrchr(name, '/');
+	if (start == end)
+		return NULL;
+	/* Terms may follow it, as in "cpu_core/cycles,period=1000/". */
+	AUTO_FREE char *inner = must_strndup(start + 1, strcspn(start + 1, ",:/"));
+	uint32_t type;
+	uint64_t config;
+	if (!event_from_name(inner, &type, &config))
+		return NULL;
+	const char *rest = start + 1 + strlen(inner);
+	if (*rest == ',')
+		return must_asprintf("%s/%s", inner, rest + 1);
+	return must_asprintf("%s%.*s%s%s", inner, (int)(end - rest), rest, end[1] && *rest != ':' ? ":" : "",
+	                     end + 1);
+}

@@ -99,7 +99,8 @@ static void describe_title(struct buffer *out, const struct top *top)
 	buffer_printf(out, " | ");
 	escape_text(out, overview->machine.hostname);
 	buffer_printf(out, " | ");
-	describe_event(out, &(top->selection.event ?: overview->events.items[0])->info);
+	const struct event *event = top->selection.event ?: overview->events.items[0];
+	describe_event(out, event_title(event), &event->info);
 	if (top->trail.count) {
 		buffer_printf(out, " | callers of ");
 		escape_text(out, top->trail.items[top->trail.count - 1]->name);

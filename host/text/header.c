@@ -24,7 +24,7 @@ static void describe_samples(struct buffer *out, const struct overview *overview
 	buffer_printf(out, "%" PRIu64 " sample%s", samples, plural(samples));
 	if (event) {
 		buffer_printf(out, " of ");
-		describe_event(out, &event->info);
+		describe_event(out, event_title(event), &event->info);
 	}
 	describe_source(out, overview);
 }
@@ -45,7 +45,7 @@ void describe_selection(struct buffer *out, const struct selection *selection)
 void write_recording_members(struct json *json, const struct overview *overview, const struct event *event)
 {
 	const struct stack_tally *tally = tally_of(overview, event);
-	json_string(json, "event", event ? event->info.name : NULL);
+	json_string(json, "event", event ? event_title(event) : NULL);
 	json_string(json, "hostname", overview->machine.hostname);
 	json_string(json, "arch", overview->machine.arch_name);
 	json_fixed(json, "duration", (double)overview->duration / (double)NS_PER_S, 6);
@@ -74,7 +74,7 @@ static void describe_other_events(struct buffer *out, const struct overview *ove
 		    event_kind_is_scheduling((*other)->info.kind))
 			continue;
 		buffer_printf(out, "# Not shown: %" PRIu64 " more, for --event ", (*other)->tally.samples);
-		escape_text(out, (*other)->info.name);
+		escape_text(out, event_title(*other));
 		buffer_printf(out, ".\n");
 	}
 }

@@ -25,6 +25,19 @@ static bool is_merged_away(const struct overview *overview, const struct event *
 	return overview->inputs.count && event->leader != event;
 }
 
+struct event_line {
+	const char *name;
+	uint64_t samples;
+};
+
+/* In a single recording, each PMU's event has a line of its own. */
+static struct event_line line_of(const struct overview *overview, const struct event *event)
+{
+	if (event->is_summed_over_pmus && !overview->inputs.count)
+		return (struct event_line){ event->info.name, event->passed_samples };
+	return (struct event_line){ event_title(event), event->tally.samples };
+}
+
 static void text_after(struct buffer *out, const char *before, const char *text)
 {
 	buffer_printf(out, "%s", before);
@@ -66,9 +79,10 @@ void describe_info(struct buffer *out, const struct overview *overview)
 		if (is_merged_away(overview, *event))
 			continue;
 		buffer_printf(out, "Event:    ");
-		describe_event(out, &(*event)->info);
-		buffer_printf(out, ", %" PRIu64 " sample%s, --stack %s\n", (*event)->tally.samples,
-		              plural((*event)->tally.samples), stack_modes[(*event)->info.stack_mode]);
+		struct event_line line = line_of(overview, *event);
+		describe_event(out, line.name, &(*event)->info);
+		buffer_printf(out, ", %" PRIu64 " sample%s, --stack %s\n", line.samples, plural(line.samples),
+		              stack_modes[(*event)->info.stack_mode]);
 	}
 	buffer_printf(out, "\n");
 	describe_quality(out, "", overview, &overview->tally);
@@ -86,8 +100,9 @@ static void write_events(struct json *json, const struct overview *overview)
 			continue;
 		const struct event_info *info = &(*event)->info;
 		json_begin_object(json, NULL, JSON_INLINE);
-		json_string(json, "name", info->name);
-		json_uint(json, "samples", (*event)->tally.samples);
+		struct event_line line = line_of(overview, *event);
+		json_string(json, "name", line.name);
+		json_uint(json, "samples", line.samples);
 		json_uint(json, "frequency_asked", info->frequency_asked);
 		json_uint(json, "frequency", info->frequency);
 		json_uint(json, "period", info->period);

@@ -52,9 +52,9 @@ void describe_origin(struct buffer *out, const struct overview *overview)
 	}
 }
 
-void describe_event(struct buffer *out, const struct event_info *event)
+void describe_event(struct buffer *out, const char *name, const struct event_info *event)
 {
-	escape_text(out, event->name);
+	escape_text(out, name);
 	if (event->frequency)
 		buffer_printf(out, " at %" PRIu64 " Hz", event->frequency);
 	else if (event->period > 1)

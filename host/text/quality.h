@@ -16,6 +16,6 @@ void write_stack_ends(struct json *json, const char *key, const struct stack_tal
 /* "1.50 s on cam (arm64)", made harmless; for merged inputs, a list of those. */
 void describe_origin(struct buffer *out, const struct overview *overview);
 /* "cpu-clock at 499 Hz", made harmless. */
-void describe_event(struct buffer *out, const struct event_info *event);
+void describe_event(struct buffer *out, const char *name, const struct event_info *event);
 /* "sample-ring" and so on. */
 const char *loss_cause_name(enum loss_cause cause);
