@@ -27,6 +27,7 @@ enum fact {
 	TRIED_BPF_READING,
 
 	FACT_CYCLES_COUNTED,
+	FACT_CYCLES_NEED_KERNEL_TIME,
 	FACT_INTERRUPTS_PROVOKED, /* Unknown where that could lower the limit on the rate. */
 	FACT_INTERRUPTS_SINCE_BOOT,
 	FACT_TRACEFS_WAS_MOUNTED,
@@ -38,7 +39,10 @@ enum fact {
 	FACT_MAX_SAMPLE_RATE,
 
 	FACT_UID,
-	FACT_KERNEL_VERSION, /* As KERNEL_VERSION makes it. */
+	FACT_KERNEL_VERSION,     /* As KERNEL_VERSION makes it. */
+	FACT_FIRST_WITH_UPROBES, /* The same. */
+	FACT_SHELL_WORD_SIZE,    /* /bin/sh stands for the board's programs. */
+	FACT_SHELL_ENTRY,        /* The low byte of its address. */
 	FACT_CPUS_ONLINE,
 	FACT_CPUS_PRESENT,
 	FACT_OPEN_FILES,

@@ -35,7 +35,7 @@ $(1)_AGENT_INPUTS := build/musl/$(1)/lib/libc.a build/lz4/lz4.c \
 	$$(call setting,agent-$(1)-flags,$$($(1)_AGENT_CC) $$(BASE_FLAGS) $(AGENT_HOT_SOURCES))
 
 build/agent/$(1)/%.o: %.c $$($(1)_AGENT_INPUTS)
-	$$(call step,CC) $$($(1)_AGENT_CC) $$(if $$(filter $(AGENT_HOT_SOURCES),$$<),-O2) \
+	$$(call step,CC) $$($(1)_AGENT_CC) $$(if $$(filter $(AGENT_HOT_SOURCES),$$<),-O2,$($(1)_COLD_FLAGS)) \
 		$$(BASE_FLAGS) $$(DEPENDENCY_FLAGS) -c $$< -o $$@
 
 build/agent/$(1)/lz4.o: $$($(1)_AGENT_INPUTS)

@@ -20,6 +20,7 @@ LEFT_OUT := $(filter-out $(AGENT_ARCHES),$(ARCHES))
 AGENTS := $(AGENT_ARCHES:%=build/xagent-%)
 
 # For the end of a build, where it is not lost among the build's own lines.
-say_left_out = $(foreach arch,$(LEFT_OUT),echo "Left out the $(arch) agent: there is no compiler for it." \
+say_left_out = $(foreach arch,$(AGENT_ARCHES),$(if $($(arch)_NOTICE),echo "$($(arch)_NOTICE)" >&2;)) \
+	$(foreach arch,$(LEFT_OUT),echo "Left out the $(arch) agent: there is no compiler for it." \
 	"Install one, or name it with $(arch)_CC." >&2;) \
 	$(if $(LEFT_OUT),toolchain/packages suggest $(call arch_packages,BUILD,$(LEFT_OUT)) >&2)

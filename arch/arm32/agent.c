@@ -1,10 +1,39 @@
 #include "arch/agent.h"
 
+#include <linux/version.h>
+#include <sys/auxv.h>
+
 #include "arch/arm32/register_list.h"
 
 const struct register_table *const agent_registers = &registers_arm32;
+const uint32_t agent_first_with_uprobes = KERNEL_VERSION(3, 15, 0);
 
 uint64_t agent_auth_mask(void)
 {
 	return 0;
 }
+
+bool agent_returns_meet_seccomp(uint32_t version)
+{
+	(void)version;
+	return false;
+}
+
+#if __ARM_ARCH < 6
+/*
+ * Code for ARMv5 calls a function for a memory barrier, and our link sends it here. libgcc's jumps to a page
+ * of helpers that the kernel of a later CPU need not have.
+ */
+void memory_barrier(void) __asm__("__wrap___sync_synchronize");
+
+__attribute__((used, target("arm"))) void memory_barrier(void)
+{
+	static char cpu_version;
+	if (!cpu_version)
+		cpu_version = ((const char *)getauxval(AT_PLATFORM))[1]; /* "v7l" */
+	if (cpu_version == '6')
+		__asm__ volatile("mcr p15, 0, %0, c7, c10, 5" : : "r"(0) : "memory");
+	else if (cpu_version > '6')
+		__asm__ volatile(".inst 0xf57ff05b" : : : "memory"); /* dmb ish */
+}
+#endif

@@ -1,8 +1,11 @@
 #include "arch/agent.h"
 
+#include <linux/version.h>
+
 #include "arch/arm64/register_list.h"
 
 const struct register_table *const agent_registers = &registers_arm64;
+const uint32_t agent_first_with_uprobes = KERNEL_VERSION(4, 10, 0);
 
 uint64_t agent_auth_mask(void)
 {
@@ -12,4 +15,10 @@ uint64_t agent_auth_mask(void)
 	/* hint 7 is xpaclri, which does nothing on a CPU without pointer authentication. */
 	__asm__("mov x30, %1\n\thint #7\n\tmov %0, x30" : "=r"(stripped) : "r"(all_set) : "x30");
 	return all_set ^ stripped;
+}
+
+bool agent_returns_meet_seccomp(uint32_t version)
+{
+	(void)version;
+	return false;
 }

@@ -20,7 +20,7 @@ struct inquiry {
 	bool is_needed;          /* By the program that is being looked at. */
 	char *answer;
 	struct buffer reply;
-	bool has_reply;
+	bool has_reply, has_users;
 };
 
 static bool is_new(struct inquiry *inquiry, const char *text)
@@ -150,6 +150,12 @@ static bool look_at_users(struct inquiry *inquiry)
 		inquiry->answer = must_asprintf("the processes that run %s were not checked: %s",
 		                                inquiry->probed->path, err.text);
 	struct cursor reply = cursor_over(inquiry->reply.data, inquiry->reply.size);
+	/* A filter may also be inherited, or set later through prctl. */
+	if (!inquiry->answer && cursor_varint(&reply))
+		inquiry->answer = must_strdup(
+			"on this kernel a return probe makes a system call, for which any "
+			"seccomp filter may kill the program (fixed in Linux 6.12.14 and 6.13.3)");
+	inquiry->has_users = cursor_left(&reply) > 0;
 	while (!inquiry->answer && cursor_left(&reply) && !reply.failed) {
 		AUTO_FREE char *pid = must_asprintf("%" PRIu32, cursor_varint32(&reply));
 		if (cursor_varint(&reply))
@@ -185,7 +191,7 @@ static void inquire(struct inquiry *inquiry)
 		return;
 	if (!list_is_empty(command) && !look_at_command(inquiry, *command))
 		return;
-	bool is_seen = list_is_empty(command) ? inquiry->reply.size > 0 : inquiry->is_needed;
+	bool is_seen = list_is_empty(command) ? inquiry->has_users : inquiry->is_needed;
 	if (!is_seen)
 		inquiry->answer = must_asprintf("it cannot be seen which program will load %s", probed->path);
 }

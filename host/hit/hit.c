@@ -11,9 +11,13 @@
 #include "host/hit/meaning.h"
 #include "host/variable/unavailable.h"
 
+static const char zero_or_fault[] = MARKER_ZERO_OR_FAULT;
+
 struct hit_decoder {
 	struct event_format *format;
 	bool has_meaning;
+	/* Before Linux 5.0 a string's length may leave out its NUL, so an empty one looks like a fault. */
+	bool may_omit_nul;
 	struct probe_meaning meaning;
 	struct condition *condition;
 	struct value_reading *readings; /* One for each of the condition's variables. */
@@ -38,6 +42,8 @@ bool hit_decoder_new(const struct event_info *event, const struct machine_info *
 {
 	struct hit_decoder *decoder = must_calloc(1, sizeof(*decoder));
 	bool has_note = event->kind == EVENT_PROBE && event->host_note_size;
+	unsigned long major = strtoul(machine->kernel_release ?: "", NULL, 10);
+	decoder->may_omit_nul = major && major < 5;
 	unsigned word_size = machine->arch ? machine->arch->word_size : 8;
 	if (!event_format_parse(event->format, word_size, !has_note, &decoder->format, err) ||
 	    (has_note && !read_note(decoder, event, err))) {
@@ -69,7 +75,7 @@ const struct probe_meaning *hit_decoder_meaning(const struct hit_decoder *decode
 static bool ran_out_of_room(const struct hit_decoder *decoder, const struct sample *sample)
 {
 	struct field_string end = event_format_string(decoder->format, sample, END_FIELD);
-	return end.is_recorded && !end.is_fetched;
+	return end.is_recorded && !end.is_fetched && !decoder->may_omit_nul;
 }
 
 /* Why a string was not fetched, or NULL. */
@@ -100,7 +106,11 @@ static const char *read_part(const struct hit_decoder *decoder, const struct sam
 		return MARKER_NOT_RECORDED;
 	if (!*part->guard || (part->faults_as_zero && *bits))
 		return NULL;
-	return string_marker(decoder, sample, event_format_string(format, sample, part->guard), MARKER_FAULT);
+	struct field_string guard = event_format_string(format, sample, part->guard);
+	if (!decoder->may_omit_nul)
+		return string_marker(decoder, sample, guard, MARKER_FAULT);
+	/* Those kernels give 0 for a fault at any depth. */
+	return *bits ? NULL : string_marker(decoder, sample, guard, zero_or_fault);
 }
 
 static const char *read_number(const struct hit_decoder *decoder, const struct sample *sample,
@@ -121,7 +131,9 @@ bool hit_passes(struct hit_decoder *decoder, const struct sample *sample)
 	const value_list *variables = &decoder->meaning.condition_variables;
 	for (size_t i = 0; i < variables->count; i++) {
 		struct value_reading *reading = &decoder->readings[i];
-		reading->is_known = !read_number(decoder, sample, &variables->items[i], 0, &reading->bits);
+		const char *marker = read_number(decoder, sample, &variables->items[i], 0, &reading->bits);
+		/* Otherwise every hit with a true 0 would be lost. */
+		reading->is_known = !marker || marker == zero_or_fault;
 	}
 	return condition_holds(decoder->condition, variables, decoder->readings);
 }
@@ -211,7 +223,8 @@ static const char *print_string(const struct hit_decoder *decoder, const struct 
 	}
 	struct field_string string = event_format_string(decoder->format, sample, value->parts[0].field);
 	if (!string.is_fetched)
-		return string_marker(decoder, sample, string, MARKER_STRING);
+		return string_marker(decoder, sample, string,
+		                     decoder->may_omit_nul ? MARKER_EMPTY_OR_UNREADABLE : MARKER_STRING);
 	/* The kernel stops at a NUL, which a counted string may hold. */
 	bool is_cut =
 		string.length < limit && (is_counted || (string.is_last && ran_out_of_room(decoder, sample)));

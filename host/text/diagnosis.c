@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/version.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "arch/arch.h"
+#include "arch/probe_rules.h"
 #include "common/plan.h"
+#include "common/requirements.h"
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/json.h"
@@ -25,7 +29,8 @@ enum verdict {
 struct finding {
 	enum verdict verdict;
 	struct buffer detail;
-	const char *remedy; /* NULL only when all is well. */
+	const char *remedy;   /* NULL only when all is well. */
+	char remedy_text[96]; /* For one that is not a constant. */
 };
 
 #define SAY(finding, ...) buffer_printf(&(finding)->detail, __VA_ARGS__)
@@ -116,6 +121,10 @@ static void check_counters(struct finding *finding, const struct board_facts *bo
 		"device tree, firmware or hypervisor, and CONFIG_HW_PERF_EVENTS";
 	const int64_t *facts = board->values;
 	struct trial trial = { "", "cycles does not open", AS_ROOT, instead, VERDICT_MISSING };
+	if (facts[FACT_CYCLES_NEED_KERNEL_TIME] == 1) {
+		trial.without = "cycles cannot be counted in programs alone";
+		trial.if_absent = AS_ROOT ", or set kernel.perf_event_paranoid to 1 or less";
+	}
 	if (!has_prerequisite(finding, facts, TRIED_SAMPLING) ||
 	    !note_trial(finding, facts, TRIED_COUNTING_CYCLES, trial))
 		return;
@@ -232,8 +241,11 @@ static void check_waits(struct finding *finding, const struct board_facts *board
 
 static void check_wakers(struct finding *finding, const struct board_facts *board)
 {
-	if (has_prerequisite(finding, board->values, TRIED_SAMPLING) &&
-	    has_prerequisite(finding, board->values, TRIED_TRACEFS))
+	if (board->values[TRIED_TRACEFS] == ENOENT)
+		note_problem(finding, VERDICT_MISSING, "waits will have none",
+		             "build the kernel with CONFIG_FTRACE and CONFIG_EVENT_TRACING");
+	else if (has_prerequisite(finding, board->values, TRIED_SAMPLING) &&
+	         has_prerequisite(finding, board->values, TRIED_TRACEFS))
 		note_trial(finding, board->values, TRIED_WAKERS,
 		           (struct trial){ "sched:sched_waking opens", "sched:sched_waking does not open",
 		                           AS_ROOT, "build the kernel with CONFIG_EVENT_TRACING",
@@ -255,13 +267,40 @@ static void check_tracefs(struct finding *finding, const struct board_facts *boa
 		                           "build the kernel with CONFIG_FTRACE", VERDICT_MISSING });
 }
 
+/* The kernel may have uprobes, and none that work in the board's own programs. */
+static void check_probed_code(struct finding *finding, const struct board_facts *board)
+{
+	const struct arch *kernel = arch_by_name(board->arch);
+	int64_t word_size = board->values[FACT_SHELL_WORD_SIZE];
+	if (word_size == FACT_UNKNOWN)
+		return;
+	if (word_size < kernel->word_size && kernel->probe_rules->compat_refusal)
+		note_problem(finding, VERDICT_LIMITED, "but not in 32-bit programs, such as /bin/sh",
+		             "build the program to probe for 64 bits, or run a 32-bit kernel");
+	else if ((uint64_t)board->values[FACT_SHELL_ENTRY] & kernel->mode_bits)
+		note_problem(finding, VERDICT_LIMITED, "but not in Thumb code, such as /bin/sh",
+		             "build the code to probe with -marm");
+}
+
 static void check_uprobes(struct finding *finding, const struct board_facts *board)
 {
-	if (has_prerequisite(finding, board->values, TRIED_SAMPLING) &&
-	    has_prerequisite(finding, board->values, TRIED_TRACEFS))
-		note_trial(finding, board->values, TRIED_UPROBES,
-		           (struct trial){ "uprobe_events can be written", "no trace or --probe", AS_ROOT,
-		                           "build the kernel with CONFIG_UPROBE_EVENTS", VERDICT_MISSING });
+	const int64_t *facts = board->values;
+	snprintf(finding->remedy_text, sizeof(finding->remedy_text), "the kernel needs %s%s",
+	         facts[TRIED_TRACEFS] ? "CONFIG_FTRACE and " : "",
+	         uprobe_requirement((uint32_t)facts[FACT_KERNEL_VERSION],
+	                            (uint32_t)facts[FACT_FIRST_WITH_UPROBES])
+	                 .text);
+	const struct trial trial = { "uprobe_events can be written", "no trace or --probe", AS_ROOT,
+		                     finding->remedy_text, VERDICT_MISSING };
+	if (facts[TRIED_TRACEFS] == ENOENT)
+		note_trial(finding, facts, TRIED_TRACEFS, trial);
+	else if (has_prerequisite(finding, facts, TRIED_SAMPLING) &&
+	         has_prerequisite(finding, facts, TRIED_TRACEFS) &&
+	         note_trial(finding, facts, TRIED_UPROBES, trial))
+		check_probed_code(finding, board);
+	if (finding->verdict == VERDICT_OK && facts[FACT_KERNEL_VERSION] < KERNEL_VERSION(4, 20, 0))
+		note_problem(finding, VERDICT_LIMITED, "but not with arrays, or markers that have semaphores",
+		             "use Linux 4.20 or later");
 }
 
 static void check_bpf(struct finding *finding, const struct board_facts *board)

@@ -24,5 +24,7 @@
 /* These are known only at a hit. */
 #define MARKER_FAULT "fault"
 #define MARKER_STRING "unreadable string"
+#define MARKER_ZERO_OR_FAULT "0 or fault"
+#define MARKER_EMPTY_OR_UNREADABLE "empty or unreadable string"
 #define MARKER_NO_ROOM "no room"
 #define MARKER_NOT_RECORDED "not recorded"

@@ -14,9 +14,9 @@ def agent_under(wrapper: str, setup: str = ":") -> list[str]:
     return ["--ssh", shlex.join(["sh", "-c", script, "sh", setup, wrapper])]
 
 
-def agent_with_mounts(setup: str) -> list[str]:
+def agent_with_mounts(setup: str, wrapper: str = "") -> list[str]:
     """The same, in a mount namespace of its own, which `setup` alters."""
-    script = f'{setup} && exec "$@"'
+    script = f'{setup} && exec {wrapper} "$@"'
     return agent_under(shlex.join(["unshare", "-m", "sh", "-c", script, "sh"]))
 
 
@@ -42,8 +42,8 @@ DEBUGFS_ONLY = f"{NO_TRACEFS} && mkdir /sys/kernel/debug && mount -t debugfs non
 
 
 @contextlib.contextmanager
-def without_uprobes(board: Board) -> Iterator[list[str]]:
+def without_uprobes(board: Board, wrapper: str = "") -> Iterator[list[str]]:
     try:
-        yield agent_with_mounts(NO_UPROBES)
+        yield agent_with_mounts(NO_UPROBES, wrapper)
     finally:
         board.run(["unshare", "-m", "sh", "-c", "mount -t tracefs none /mnt && rmdir /mnt/instances/bare"])

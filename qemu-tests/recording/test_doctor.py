@@ -1,6 +1,7 @@
 """doctor finds each lack, gives a remedy for it, and leaves the board as it was."""
 
 import json
+import re
 
 import pytest
 
@@ -89,3 +90,16 @@ def test_low_rate_small_disk_wrong_clock_and_offline_cpu(board, board_dir, xanal
         board.run(f"date -s @$(($(date +%s) + 86400)); umount -l {board_dir}")
     assert lacks(checks) - {"counters"} == {"sample-rate", "room"} and "1 of 2 CPUs" in checks["kernel"]
     assert checks["time-of-day"].startswith("limited: 86") and "behind" in checks["time-of-day"]
+
+
+@pytest.mark.boards("arm32")
+def test_thumb_programs_cannot_be_probed(board, xanalyze):
+    assert re.fullmatch("limited: .*not in Thumb code.*-marm", doctor(xanalyze)["uprobes"])
+
+
+@pytest.mark.slow
+@on_arm64
+def test_32_bit_programs_cannot_be_probed(board, board_dir, compile, xanalyze):
+    narrow = board.push(compile("traced.c", arch="arm32", link="static"), f"{board_dir}/narrow")
+    checks = doctor(xanalyze, *agent_with_mounts(f"mount --bind {narrow} /bin/sh"))
+    assert checks["uprobes"].startswith("limited") and "not in 32-bit programs" in checks["uprobes"]

@@ -65,10 +65,17 @@ def test_two_kinds_of_pmu(board, pretend, xanalyze, kind, cpus):
 
 
 @on_arm64
-def test_attributes_that_linux_4_4_knows(board, board_dir, compile, pretend, xanalyze):
-    program = board.push(compile("places.c").unstripped, f"{board_dir}/places")
-    xanalyze("record", *pretend("linux-4.4"), "--off-cpu", "--", program)
-    assert any(";main;" in stack and "leaf" in stack for stack in folded(xanalyze))
+@pytest.mark.parametrize("kind", ["cortex-a9", "cortex-a9-before-5.1"])
+def test_counter_that_cannot_leave_out_the_kernel(board, pretend, xanalyze, kind):
+    record = ["record", *pretend(kind), "-e", "cycles", "--", "sh", "-c", SPIN]
+    xanalyze(*record)
+    assert info(xanalyze)["samples"] and "cycles counts" in xanalyze("doctor", *pretend(kind)).stdout
+
+    guest = ["--board", board.guest_dest]
+    with kernel_setting(board, "perf_event_paranoid", 2):
+        assert "perf_event_paranoid to 1" in xanalyze(record[0], *guest, *record[1:], status=1).stderr
+        assert re.search(r"missing +counters .*programs alone.*\n.*perf_event_paranoid to 1",
+                         xanalyze("doctor", *guest, *pretend(kind)).stdout)
 
 
 @on_arm64

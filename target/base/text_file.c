@@ -50,3 +50,9 @@ uint32_t kernel_version(void)
 	uint64_t major = take_decimal(&next), minor = take_decimal(&next), patch = take_decimal(&next);
 	return (uint32_t)(major << 16 | minor << 8 | MIN_OF(patch, 255));
 }
+
+bool kernel_is_before(unsigned major, unsigned minor)
+{
+	uint32_t version = kernel_version();
+	return version && version < (major << 16 | minor << 8);
+}

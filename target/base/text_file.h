@@ -12,3 +12,5 @@ bool take_text(int fd, char *text, size_t size);
 long kernel_setting(const char *name, long fallback);
 /* The running kernel's, as KERNEL_VERSION makes it. */
 uint32_t kernel_version(void);
+/* False if the version cannot be read. */
+bool kernel_is_before(unsigned major, unsigned minor);

@@ -2,30 +2,38 @@
 
 #include <errno.h>
 #include <linux/bpf.h>
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "target/base/text_file.h"
+#include "target/perf/newer_abi.h"
 
 #define VERIFIER_LOG_SIZE (64 * KIB)
 
 static int load(const uint8_t *instructions, size_t size, uint32_t flags, char *log)
 {
-	union bpf_attr attr;
-	memset(&attr, 0, sizeof(attr));
-	attr.prog_type = BPF_PROG_TYPE_KPROBE;
-	attr.prog_flags = flags;
-	attr.insn_cnt = (uint32_t)(size / sizeof(struct bpf_insn));
-	attr.insns = (uintptr_t)instructions;
-	/* The helper that reads user memory asks for such a licence. */
-	attr.license = (uintptr_t)"Dual MIT/GPL";
-	attr.kern_version = kernel_version(); /* Required before Linux 5.0. */
-	attr.log_buf = (uintptr_t)log;
-	attr.log_size = log ? VERIFIER_LOG_SIZE : 0;
-	attr.log_level = log != NULL;
-	return (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));
+	struct program_load request = {
+		.type = BPF_PROG_TYPE_KPROBE,
+		.flags = flags,
+		.instruction_count = (uint32_t)(size / sizeof(struct bpf_insn)),
+		.instructions = (uintptr_t)instructions,
+		/* The helper that reads user memory asks for such a licence. */
+		.licence = (uintptr_t)"Dual MIT/GPL",
+		.kernel_version = kernel_version(), /* Required before Linux 5.0. */
+		.log = (uintptr_t)log,
+		.log_size = log ? VERIFIER_LOG_SIZE : 0,
+		.log_level = log != NULL,
+	};
+	/* Before Linux 5.11 a program counts as locked memory, root's too, on top of all the user's rings. */
+	struct rlimit before;
+	bool is_lifted =
+		!prlimit(0, RLIMIT_MEMLOCK, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY }, &before);
+	int fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof(request));
+	if (is_lifted)
+		prlimit(0, RLIMIT_MEMLOCK, &before, NULL);
+	return fd;
 }
 
 /*
@@ -40,12 +48,12 @@ static int load_sleepable(const uint8_t *instructions, size_t size)
 	memcpy(copy, instructions, size);
 	bool reads_memory = false;
 	for (size_t i = 0; i < size / sizeof(*copy); i++) {
-		if (copy[i].code == (BPF_JMP | BPF_CALL) && copy[i].imm == BPF_FUNC_probe_read_user) {
-			copy[i].imm = BPF_FUNC_copy_from_user;
+		if (copy[i].code == (BPF_JMP | BPF_CALL) && copy[i].imm == HELPER_PROBE_READ_USER) {
+			copy[i].imm = HELPER_COPY_FROM_USER;
 			reads_memory = true;
 		}
 	}
-	return reads_memory ? load((const uint8_t *)copy, size, BPF_F_SLEEPABLE, NULL) : -1;
+	return reads_memory ? load((const uint8_t *)copy, size, PROGRAM_IS_SLEEPABLE, NULL) : -1;
 }
 
 /* The verifier's log ends with its objection, and then its statistics. */
@@ -63,11 +71,16 @@ static bool explain_refusal(const uint8_t *instructions, size_t size, struct err
 	int refusal = errno;
 	if (refusal == ENOSYS)
 		return error_set(err, "it lacks CONFIG_BPF_SYSCALL");
+	if (refusal == EPERM && kernel_is_before(5, 11))
+		return error_set(err, "before Linux 5.11 that needs root, and room under ulimit -l");
+	AUTO_CLOSE int simplest = bpf_filter_load_trial(false);
+	if (simplest < 0 && errno == EINVAL)
+		return error_set(err, "it lacks CONFIG_BPF_EVENTS");
+	if (refusal == EINVAL && kernel_is_before(5, 5))
+		return error_set(err, "this condition needs Linux 5.5");
 	AUTO_FREE char *log = calloc(1, VERIFIER_LOG_SIZE);
 	AUTO_CLOSE int fd = log ? load(instructions, size, 0, log) : -1;
 	const char *objection = log && fd < 0 ? objection_in(log) : "";
-	if (!*objection && refusal == EINVAL)
-		return error_set(err, "it lacks CONFIG_BPF_EVENTS");
 	return error_set(err, "%s", *objection ? objection : strerror(refusal));
 }
 
@@ -89,7 +102,7 @@ int bpf_filter_load_trial(bool reads_memory)
 		{ BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, 0, -8 },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, 0, 0, 8 },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, 0, 0, 0 },
-		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_probe_read_user },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, HELPER_PROBE_READ_USER },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 0 },
 		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
 	};

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <linux/version.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,7 +15,7 @@ static struct perf_event_attr common_attr(void)
 {
 	return (struct perf_event_attr){
 		.sample_type = COMMON_SAMPLE_FIELDS,
-		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | READ_FORMAT_LOST,
 		.sample_id_all = 1,
 		.disabled = 1,
 	};
@@ -38,7 +37,7 @@ struct perf_event_attr event_attr_for(struct event_info *event)
 	attr.type = event->perf_type;
 	attr.config = event->perf_config;
 	if (event->kind == EVENT_SWITCH) {
-		if (kernel_version() < KERNEL_VERSION(4, 17, 0))
+		if (kernel_is_before(4, 17))
 			notice("before Linux 4.17, a thread that was preempted is shown as blocked");
 		attr.context_switch = attr.exclude_kernel = attr.exclude_hv = 1;
 		return attr;
@@ -76,7 +75,8 @@ struct perf_event_attr event_attr_for_tasks(void)
 	attr.config = PERF_COUNT_SW_DUMMY;
 	attr.exclude_kernel = attr.exclude_hv = 1;
 	/* A loader maps the whole of a file as code, and then its data over that. */
-	attr.mmap = attr.mmap_data = attr.mmap2 = attr.build_id = 1;
+	attr.mmap = attr.mmap_data = attr.mmap2 = 1;
+	*attr_flags(&attr) |= ATTR_FLAG_BUILD_ID;
 	attr.comm = attr.comm_exec = attr.task = 1;
 	return attr;
 }
@@ -84,10 +84,10 @@ struct perf_event_attr event_attr_for_tasks(void)
 bool event_attr_fall_back(struct perf_event_attr *attr, enum event_kind kind, int refusal)
 {
 	bool is_forbidden = refusal == EACCES || refusal == EPERM;
-	if (refusal == EINVAL && attr->read_format & PERF_FORMAT_LOST) /* Before Linux 6.0. */
+	if (refusal == EINVAL && attr->read_format & READ_FORMAT_LOST) /* Before Linux 6.0. */
 		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
-	else if (refusal == EINVAL && attr->build_id) /* Before Linux 5.12. */
-		attr->build_id = 0;
+	else if (refusal == EINVAL && *attr_flags(attr) & ATTR_FLAG_BUILD_ID) /* Before Linux 5.12. */
+		*attr_flags(attr) &= ~ATTR_FLAG_BUILD_ID;
 	else if (is_forbidden && !attr->exclude_kernel && !event_kind_is_scheduling(kind))
 		/* Later kernels refuse the kernel's frames too, even where there could be none. */
 		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
@@ -134,8 +134,18 @@ bool event_explain_refusal(const char *name, int tid, int refusal, struct error 
 			err,
 			"too many threads for the board's limit on open files; raise ulimit -n, or use -a");
 	default:
+		if (kernel_is_before(4, 4))
+			return error_set(err, "the board's kernel is too old for %s; that needs Linux 4.4",
+			                 name);
 		return error_set(err, "the board's kernel refuses event %s: %s", name, strerror(refusal));
 	}
+}
+
+bool event_needs_kernel_time(const struct perf_event_attr *attr, int refusal)
+{
+	/* Cortex-A5, A8 and A9, and older cores. They say EOPNOTSUPP before Linux 5.1. */
+	return is_hardware_type(attr->type) && attr->exclude_kernel &&
+	       (refusal == EINVAL || refusal == EOPNOTSUPP);
 }
 
 /* The kinds that a recording can do without. */

@@ -19,3 +19,5 @@ bool event_explain_refusal(const char *name, int tid, int refusal, struct error 
 void event_do_without(struct event_state *event, const char *reason);
 /* Does that after a refusal with this errno, if it is such an event. */
 bool event_survives_refusal(struct event_state *event, int refusal);
+/* Whether the refusal may be that of a counter which cannot leave out the time in the kernel. */
+bool event_needs_kernel_time(const struct perf_event_attr *attr, int refusal);

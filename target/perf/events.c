@@ -179,6 +179,12 @@ static bool open_on_cpu(struct events *events, struct event_handle handle, int t
 		fd = perf_open_on_any_pmu(attr, tid, cpu);
 	if (fd < 0 && errno == ENODEV && tid < 0) /* It is offline. */
 		return true;
+	if (fd < 0 && event_needs_kernel_time(attr, errno))
+		return error_set(
+			err,
+			"the board cannot sample %s in programs alone; log in as root, use --sudo, set "
+			"kernel.perf_event_paranoid to 1, or try -e cpu-clock",
+			name);
 	if (fd < 0 && (errno == ENOENT || errno == EOPNOTSUPP) && is_hardware_type(attr->type)) {
 		events->cpus_without_counter++;
 		events->last_without_counter = cpu;

@@ -160,7 +160,7 @@ bool kernel_record_mapping(struct kernel_record *record, struct mapping_report *
 	*mapping = (struct mapping_report){ .start = fixed.start, .end = fixed.start + fixed.size };
 	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 		return true;
-	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+	if (record->misc & MAPPING_MISC_BUILD_ID)
 		mapping->identity = identity_from_build_id(
 			fixed.id, fixed.id_size <= sizeof(fixed.id) ? fixed.id_size : 0);
 	else

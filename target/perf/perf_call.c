@@ -22,7 +22,7 @@ int perf_open_on_any_pmu(const struct perf_event_attr *attr, int tid, int cpu)
 		return fd;
 	/* From Linux 5.13 the upper half of config may name a PMU. Any but this CPU's own refuses. */
 	for (uint64_t pmu = PERF_TYPE_RAW; fd < 0 && pmu < MAX_PMU_TYPE; pmu++) {
-		tried.config = attr->config | pmu << PERF_PMU_TYPE_SHIFT;
+		tried.config = attr->config | pmu << CONFIG_SHIFT_OF_PMU;
 		fd = perf_open(&tried, tid, cpu);
 	}
 	errno = refusal;

@@ -1,9 +1,7 @@
 /* The system calls that open and control a perf event. */
 #pragma once
 
-#include <linux/perf_event.h>
-
-#include "common/util.h"
+#include "target/perf/newer_abi.h"
 
 /* Close-on-exec, and on the clock that every event and ring shares. -1 with errno on failure. */
 int perf_open(struct perf_event_attr *attr, int tid, int cpu);

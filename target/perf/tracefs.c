@@ -11,7 +11,7 @@
 
 #define MAX_FORMAT_SIZE (32 * KIB)
 
-static const char *const places[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+static const char *const places[] = { TRACEFS_PLACE, "/sys/kernel/debug/tracing" };
 
 const char *tracefs_find(void)
 {

@@ -3,6 +3,8 @@
 
 #include "common/error.h"
 
+#define TRACEFS_PLACE "/sys/kernel/tracing"
+
 /* Where tracefs is mounted, or NULL. */
 const char *tracefs_find(void);
 /* Where tracefs is, after mounting it if need be; NULL on failure. */

@@ -7,7 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/agent.h"
 #include "common/io.h"
+#include "common/requirements.h"
 #include "target/base/notice.h"
 #include "target/base/text_file.h"
 #include "target/perf/tracefs.h"
@@ -105,11 +107,15 @@ static bool explain_refusal(const char *name, const char *event, struct error *e
 bool uprobes_prepare(struct error *err)
 {
 	tracefs = tracefs_path(err);
+	if (!tracefs && errno != EPERM && errno != EACCES)
+		return error_set(err, "the board's kernel has no tracing; probes need CONFIG_FTRACE and %s",
+		                 uprobe_requirement(kernel_version(), agent_first_with_uprobes).text);
 	if (!tracefs)
 		return false;
 	AUTO_CLOSE int fd = open_probe_list();
 	if (fd < 0 && errno == ENOENT)
-		return error_set(err, "the board's kernel has no uprobes; it needs CONFIG_UPROBE_EVENTS");
+		return error_set(err, "the board's kernel has no uprobes; it needs %s",
+		                 uprobe_requirement(kernel_version(), agent_first_with_uprobes).text);
 	if (fd < 0)
 		return error_errno(err, "probes need root or --sudo: %s/uprobe_events", tracefs);
 	if (!group_of_process((uint64_t)getpid(), own_group))
@@ -124,6 +130,44 @@ bool uprobes_can_join(void)
 	return kernel_version() >= KERNEL_VERSION(5, 6, 0);
 }
 
+/* Linux 4.9 added the x types, which differ from the u types only in how the kernel prints them. */
+static void use_oldest_types(struct buffer *line)
+{
+	for (char *type = (char *)buffer_text(line); (type = strstr(type, ":x"));)
+		*++type = 'u';
+}
+
+/* What of a probe came with Linux 4.20, or NULL. */
+static const char *newer_feature_of(const struct probe_request *probe)
+{
+	if (probe->semaphore_offset)
+		return "a marker with a semaphore";
+	return strchr(probe->arguments, '[') ? "an array" : NULL;
+}
+
+static bool define_place(int list, const char *event, int file, const struct probe_request *probe,
+                         const char *probe_name, struct error *err)
+{
+	/* By its descriptor, the kernel takes the very file that was checked, and a path may have blanks. */
+	AUTO_BUFFER struct buffer line = { 0 };
+	buffer_printf(&line, "%c:%s /proc/self/fd/%d:0x%" PRIx64,
+	              probe->job == PROBE_KERNEL_RETURN ? 'r' : 'p', event, file, probe->file_offset);
+	if (probe->semaphore_offset)
+		buffer_printf(&line, "(0x%" PRIx64 ")", probe->semaphore_offset);
+	buffer_printf(&line, "%s\n", probe->arguments);
+	if (line.failed)
+		return error_set(err, "out of memory");
+	if (write_all(list, line.data, line.size))
+		return true;
+	if (errno != EINVAL || !kernel_is_before(4, 20))
+		return explain_refusal(probe_name, event, err);
+	if (newer_feature_of(probe))
+		return error_set(err, "probe %s has %s, which needs Linux 4.20", probe_name,
+		                 newer_feature_of(probe));
+	use_oldest_types(&line);
+	return write_all(list, line.data, line.size) || explain_refusal(probe_name, event, err);
+}
+
 bool uprobes_define(struct event_info *event, int file, const struct plan *plan,
                     const struct probe_request *probes, size_t count, struct error *err)
 {
@@ -133,18 +177,10 @@ bool uprobes_define(struct event_info *event, int file, const struct plan *plan,
 	for (const struct probe_request *probe = probes; probe < probes + count; probe++) {
 		if (probe > probes && probe->file_offset == probe[-1].file_offset)
 			continue;
-		/* By its descriptor, the kernel takes the very file that was checked, and a path may have
-		 * blanks. */
-		AUTO_BUFFER struct buffer line = { 0 };
-		buffer_printf(&line, "%c:%s /proc/self/fd/%d:0x%" PRIx64,
-		              probe->job == PROBE_KERNEL_RETURN ? 'r' : 'p', name, file, probe->file_offset);
-		if (probe->semaphore_offset)
-			buffer_printf(&line, "(0x%" PRIx64 ")", probe->semaphore_offset);
-		buffer_printf(&line, "%s\n", probe->arguments);
-		if (line.failed || !write_all(fd, line.data, line.size))
-			return explain_refusal(probe->event == NO_EVENT ? event->name
-			                                                : plan->events[probe->event].name,
-			                       name, err);
+		const char *probe_name =
+			probe->event == NO_EVENT ? event->name : plan->events[probe->event].name;
+		if (!define_place(fd, name, file, probe, probe_name, err))
+			return false;
 		notice_still_working();
 	}
 	name[strlen(own_group)] = ':';

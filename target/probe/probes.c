@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "target/base/notice.h"
+#include "target/base/text_file.h"
 #include "target/perf/bpf_filter.h"
 #include "target/perf/event_attr.h"
 #include "target/perf/uprobes.h"
@@ -32,6 +33,11 @@ static bool open_keeper(struct probe_group *group, const struct events *events, 
 		return error_set(
 			err, "the board's kernel cannot probe the instruction at %s%s; try a place near it",
 			event->name, group->count > 1 ? " or at another of the probes" : "");
+	if (errno == EIO) /* Its file system gives the kernel no pages to copy the instruction from. */
+		return error_set(err,
+		                 "the board's kernel cannot probe files where %s is%s; copy it to a tmpfs",
+		                 group->target->file->path,
+		                 kernel_is_before(4, 17) ? " (overlayfs needs Linux 4.17)" : "");
 	return event_explain_refusal(event->name, -1, errno, err);
 }
 
@@ -49,6 +55,8 @@ static bool attach_filter(struct probe_group *group, const char *snapshot_event,
 		                  snapshot_event);
 	notice("the host applies the condition of %s, so every hit crosses the link: the kernel did not load it (%s)",
 	       event->name, err->text);
+	if (kernel_is_before(5, 0) && strstr(probe->arguments, ":string"))
+		notice("before Linux 5.0, a condition takes a number behind a bad pointer for 0");
 	return true;
 }
 

@@ -55,7 +55,7 @@ void scheduling_switch(struct output *output, struct thread *thread, uint16_t mi
 {
 	enum switch_kind kind = SWITCH_IN;
 	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
-		kind = misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SWITCH_PREEMPTED : SWITCH_BLOCKED;
+		kind = misc & SWITCH_MISC_PREEMPTED ? SWITCH_PREEMPTED : SWITCH_BLOCKED;
 	thread->last_waking = 0;
 	output_switch(output, thread, kind, cpu, time);
 }

@@ -1,5 +1,6 @@
 #include "target/serve/examine.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -12,6 +13,7 @@
 #include <sys/vfs.h>
 #include <time.h>
 
+#include "arch/agent.h"
 #include "common/facts.h"
 #include "common/io.h"
 #include "target/base/procfs.h"
@@ -45,9 +47,11 @@ static int try_event(const struct event_request *event, int tid, bool excludes_k
 }
 
 /* Counts a few milliseconds of our own cycles. With a period, gives the overflows in place of the count. */
-static int64_t spin_with_cycles(uint64_t period)
+static int64_t spin_with_cycles(uint64_t period, bool excludes_kernel)
 {
-	struct perf_event_attr attr = { .sample_period = period, .wakeup_events = 1, .exclude_kernel = 1 };
+	struct perf_event_attr attr = { .sample_period = period,
+		                        .wakeup_events = 1,
+		                        .exclude_kernel = excludes_kernel };
 	int cpu = sched_getcpu();
 	cpu_set_t here = { 0 };
 	CPU_SET((size_t)cpu, &here);
@@ -83,15 +87,21 @@ static void examine_counters(int64_t *facts, struct event_request event)
 {
 	event.perf_type = PERF_TYPE_HARDWARE;
 	event.perf_config = PERF_COUNT_HW_CPU_CYCLES;
-	facts[FACT_CYCLES_COUNTED] = spin_with_cycles(0);
-	facts[TRIED_COUNTING_CYCLES] = facts[FACT_CYCLES_COUNTED] < 0 ? errno : 0;
-	facts[TRIED_SAMPLING_CYCLES] = try_event(&event, 0, true);
+	/* As in a recording, the kernel's time is left out only if it must be. Some counters cannot do that.
+	 */
+	bool excludes_kernel = facts[TRIED_KERNEL_SAMPLING] != 0;
+	facts[FACT_CYCLES_COUNTED] = spin_with_cycles(0, excludes_kernel);
+	int refusal = facts[FACT_CYCLES_COUNTED] < 0 ? errno : 0;
+	facts[TRIED_COUNTING_CYCLES] = refusal;
+	facts[FACT_CYCLES_NEED_KERNEL_TIME] = event_needs_kernel_time(
+		&(struct perf_event_attr){ .exclude_kernel = excludes_kernel }, refusal);
+	facts[TRIED_SAMPLING_CYCLES] = try_event(&event, 0, excludes_kernel);
 	facts[FACT_INTERRUPTS_SINCE_BOOT] = 0;
 	take_lines(open_formatted("/proc/interrupts"), add_pmu_interrupts,
 	           &facts[FACT_INTERRUPTS_SINCE_BOOT]);
 	/* Otherwise even one slow interrupt can make the kernel lower its limit on the rate, for good. */
 	if (kernel_setting("perf_cpu_time_max_percent", 1) % 100 == 0)
-		facts[FACT_INTERRUPTS_PROVOKED] = spin_with_cycles(TRIAL_CYCLES);
+		facts[FACT_INTERRUPTS_PROVOKED] = spin_with_cycles(TRIAL_CYCLES, excludes_kernel);
 }
 
 /* Returns whether tracefs can be read. If it has to be mounted, nobody else sees that. */
@@ -100,6 +110,11 @@ static bool examine_tracefs(int64_t *facts)
 	struct error err;
 	const char *root = tracefs_find();
 	facts[FACT_TRACEFS_WAS_MOUNTED] = root != NULL;
+	/* The kernel makes this folder if it has tracefs. */
+	if (!root && access("/sys/kernel", F_OK) == 0 && access(TRACEFS_PLACE, F_OK) != 0) {
+		facts[TRIED_TRACEFS] = ENOENT;
+		return false;
+	}
 	if (!root && unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0)
 		root = tracefs_path(&err);
 	facts[TRIED_TRACEFS] = root ? outcome(open_formatted("%s/events", root)) : errno;
@@ -144,12 +159,13 @@ static void examine_events(int64_t *facts, bool may_try_whole_system)
 	facts[FACT_RING_SIZE] =
 		has_rings ? (int64_t)events.rings[RING_OF_SAMPLES * events.cpu_count].size : 0;
 	facts[FACT_RING_SIZE_WANTED] = SAMPLE_RING_SIZE;
+	/* With the rings mapped, since they may use up the locked memory that a program needs. */
+	facts[TRIED_BPF] = outcome(bpf_filter_load_trial(false));
+	facts[TRIED_BPF_READING] = outcome(bpf_filter_load_trial(true));
 	events_close(&events);
 
 	examine_scheduling(facts, &event, examine_tracefs(facts));
 	examine_counters(facts, event);
-	facts[TRIED_BPF] = outcome(bpf_filter_load_trial(false));
-	facts[TRIED_BPF_READING] = outcome(bpf_filter_load_trial(true));
 }
 
 /* Hidden addresses read as 0, as do some of the first symbols, which are not code. */
@@ -158,6 +174,17 @@ static bool note_kernel_address(void *is_seen, char *line)
 	bool is_code = strstr(line, " T ");
 	*(int64_t *)is_seen = take_hex(&line) != 0;
 	return !is_code;
+}
+
+static void examine_shell(int64_t *facts)
+{
+	Elf32_Ehdr header; /* The entry starts at the same place in a 64-bit file. */
+	AUTO_CLOSE int fd = open_formatted("/bin/sh");
+	if (read(fd, &header, sizeof(header)) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return;
+	facts[FACT_SHELL_WORD_SIZE] = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	facts[FACT_SHELL_ENTRY] = header.e_entry & 0xff;
 }
 
 static void examine_system(int64_t *facts, const char *agent_path)
@@ -171,6 +198,8 @@ static void examine_system(int64_t *facts, const char *agent_path)
 	facts[FACT_CPUS_PRESENT] = (int64_t)list_cpus("present", cpus);
 	facts[FACT_UID] = geteuid();
 	facts[FACT_KERNEL_VERSION] = kernel_version();
+	facts[FACT_FIRST_WITH_UPROBES] = agent_first_with_uprobes;
+	examine_shell(facts);
 	facts[FACT_PAGE_SIZE] = getpagesize();
 	uint64_t memory = procfs_available_memory();
 	facts[FACT_MEMORY_AVAILABLE] = memory == UINT64_MAX ? FACT_UNKNOWN : (int64_t)memory;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "arch/agent.h"
 #include "target/base/procfs.h"
 #include "target/base/text_file.h"
 #include "target/process/file_routes.h"
@@ -52,6 +53,7 @@ void list_file_users(struct cursor *request, struct buffer *out)
 	AUTO_CLOSE int fd = open_requested_file(&file);
 	struct stat status;
 	struct user_search search = { .path = file.path };
+	buffer_varint(&search.reply, agent_returns_meet_seccomp(kernel_version()));
 	if (fstat(fd, &status) == 0)
 		search.inode = status.st_ino;
 	if (search.inode && procfs_each_process(add_process, &search) &&

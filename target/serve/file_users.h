@@ -4,7 +4,8 @@
 #include "common/link.h"
 
 /*
- * The request is a file_request. The reply has, for each process, its pid, 1 if it has a seccomp filter, and
- * the paths of its code, which end with "".
+ * The request is a file_request. The reply starts with 1 if this kernel's return probe meets seccomp filters.
+ * Then it has, for each process, its pid, 1 if it has such a filter, and the paths of its code, which end
+ * with "".
  */
 void list_file_users(struct cursor *request, struct buffer *out);

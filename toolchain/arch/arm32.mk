@@ -1,8 +1,14 @@
 arm32_TRIPLET := arm-linux-gnueabihf
-arm32_COMPILERS := arm-linux-gnueabihf-gcc arm-none-linux-gnueabihf-gcc arm-linux-gnueabi-gcc arm-linux-gnu-gcc gcc
+arm32_COMPILERS := arm-linux-gnueabi-gcc arm-linux-gnueabihf-gcc arm-none-linux-gnueabihf-gcc arm-linux-gnu-gcc gcc
 arm32_MACRO := __ARM_EABI__
 arm32_DEBIAN_ARCH := armhf
 arm32_LIBUNWIND := arm
-arm32_AGENT_FLAGS := -mthumb
-arm32_BUILD_PACKAGES := gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
-arm32_TEST_PACKAGES := g++-arm-linux-gnueabihf qemu-system-arm
+# A compiler's libgcc is for its default CPU, so only one that defaults to ARMv5 can build for that.
+arm32_IS_FOR_ARMV5 = $(if $(arm32_CC),$(shell $(arm32_CC) -dM -E -xc /dev/null | grep -x '.define __ARM_ARCH 5'))
+arm32_AGENT_FLAGS = $(if $(arm32_IS_FOR_ARMV5),-marm -Xlinker --wrap=__sync_synchronize,-mthumb)
+# ARMv5's Thumb is small and slow, and musl cannot be built in it.
+arm32_COLD_FLAGS := -mthumb
+arm32_NOTICE = $(if $(arm32_IS_FOR_ARMV5),,The arm32 agent needs the CPU that $(arm32_CC) builds for. \
+	With arm-linux-gnueabi-gcc it runs from ARMv5 up.)
+arm32_BUILD_PACKAGES := gcc-arm-linux-gnueabi libc6-dev-armel-cross
+arm32_TEST_PACKAGES := gcc-arm-linux-gnueabihf libc6-dev-armhf-cross g++-arm-linux-gnueabihf qemu-system-arm

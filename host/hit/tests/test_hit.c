@@ -46,6 +46,8 @@ static struct buffer sample_note(void)
 	return note;
 }
 
+static const char *kernel_release = "6.1.0";
+
 /* Returns whether the hit passes; `out` stays empty if the event is refused. */
 static bool decode(const char *format, const struct buffer *note, const void *fields, size_t size,
                    struct buffer *out)
@@ -58,7 +60,9 @@ static bool decode(const char *format, const struct buffer *note, const void *fi
 	struct hit_decoder *decoder;
 	struct error err;
 	buffer_clear(out);
-	if (!hit_decoder_new(&event, &(struct machine_info){ .arch = arch_by_name("arm64") }, &decoder, &err))
+	const struct machine_info machine = { .arch = arch_by_name("arm64"),
+		                              .kernel_release = kernel_release };
+	if (!hit_decoder_new(&event, &machine, &decoder, &err))
 		return false;
 	AUTO_FREE uint8_t *exact = must_memdup(fields, size);
 	struct sample sample = { .fields = exact, .fields_size = size };
@@ -116,6 +120,29 @@ static void test_hits(void **state)
 	}
 	assert_false(decode(probe_format, &note, &hits[0].record, 6, &text));
 	assert_string_equal(buffer_text(&text), "id=(not recorded) name=(not recorded)");
+}
+
+/* There a length leaves out the NUL, so the guard of most numbers is empty, and so may `_end` be. */
+static void test_hits_of_linux_4(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *want;
+		struct record record;
+	} rows[] = {
+		{ "id=5 name=\"ab\"", { 0, 5, AT(0, 2), AT(2, 0), AT(2, 1), "abc" } },
+		{ "id=5 name=\"ab\"", { 0, 5, AT(0, 2), AT(2, 0), AT(2, 0), "ab" } },
+		{ "id=(0 or fault) name=(empty or unreadable string)",
+		  { 0, 0, AT(0, 0), AT(0, 0), AT(0, 1), "c" } },
+		{ "id=0 name=\"\"", { 0, 0, AT(0, 1), AT(1, 1), AT(2, 1), "" } }, /* With the later fix. */
+	};
+	AUTO_BUFFER struct buffer note = sample_note(), text = { 0 };
+	kernel_release = "4.14.0";
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
+		decode(probe_format, &note, &rows[i].record, sizeof(struct record), &text);
+		assert_string_equal(buffer_text(&text), rows[i].want);
+	}
+	kernel_release = "6.1.0";
 }
 
 /* Written from docs/format.md, with what a later release might add. */
@@ -268,6 +295,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_equal_fetches_are_shared),
 		cmocka_unit_test(test_hits),
+		cmocka_unit_test(test_hits_of_linux_4),
 		cmocka_unit_test(test_a_note_from_a_later_release),
 		cmocka_unit_test(test_damaged_notes),
 		cmocka_unit_test(test_tracepoints),
