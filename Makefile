@@ -31,9 +31,11 @@ include toolchain/lint.mk
 include toolchain/install.mk
 endif
 
-PYTEST = $(PYTHON) -m pytest qemu-tests --numprocesses auto --maxprocesses 4 --dist loadgroup $(PYTEST_ARGS)
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadgroup
+PYTEST = $(PYTHON) -m pytest qemu-tests $(PARALLEL) $(PYTEST_ARGS)
+pytest_in = $(PYTHON) -m pytest $(addprefix qemu-tests/,$(1)) $(PARALLEL) $(PYTEST_ARGS)
 
-.PHONY: all test-programs test test-slow test-all test-workstations bench demo clean
+.PHONY: all test-programs test test-slow test-all test-kernels test-workstations bench demo clean
 
 all: build/xanalyze $(AGENTS) $(REGISTER_CHECKS) $(MANUAL)
 	@$(say_left_out)
@@ -53,6 +55,13 @@ test-slow: install-slow-test-packages
 test-all: install-slow-test-packages
 	@$(MAKE) all lint unit fuzz-replay test-programs
 	$(PYTEST)
+
+# The ARMv5 board has no probes or namespaces.
+test-kernels: install-kernel-test-packages
+	@$(MAKE) all test-programs
+	$(call pytest_in,kernels)
+	$(call pytest_in,stacks probes waits) $(addprefix --board-arch=,arm64-5.10 x86_32-5.10 arm64-rt armv6)
+	$(call pytest_in,stacks/test_stacks.py waits) --board-arch=armv5
 
 # It makes workstations in folders, which takes root.
 test-workstations: install-workstation-test-packages

@@ -8,7 +8,13 @@ extern const struct register_table *const agent_registers;
 /* The bits of a user code address that hold a pointer-authentication code; 0 on a CPU without any. */
 uint64_t agent_auth_mask(void);
 
-/* The first Linux that has uprobes here, as KERNEL_VERSION makes it. */
-extern const uint32_t agent_first_with_uprobes;
-/* Whether that version's return probe makes a system call which a seccomp filter can refuse. */
-bool agent_returns_meet_seccomp(uint32_t version);
+/* How this architecture's kernels differ from others. Versions are as KERNEL_VERSION makes them. */
+struct kernel_traits {
+	uint32_t first_with_uprobes;
+	/* The rest are NULL where the answer is always no. */
+	bool (*returns_meet_seccomp)(
+		uint32_t version);          /* Its return probe makes a call that a filter can refuse. */
+	bool (*switches_memory_late)(void); /* On this CPU; see common/late_switch.h. */
+};
+
+extern const struct kernel_traits agent_kernel;

@@ -6,7 +6,9 @@
 struct arch {
 	const char *name;
 	const char *const *machines; /* fnmatch patterns for `uname -m`; ends with NULL. */
-	const char *library_folder;  /* Debian's, under /lib; or NULL. */
+	const char
+		*late_switch_machines; /* A pattern for those that common/late_switch.h is about; or NULL. */
+	const char *library_folder;    /* Debian's, under /lib; or NULL. */
 	uint16_t elf_machine;
 	uint8_t word_size;
 	uint8_t mode_bits; /* Of a code pointer: they choose an instruction set, and are no part of the

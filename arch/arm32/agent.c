@@ -6,18 +6,26 @@
 #include "arch/arm32/register_list.h"
 
 const struct register_table *const agent_registers = &registers_arm32;
-const uint32_t agent_first_with_uprobes = KERNEL_VERSION(3, 15, 0);
 
 uint64_t agent_auth_mask(void)
 {
 	return 0;
 }
 
-bool agent_returns_meet_seccomp(uint32_t version)
+/* The digit in "v7l". */
+static char cpu_version(void)
 {
-	(void)version;
-	return false;
+	return ((const char *)getauxval(AT_PLATFORM))[1];
 }
+
+/* A CPU with no address space identifiers must flush its caches, which is not done with interrupts off. */
+static bool switches_memory_late(void)
+{
+	return cpu_version() < '6';
+}
+
+const struct kernel_traits agent_kernel = { .first_with_uprobes = KERNEL_VERSION(3, 15, 0),
+	                                    .switches_memory_late = switches_memory_late };
 
 #if __ARM_ARCH < 6
 /*
@@ -28,12 +36,12 @@ void memory_barrier(void) __asm__("__wrap___sync_synchronize");
 
 __attribute__((used, target("arm"))) void memory_barrier(void)
 {
-	static char cpu_version;
-	if (!cpu_version)
-		cpu_version = ((const char *)getauxval(AT_PLATFORM))[1]; /* "v7l" */
-	if (cpu_version == '6')
+	static char version;
+	if (!version)
+		version = cpu_version();
+	if (version == '6')
 		__asm__ volatile("mcr p15, 0, %0, c7, c10, 5" : : "r"(0) : "memory");
-	else if (cpu_version > '6')
+	else if (version > '6')
 		__asm__ volatile(".inst 0xf57ff05b" : : : "memory"); /* dmb ish */
 }
 #endif

@@ -14,6 +14,7 @@ extern const struct libunwind_adapter libunwind_adapter_arm32;
 const struct arch arch_arm32 = {
 	.name = "arm32",
 	.machines = (const char *const[]){ "armv[5-8]*l", NULL },
+	.late_switch_machines = "armv5*",
 	.library_folder = "arm-linux-gnueabihf",
 	.elf_machine = EM_ARM,
 	.word_size = 4,

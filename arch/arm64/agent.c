@@ -5,7 +5,6 @@
 #include "arch/arm64/register_list.h"
 
 const struct register_table *const agent_registers = &registers_arm64;
-const uint32_t agent_first_with_uprobes = KERNEL_VERSION(4, 10, 0);
 
 uint64_t agent_auth_mask(void)
 {
@@ -17,8 +16,4 @@ uint64_t agent_auth_mask(void)
 	return all_set ^ stripped;
 }
 
-bool agent_returns_meet_seccomp(uint32_t version)
-{
-	(void)version;
-	return false;
-}
+const struct kernel_traits agent_kernel = { .first_with_uprobes = KERNEL_VERSION(4, 10, 0) };

@@ -5,18 +5,13 @@
 #include "arch/x86_32/register_list.h"
 
 const struct register_table *const agent_registers = &registers_x86_32;
-const uint32_t agent_first_with_uprobes = KERNEL_VERSION(3, 5, 0);
 
 uint64_t agent_auth_mask(void)
 {
 	return 0;
 }
 
-bool agent_returns_meet_seccomp(uint32_t version)
-{
-	(void)version;
-	return false;
-}
+const struct kernel_traits agent_kernel = { .first_with_uprobes = KERNEL_VERSION(3, 5, 0) };
 
 /* The compiler calls these, and a distribution's libgcc may hold instructions that an i486 lacks. */
 uint64_t divide_with_rest(uint64_t dividend, uint64_t divisor, uint64_t *rest) __asm__("__wrap___udivmoddi4");

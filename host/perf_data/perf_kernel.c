@@ -134,6 +134,9 @@ bool perf_kernel_announce(struct perf_kernel *kernel, const struct sample *sampl
 	if (sample->kernel_frame_count && kernel->store && !kernel->has_searched) {
 		kernel->has_searched = true;
 		find_table(kernel);
+		/* With a table, no address is in that function until one is found to be. */
+		if (kernel->symbols.count)
+			kernel->late_switch.start = kernel->late_switch.end = 1;
 	}
 	for (size_t i = 0; i < sample->kernel_frame_count && kernel->symbols.count; i++) {
 		uint64_t address = sample->kernel_frames[i] - (i > 0);
@@ -144,6 +147,10 @@ bool perf_kernel_announce(struct perf_kernel *kernel, const struct sample *sampl
 		if (!kernel_symbols_find(&kernel->symbols, address - kernel->shift, &symbol) ||
 		    !is_in_place(kernel, &symbol, address))
 			continue;
+		if (late_switch_is_in(symbol.name)) {
+			kernel->late_switch.start = symbol.start + kernel->shift;
+			kernel->late_switch.end = symbol.end + kernel->shift;
+		}
 		if (!announce(kernel, &symbol, sample->time, sink, err))
 			return false;
 		if (kernel_symbols_next_is_return_point(&kernel->symbols, &symbol) &&

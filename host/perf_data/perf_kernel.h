@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/kernel_symbols.h"
+#include "common/late_switch.h"
 #include "host/base/map.h"
 #include "host/recording/recording.h"
 #include "host/store/store.h"
@@ -25,6 +26,7 @@ struct perf_kernel {
 	struct kernel_symbols symbols;
 	uint64_t shift; /* From the table's addresses to the recording's. */
 	struct map seen;
+	struct late_switch late_switch; /* Set `happens`. */
 };
 
 /* For the kernel's own mapping, or a module's. */

@@ -1,5 +1,6 @@
 #include "host/perf_data/perf_records.h"
 
+#include <fnmatch.h>
 #include <sys/mman.h>
 
 #include "host/perf_data/perf_kernel.h"
@@ -89,6 +90,9 @@ static bool begin(struct perf_records *records, const struct perf_order *order, 
 	struct perf_header *header = records->header;
 	records->has_begun = true;
 	records->arch = header->machine ? arch_by_machine(header->machine) : guess_arch(records, order);
+	const char *late_machines = records->arch ? records->arch->late_switch_machines : NULL;
+	records->kernel.late_switch.happens =
+		late_machines && header->machine && !fnmatch(late_machines, header->machine, 0);
 	records->kernel.identity = perf_header_build_id(header, PERF_KERNEL_NAME);
 	const struct machine_info machine = {
 		.format_version = PERF_FORMAT_VERSION,
@@ -135,9 +139,13 @@ static bool take_sample(struct perf_records *records, const struct timed_record 
 		return skip_malformed(records);
 	sample->time = records->last_sample_time = records->time;
 	drop_stale_user_side(records, timed->event);
-	return (timed->event->is_announced || announce_event(records, timed->event, err)) &&
-	       perf_kernel_announce(&records->kernel, sample, records->sink, err) &&
-	       deliver(records, (struct entry){ .kind = ENTRY_SAMPLE, .sample = sample }, err);
+	if ((!timed->event->is_announced && !announce_event(records, timed->event, err)) ||
+	    !perf_kernel_announce(&records->kernel, sample, records->sink, err))
+		return false;
+	bool is_tracepoint = timed->event->attr.type == PERF_TYPE_TRACEPOINT;
+	late_switch_drop_stack(&records->kernel.late_switch, is_tracepoint ? EVENT_TRACEPOINT : EVENT_SAMPLED,
+	                       sample);
+	return deliver(records, (struct entry){ .kind = ENTRY_SAMPLE, .sample = sample }, err);
 }
 
 static struct identity local_identity(struct perf_records *records, const char *path,

@@ -20,8 +20,9 @@ class BoardSpec:
     userland_suite: str = ""  # If not the toolchain's.
     extra_packages: tuple[str, ...] = ()  # With all that they depend on.
     probe_flags: tuple[str, ...] = ()  # What a program must be compiled with to take probes.
-    # One CPU, whose clock advances 1 ns an instruction: its times do not depend on this machine's load.
+    # One CPU, whose clock advances with each instruction: its times do not depend on this machine's load.
     counts_instructions: bool = False
+    ns_per_instruction: int = 1  # A power of two.
     cpu_count: int = 2
     memory_mib: int = 1024
     device_tree: str = ""  # The file's name, for a machine to which QEMU gives none.
@@ -50,7 +51,8 @@ _ARMV5 = BoardSpec(name="armv5", arch="arm32", abi="armel", kernel_package="linu
                    kernel_suite="bullseye", built_with=("PERF_EVENTS",), modules=(),
                    qemu="qemu-system-arm -M versatilepb -audiodev none,id=sound -global pl041.audiodev=sound",
                    cpu="arm926", cpu_count=1, memory_mib=256, device_tree="versatile-pb.dtb",
-                   network_device="smc91c111", console="ttyAMA0", stands_in=True)
+                   network_device="virtio-net-pci,romfile=", console="ttyAMA0", stands_in=True,
+                   counts_instructions=True, ns_per_instruction=4)
 
 # Every test runs on these, unless it says otherwise.
 MAIN_BOARDS = ("arm64", "x86_32")

@@ -72,16 +72,10 @@ def _disk_options(spec: BoardSpec, disk: Path) -> list[str]:
             "-device", spec.network_device.replace("-net-", "-blk-") + ",drive=disk"]
 
 
-def _network_options(spec: BoardSpec) -> list[str]:
-    if spec.network_device == "smc91c111":  # It is part of the machine.
-        return ["-net", "nic,netdev=net"]
-    return ["-device", f"{spec.network_device},netdev=net"]
-
-
 def _qemu_command(spec: BoardSpec, directory: Path, port: int, disk: Path | None) -> list[str]:
     cpus = f"-smp {spec.cpu_count} -accel tcg,thread=multi"
     if spec.counts_instructions:
-        cpus = "-smp 1 -icount shift=0"
+        cpus = f"-smp 1 -icount shift={spec.ns_per_instruction.bit_length() - 1}"
     kernel = image.kernel(spec)
     return tied_to_us([
         *spec.qemu.split(), "-cpu", spec.cpu, *cpus.split(), "-m", spec.memory_mib,
@@ -90,7 +84,7 @@ def _qemu_command(spec: BoardSpec, directory: Path, port: int, disk: Path | None
         *(["-dtb", kernel / "dtb"] if spec.device_tree else []),
         "-append", f"console={spec.console} {_KERNEL_OPTIONS}",
         "-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22",
-        *_network_options(spec),
+        "-device", f"{spec.network_device},netdev=net",
         *(_disk_options(spec, disk) if disk else []),
     ])
 

@@ -109,13 +109,13 @@ bool uprobes_prepare(struct error *err)
 	tracefs = tracefs_path(err);
 	if (!tracefs && errno != EPERM && errno != EACCES)
 		return error_set(err, "the board's kernel has no tracing; probes need CONFIG_FTRACE and %s",
-		                 uprobe_requirement(kernel_version(), agent_first_with_uprobes).text);
+		                 uprobe_requirement(kernel_version(), agent_kernel.first_with_uprobes).text);
 	if (!tracefs)
 		return false;
 	AUTO_CLOSE int fd = open_probe_list();
 	if (fd < 0 && errno == ENOENT)
 		return error_set(err, "the board's kernel has no uprobes; it needs %s",
-		                 uprobe_requirement(kernel_version(), agent_first_with_uprobes).text);
+		                 uprobe_requirement(kernel_version(), agent_kernel.first_with_uprobes).text);
 	if (fd < 0)
 		return error_errno(err, "probes need root or --sudo: %s/uprobe_events", tracefs);
 	if (!group_of_process((uint64_t)getpid(), own_group))

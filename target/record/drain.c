@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "arch/agent.h"
 #include "common/io.h"
 #include "target/base/notice.h"
 #include "target/perf/kernel_record.h"
@@ -39,10 +40,14 @@ static bool read_sample(struct drain *drain, struct kernel_record *record, const
 	struct sample *sample = &drain->sample;
 	sample->event = state_of(drain, handle)->info.index;
 	sample->cpu = (uint32_t)drain->events->rings[handle->ring].cpu;
-	if (kernel_record_sample(record, events_attr_of(drain->events, handle), sample, drain->kernel_frames))
-		return true;
-	output_loss(drain->output, LOSS_SAMPLE_RING, 1, record->time, record->time);
-	return false;
+	if (!kernel_record_sample(record, events_attr_of(drain->events, handle), sample,
+	                          drain->kernel_frames)) {
+		output_loss(drain->output, LOSS_SAMPLE_RING, 1, record->time, record->time);
+		return false;
+	}
+	if (agent_kernel.switches_memory_late)
+		late_switch_drop_stack(&drain->late_switch, state_of(drain, handle)->info.kind, sample);
+	return true;
 }
 
 /* The idle task's switches are the other side of everyone else's. */

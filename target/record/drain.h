@@ -1,6 +1,7 @@
 /* Takes the rings' records in order of time, and applies each to the tasks and the output. */
 #pragma once
 
+#include "common/late_switch.h"
 #include "target/probe/probes.h"
 #include "target/record/scheduling.h"
 #include "target/record/source.h"
@@ -15,6 +16,7 @@ struct drain {
 	const char *const *awaited; /* The names of processes to watch when they start; or NULL. */
 	struct recording_times *times;
 	bool needs_refresh;
+	struct late_switch late_switch;
 
 	struct sample sample;
 	uint64_t kernel_frames[MAX_KERNEL_FRAMES];

@@ -1,6 +1,10 @@
 /* Samples from the kernel's perf rings: timers, counters, tracepoints, probes and switches. */
+#include <string.h>
+
+#include "arch/agent.h"
 #include "common/io.h"
 #include "target/base/notice.h"
+#include "target/base/text_file.h"
 #include "target/perf/counters.h"
 #include "target/perf/tracefs.h"
 #include "target/perf/uprobes.h"
@@ -64,6 +68,19 @@ static bool attach(struct perf_source *source, struct error *err)
 	return events_attach(&source->events, (int)pid, ATTACH_ON_EXEC, err);
 }
 
+/* "ADDRESS TYPE NAME", in order of address. */
+static bool find_late_switch(void *context, char *line)
+{
+	struct late_switch *late = context;
+	const char *name = strrchr(line, ' ');
+	uint64_t address = take_hex(&line);
+	if (late->start && address > late->start)
+		late->end = address;
+	else if (name && late_switch_is_in(name + 1))
+		late->start = address;
+	return !late->end;
+}
+
 static bool perf_source_open(void *state, struct live_recording *recording, struct error *err)
 {
 	struct perf_source *source = state;
@@ -78,6 +95,9 @@ static bool perf_source_open(void *state, struct live_recording *recording, stru
 	drain->times = &recording->times;
 	drain->awaited = plan->awaits_processes ? plan->processes : NULL;
 
+	drain->late_switch.happens = agent_kernel.switches_memory_late && agent_kernel.switches_memory_late();
+	if (drain->late_switch.happens)
+		take_lines(open_formatted("/proc/kallsyms"), find_late_switch, &drain->late_switch);
 	events_raise_file_limit();
 	scheduling_prepare(&drain->scheduling, recording->events, plan->event_count);
 	if (!describe_tracepoints(recording, err) || !open_events(source, err) || !attach(source, err))

@@ -198,7 +198,7 @@ static void examine_system(int64_t *facts, const char *agent_path)
 	facts[FACT_CPUS_PRESENT] = (int64_t)list_cpus("present", cpus);
 	facts[FACT_UID] = geteuid();
 	facts[FACT_KERNEL_VERSION] = kernel_version();
-	facts[FACT_FIRST_WITH_UPROBES] = agent_first_with_uprobes;
+	facts[FACT_FIRST_WITH_UPROBES] = agent_kernel.first_with_uprobes;
 	examine_shell(facts);
 	facts[FACT_PAGE_SIZE] = getpagesize();
 	uint64_t memory = procfs_available_memory();

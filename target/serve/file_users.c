@@ -53,7 +53,8 @@ void list_file_users(struct cursor *request, struct buffer *out)
 	AUTO_CLOSE int fd = open_requested_file(&file);
 	struct stat status;
 	struct user_search search = { .path = file.path };
-	buffer_varint(&search.reply, agent_returns_meet_seccomp(kernel_version()));
+	buffer_varint(&search.reply, agent_kernel.returns_meet_seccomp &&
+	                                     agent_kernel.returns_meet_seccomp(kernel_version()));
 	if (fstat(fd, &status) == 0)
 		search.inode = status.st_ino;
 	if (search.inode && procfs_each_process(add_process, &search) &&
