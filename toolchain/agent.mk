@@ -1,6 +1,8 @@
-# build/xagent-ARCH: one small static musl program for each architecture.
+# build/xagent-ARCH and build/xrelay-ARCH: two small static musl programs for each architecture.
 
 AGENT_SIZE_LIMIT := 131072
+RELAYS := $(AGENT_ARCHES:%=build/xrelay-%)
+RELAY_SOURCES := $(wildcard target/relay/*.c) $(addprefix common/,channel.c checksum.c cursor.c io.c packet.c)
 REGISTER_CHECKS := $(patsubst arch/%/check.c,build/agent/%/checked,$(wildcard $(AGENT_ARCHES:%=arch/%/check.c)))
 
 # Some distributions' compilers harden by default, which costs kilobytes.
@@ -13,11 +15,12 @@ AGENT_HOT_SOURCES := $(addprefix target/,process/address_space.c perf/kernel_rec
 	$(addprefix common/,buffer.c cursor.c) \
 	$(addprefix common/format/,range_coder.c sample_codec.c stack_codec.c value_model.c)
 # Separate code and RELRO segments would each be padded to a whole page.
-AGENT_LINK_FLAGS := -static -no-pie -Wl,--gc-sections,--build-id,-z,noseparate-code,-z,norelro,-z,noexecstack \
+SMALL_LINK_FLAGS := -static -no-pie -Wl,--gc-sections,--build-id,-z,noseparate-code,-z,norelro,-z,noexecstack \
 	-Wl,-T,toolchain/agent.ld
-# See target/base/small_libc.h. With one thread, fork needs none of the locking that it adds to _Fork.
-AGENT_LINK_FLAGS += -Wl,-u,_Fork,--defsym=fork=_Fork
-AGENT_LINK_FLAGS += -Wl,--defsym=__assert_fail=small_assert_fail
+# With one thread, fork needs none of the locking that it adds to _Fork.
+SMALL_LINK_FLAGS += -Wl,-u,_Fork,--defsym=fork=_Fork
+# See target/base/small_libc.h.
+AGENT_LINK_FLAGS := $(SMALL_LINK_FLAGS) -Wl,--defsym=__assert_fail=small_assert_fail
 AGENT_LINK_FLAGS += $(foreach name,vsnprintf strstr,-Wl,--defsym=$(name)=small_$(name)) $(AGENT_ALLOCATOR)
 
 build/lz4/lz4.c: $(call setting,lz4-source,$(LZ4_SOURCE)) | check-tools
@@ -48,6 +51,19 @@ build/agent/$(1)/formats-checked: $$($(1)_AGENT_OBJECTS) toolchain/check_agent_f
 build/xagent-$(1).debug: $$($(1)_AGENT_OBJECTS) build/agent/$(1)/formats-checked toolchain/agent.ld \
 		$$(call setting,agent-$(1)-link,$$(AGENT_LINK_FLAGS) $$($(1)_AGENT_OBJECTS))
 	$$(call step,LD) $$($(1)_AGENT_CC) $(WARNINGS) -flto-partition=one $$(AGENT_LINK_FLAGS) $$(filter %.o,$$^) -o $$@
+
+# The relay is typed into a shell, so nothing in it is worth its size.
+$(1)_RELAY_OBJECTS := build/relay/$(1)/lz4.o $(RELAY_SOURCES:%.c=build/relay/$(1)/%.o)
+
+build/relay/$(1)/%.o: %.c $$($(1)_AGENT_INPUTS)
+	$$(call step,CC) $$($(1)_AGENT_CC) $$(BASE_FLAGS) $$(DEPENDENCY_FLAGS) -c $$< -o $$@
+
+build/relay/$(1)/lz4.o: $$($(1)_AGENT_INPUTS)
+	$$(call step,CC) $$($(1)_AGENT_CC) -DLZ4_FAST_DEC_LOOP=0 -c build/lz4/lz4.c -o $$@
+
+build/xrelay-$(1): $$($(1)_RELAY_OBJECTS) toolchain/agent.ld \
+		$$(call setting,relay-$(1)-link,$$(SMALL_LINK_FLAGS) $$($(1)_RELAY_OBJECTS))
+	$$(call step,LD) $$($(1)_AGENT_CC) $(WARNINGS) -flto-partition=one $$(SMALL_LINK_FLAGS) -s $$(filter %.o,$$^) -o $$@
 endef
 $(foreach arch,$(AGENT_ARCHES),$(eval $(call agent_rules,$(arch))))
 

@@ -11,7 +11,7 @@ FOLDER_ORDER = {
     "host": ("base", "binary", "store", "recording", "perf_data", "input", "process", "unwind", "symbolize",
              "probe", "variable", "condition", "hit", "resolve", "profile", "history", "text", "terminal",
              "page", "export", "transport", "board", "cli"),
-    "target": ("base", "process", "perf", "probe", "record", "spool", "serve", ""),
+    "target": ("base", "process", "perf", "probe", "record", "spool", "serve", "relay", ""),
 }
 TOP_FOLDERS = ("common", "arch", "target", "host")
 

@@ -47,7 +47,9 @@ $(foreach arch,$(ALL_ARCHES),$(eval $(call libunwind_rule,build/libunwind,$(arch
 # $(call embed,CC,SYMBOL,FILE) makes the file's bytes SYMBOL_start up to SYMBOL_end.
 embed = $(call step,EMBED) $(1) $(if $(3),-DFILE='"$(3)"') -DSTART=$(2)_start -DEND=$(2)_end \
 	-c toolchain/embed.S -o $@
-agent_file = $(filter build/xagent-$(1),$(AGENTS))
+# By the names of their files, such as xagent-arm64. One that is not built is embedded as no bytes.
+BOARD_PROGRAMS := $(ALL_ARCHES:%=xagent-%) $(ALL_ARCHES:%=xrelay-%)
+board_program_file = $(filter build/$(1),$(AGENTS) $(RELAYS))
 
 # $(call host_rules,FLAVOUR,CC,FLAGS,LIBRARIES,LIBUNWIND_DIR) compiles into build/FLAVOUR/. The libunwind builds
 # define the same symbols, so each is joined to its adapter, and everything but the adapter's table is made local.
@@ -55,7 +57,7 @@ define host_rules
 $(1)_INPUTS := $(4)/libs $$(call setting,$(1)-flags,$(2) $$(HOST_FLAGS) $(3) $(5))
 $(1)_ADAPTERS := $(ALL_ARCHES:%=build/$(1)/libunwind-%.o)
 $(1)_ASSETS := $(ASSETS:%=build/$(1)/%.o)
-$(1)_AGENTS := $(ALL_ARCHES:%=build/$(1)/xagent-%.o)
+$(1)_AGENTS := $(BOARD_PROGRAMS:%=build/$(1)/%.o)
 $(1)_OBJECTS := $(HOST_SOURCES:%.c=build/$(1)/%.o) $$($(1)_ADAPTERS) $$($(1)_ASSETS)
 
 build/$(1)/%.o: %.c $$($(1)_INPUTS)
@@ -69,9 +71,9 @@ $$($(1)_ADAPTERS): build/$(1)/libunwind-%.o: $(ADAPTER) toolchain/libunwind_remo
 	$$(QUIET)$$(call tool_of,$(2),ld) -r $$@.adapter $$@.remote $$(call libunwind_library,$(5),$$*) -o $$@
 	$$(QUIET)$$(call tool_of,$(2),objcopy) --keep-global-symbol=libunwind_adapter_$$* $$@
 
-$$($(1)_AGENTS): build/$(1)/xagent-%.o: $$$$(call agent_file,$$$$*) toolchain/embed.S \
+$$($(1)_AGENTS): build/$(1)/%.o: $$$$(call board_program_file,$$$$*) toolchain/embed.S \
 		$$(call setting,agents,$(AGENTS)) | check-tools
-	$$(call embed,$(2),xagent_$$*,$$(call agent_file,$$*))
+	$$(call embed,$(2),$$(subst -,_,$$*),$$(call board_program_file,$$*))
 
 $$($(1)_ASSETS): build/$(1)/%.o: % toolchain/embed.S | check-tools
 	$$(call embed,$(2),asset_$$(subst -,_,$$(subst .,_,$$(notdir $$*))),$$<)

@@ -6,7 +6,11 @@
 #include "common/io.h"
 #include "host/base/interrupt.h"
 #include "host/board/agent_link.h"
+#include "host/board/failed_start.h"
 #include "host/transport/shell_words.h"
+
+#define SERIAL_PREFIX "serial:"
+#define ADB_PREFIX "adb:"
 
 #define MAX_BANNER_SIZE MIB
 /* Time for the agent to undo what it did on the board. */
@@ -28,12 +32,35 @@ struct board {
 	uint64_t oom_kills, earlier_oom_kills; /* As this agent found them, and the one before. */
 };
 
+static const char *after_prefix(const char *text, const char *prefix)
+{
+	return text && !strncmp(text, prefix, strlen(prefix)) ? text + strlen(prefix) : NULL;
+}
+
+enum board_route board_route_of(const char *destination)
+{
+	if (after_prefix(destination, SERIAL_PREFIX))
+		return BOARD_BY_SERIAL;
+	if (after_prefix(destination, ADB_PREFIX))
+		return BOARD_BY_ADB;
+	return destination ? BOARD_BY_SSH : BOARD_IS_LOCAL;
+}
+
 static bool open_transport(const struct board_options *options, struct transport **out, struct error *err)
 {
-	if (options->destination)
-		return ssh_transport_open(options->destination, options->ssh_program, out, err);
-	*out = local_transport_open();
-	return true;
+	const char *destination = options->destination;
+	switch (board_route_of(destination)) {
+	case BOARD_BY_SERIAL:
+		return serial_transport_open(after_prefix(destination, SERIAL_PREFIX), options->login, out,
+		                             err);
+	case BOARD_BY_ADB:
+		return adb_transport_open(after_prefix(destination, ADB_PREFIX), out, err);
+	case BOARD_BY_SSH:
+		return ssh_transport_open(destination, options->ssh_program, out, err);
+	default:
+		*out = local_transport_open();
+		return true;
+	}
 }
 
 static void end_agent(struct board *board, uint64_t patience)
@@ -88,6 +115,11 @@ const char *board_name(const struct board *board)
 	return board->transport->board_name;
 }
 
+const char *board_server_name(const struct board *board)
+{
+	return board->transport->server_name;
+}
+
 bool board_is_local(const struct board *board)
 {
 	return board->transport->is_local;
@@ -118,6 +150,9 @@ static bool explain_no_start(struct board *board, struct error *err)
 			"cannot start the agent through sudo on %s (%s); sudo must be there, and ask for no "
 			"password",
 			board_name(board), line);
+	if (!interrupt_count() &&
+	    explain_failed_start(board_name(board), board->deployment.arch, board->agent.status, line, err))
+		return false;
 	return transport_explain_failure(board->transport, &board->agent, err);
 }
 
@@ -217,6 +252,8 @@ static bool explain_lost_link(struct board *board, struct error *err)
 	end_agent(board, NS_PER_S);
 	board->has_hung_up = true;
 	const char *line = remote_last_error(&board->agent);
+	if (explain_failed_start(board_name(board), board->deployment.arch, board->agent.status, "", err))
+		return false;
 	if (board_is_local(board))
 		return error_set(err, "the agent was killed%s%s", *line ? ": " : "", line);
 	return error_set(err, "lost the connection to %s, or its agent was killed%s%s", board_name(board),

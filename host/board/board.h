@@ -5,10 +5,19 @@
 #include "host/board/deploy.h"
 
 struct board_options {
-	const char *destination;             /* NULL for this machine. */
-	const char *ssh_program, *agent_dir; /* Either may be NULL. */
+	const char *destination;                     /* NULL for this machine. */
+	const char *ssh_program, *login, *agent_dir; /* Any may be NULL. */
 	bool use_sudo;
 };
+
+enum board_route {
+	BOARD_IS_LOCAL,
+	BOARD_BY_SSH,
+	BOARD_BY_SERIAL,
+	BOARD_BY_ADB
+};
+
+enum board_route board_route_of(const char *destination);
 
 struct board;
 
@@ -21,6 +30,8 @@ void board_close_at(struct board **board);
 
 const struct deployment *board_deployment(const struct board *board);
 const char *board_name(const struct board *board);
+/* Of what carries the link there, such as "SSH server". It lasts for ever. NULL for this machine. */
+const char *board_server_name(const struct board *board);
 bool board_is_local(const struct board *board);
 /* Where the board is this machine, makes a message that speaks of "the board" say so. The caller frees it. */
 char *board_reword(const struct board *board, const char *message);

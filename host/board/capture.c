@@ -318,7 +318,7 @@ static void warn_of_unfetched(const struct capture *capture)
 bool capture_run(struct board *board, const struct capture_options *options, struct capture_result *result,
                  struct error *err)
 {
-	*result = (struct capture_result){ 0 };
+	*result = (struct capture_result){ .server_name = board_server_name(board) };
 
 	struct capture capture = {
 		.options = options, .result = result, .board = board, .local = NO_LOCAL_COMMAND

@@ -32,6 +32,7 @@ struct capture_result {
 	uint64_t samples, bytes;
 	int command_status;
 	uint64_t cost[COST_COUNT]; /* All 0 if the agent did not tell it. */
+	const char *server_name;   /* Whose cost COST_SERVER is. */
 	uint64_t fetch_time;       /* After the recording, in ns. */
 };
 

@@ -7,25 +7,31 @@
 
 #include "common/checksum.h"
 #include "host/base/message.h"
+#include "host/board/failed_start.h"
+#include "host/board/programs.h"
 #include "host/transport/shell_words.h"
 
 #define MAX_PLACES 8
 
 /*
- * Both scripts are one line, for the sake of login shells that are not POSIX. Their answers are tagged, so
- * that a banner is not taken for one.
+ * Each script is one line, the first of stdin: dropbear before 2015.68 takes commands of at most 1,024 bytes,
+ * and so does an old adbd. $0 is the file name of the program. The answers are tagged, so that a banner is
+ * not taken for one.
  *
  * `exposed PATH`, for a path with no links, says why another user could replace it, or nothing. Root, its
  * group and whoever owns / can do anything anyway. Nothing inside a folder that others cannot enter matters.
+ * Android's own users for the system and for adb own the way to /data/local/tmp.
  */
-#define DEFINE_EXPOSED                                                                                       \
-	"exposed() { up=$1; set --; while [ -n \"$up\" ]; do set -- \"$up\" \"$@\"; up=${up%/*}; done; "     \
-	"LC_ALL=C ls -ldn / \"$@\" 2>/dev/null | { read -r mode links top rest; "                            \
-	"while read -r mode links user group rest; do name=/${rest#*/}; "                                    \
-	"[ \"$user\" = 0 ] || [ \"$user\" = \"$top\" ] || [ -O \"$name\" ] || "                              \
-	"{ echo \"another user owns $name\"; break; }; "                                                     \
-	"case $mode:$group in d????????[tT]*|?????w??[-]?:0|?????w??[-]?.:0) ;; "                            \
-	"?????w*|????????w*) echo \"other users can write to $name\"; break;; "                              \
+#define DEFINE_EXPOSED                                                                                           \
+	"exposed() { up=$1; set --; while [ -n \"$up\" ]; do set -- \"$up\" \"$@\"; up=${up%/*}; done; "         \
+	"LC_ALL=C ls -ldn / \"$@\" 2>/dev/null | { read -r mode links top rest; "                                \
+	"while read -r mode links user group rest; do name=/${rest#*/}; "                                        \
+	"case $name:$user:$group:$mode in /data:1000:1000:d???????[-]*|/data/local/tmp:2000:2000:d???????[-]*) " \
+	"[ -e /system/bin/sh ] && continue;; esac; "                                                             \
+	"[ \"$user\" = 0 ] || [ \"$user\" = \"$top\" ] || [ -O \"$name\" ] || "                                  \
+	"{ echo \"another user owns $name\"; break; }; "                                                         \
+	"case $mode:$group in d????????[tT]*|?????w??[-]?:0|?????w??[-]?.:0) ;; "                                \
+	"?????w*|????????w*) echo \"other users can write to $name\"; break;; "                                  \
 	"d?????[-]??[-]*) break;; esac; done; }; }; "
 
 /*
@@ -39,20 +45,20 @@ static const char survey_script[] =
 	"known=$2; sum_of() { if command -v md5sum >/dev/null; then md5=$(md5sum <\"$1\"); "
 	"case $known in *\" ${md5%% *} \"*) ;; *) return;; esac; fi; "
 	"ulimit -c 0; ulimit -t 10; \"$1\" checksum </dev/null; }; "
-	"place() { sum=; if [ ! -L \"$1\" ] && [ -O \"$1\" ] && [ ! -L \"$1/xagent\" ] && [ -O \"$1/xagent\" ] && "
-	"[ -f \"$1/xagent\" ] && [ -x \"$1/xagent\" ]; then set -- \"$(cd -P \"$1\" && pwd)\"; "
-	"[ -n \"$(exposed \"$1/xagent\")\" ] || sum=$(sum_of \"$1/xagent\" 2>/dev/null); fi; "
+	"place() { sum=; if [ ! -L \"$1\" ] && [ -O \"$1\" ] && [ ! -L \"$1/$0\" ] && [ -O \"$1/$0\" ] && "
+	"[ -f \"$1/$0\" ] && [ -x \"$1/$0\" ]; then set -- \"$(cd -P \"$1\" && pwd)\"; "
+	"[ -n \"$(exposed \"$1/$0\")\" ] || sum=$(sum_of \"$1/$0\" 2>/dev/null); fi; "
 	"echo \"xanalyze-place ${sum:--} $1\"; }; "
 	"own=.xanalyze-${USER:-$LOGNAME}; "
 	"if [ -z \"$1\" ]; then "
-	"for base in /tmp /var/tmp /dev/shm /run \"$XDG_RUNTIME_DIR\" \"$HOME\"; do "
+	"for base in /tmp /var/tmp /dev/shm /run /data/local/tmp \"$XDG_RUNTIME_DIR\" \"$HOME\"; do "
 	"[ -d \"$base\" ] && place \"${base%/}/$own\"; done; "
 	"elif [ -e \"$1\" ] && { [ -k \"$1\" ] || [ -L \"$1\" ] || [ ! -O \"$1\" ]; }; then place \"${1%/}/$own\"; "
 	"else place \"$1\"; fi; exit 0";
 
 /*
- * Installs stdin in $1 if its checksum is $2, and gives that folder's path without links. An empty file shows
- * a noexec mount before the transfer.
+ * Installs the rest of stdin in $1 if its checksum is $2 and its MD5 sum $3, and gives that folder's path
+ * without links. An empty file shows a noexec mount before the transfer.
  */
 static const char install_script[] =
 	"echo; umask 077; new=; " DEFINE_EXPOSED
@@ -61,13 +67,17 @@ static const char install_script[] =
 	"[ ! -L \"$1\" ] && [ -O \"$1\" ] && cd -P \"$1\" && [ -O . ] || refuse 'another user owns it'; "
 	"case $PWD in */.xanalyze-*/*) ;; */.xanalyze-*) chmod 700 .;; esac; "
 	"why=$(exposed \"$PWD\"); [ -z \"$why\" ] || refuse \"$why\"; "
-	"new=$PWD/.xagent.$$; rm -f \"$new\" 2>/dev/null; "
+	"new=$PWD/.$0.$$; rm -f \"$new\" 2>/dev/null; "
 	"why=$( (cat </dev/null >\"$new\" && chmod 700 \"$new\") 2>&1) || refuse \"$why\"; "
 	"\"$new\" 2>/dev/null </dev/null || refuse 'it is mounted noexec'; "
 	"why=$(cat 2>&1 >\"$new\") || refuse \"$why\"; "
-	"[ \"$(\"$new\" checksum 2>/dev/null)\" = \"$2\" ] || refuse 'the copy does not run'; "
-	"[ ! -d xagent ] || refuse 'xagent there is a folder'; "
-	"why=$(mv -f \"$new\" xagent 2>&1) || refuse \"$why\"; "
+	"if command -v md5sum >/dev/null; then md5=$(md5sum <\"$new\"); "
+	"[ \"${md5%% *}\" = \"$3\" ] || refuse 'the copy arrived damaged'; fi; "
+	"said=$(ulimit -c 0; \"$new\" checksum 2>&1 </dev/null) || { status=$?; rm -f \"$new\"; "
+	"set -f; echo xanalyze-failed $status $said; exit 0; }; "
+	"case $said in *\"$2\"*) ;; *) refuse 'the copy arrived damaged';; esac; "
+	"[ ! -d \"$0\" ] || refuse \"$0 there is a folder\"; "
+	"why=$(mv -f \"$new\" \"$0\" 2>&1) || refuse \"$why\"; "
 	"echo \"xanalyze-installed $PWD\"";
 
 /* The rest of the next line that starts with `tag`, or NULL. */
@@ -82,28 +92,42 @@ static char *next_answer(const char **text, const char *tag)
 	return must_strndup(found, strcspn(found, "\r\n"));
 }
 
-struct script_call {
-	const char *script, *arguments[2];
-	const uint8_t *input;
-	size_t input_size;
+/* One program on its way to a board. */
+struct installation {
+	struct transport *transport;
+	const struct board_program *program;
+	const struct arch *arch;
+	struct cursor file;
+	uint64_t checksum;
+	char checksum_text[17];
+	char *path; /* NULL until it is in place. */
 };
 
-static bool run_script(struct transport *transport, struct script_call call, struct buffer *output,
+struct script_call {
+	const char *script, *arguments[3];
+	struct cursor input;
+	const char *activity;
+};
+
+static bool run_script(const struct installation *job, struct script_call call, struct buffer *output,
                        struct error *err)
 {
+	/* A shell's read takes no more than its line from a pipe or a socket. */
 	AUTO_BUFFER struct buffer command = { 0 };
-	buffer_printf(&command, "sh -c");
-	shell_quote(&command, call.script);
-	shell_quote(&command, "sh");
+	buffer_printf(&command, "sh -c 'read -r script && eval \"$script\"' %s", job->program->file_name);
 	for (size_t i = 0; i < ARRAY_LEN(call.arguments) && call.arguments[i]; i++)
 		shell_quote(&command, call.arguments[i]);
+	AUTO_BUFFER struct buffer input = { 0 };
+	buffer_printf(&input, "%s\n", call.script);
+	buffer_bytes(&input, call.input.data, call.input.size);
+
+	struct transport_call whole = { buffer_text(&command), input.data, input.size, call.activity };
 	struct remote remote = NO_REMOTE;
-	bool ok = transport_start(transport, buffer_text(&command), &remote, err) &&
-	          remote_run_to_end(&remote, call.input, call.input_size, output, err);
+	bool ok = transport_run(job->transport, &whole, output, &remote, err);
 	for (size_t i = 0; i < output->size; i++)
 		output->data[i] = output->data[i] ? output->data[i] : ' ';
 	if (ok && !strstr(buffer_text(output), "\nxanalyze-"))
-		ok = transport_explain_failure(transport, &remote, err);
+		ok = transport_explain_failure(job->transport, &remote, err);
 	remote_free(&remote);
 	return ok;
 }
@@ -117,33 +141,62 @@ static bool unknown_machine(struct transport *transport, const char *machine, st
 	                 transport->board_name, machine, buffer_text(&names));
 }
 
-/* On success either the agent has a path, or `*refusal` says why this place will not do. */
-static bool install_in(struct transport *transport, const char *place, const char *checksum,
-                       struct deployment *out, char **refusal, struct error *err)
+/* `failure` is a status, and what the shell said. Only the shell's refusal may differ in another place. */
+static bool judge_failure(const struct installation *job, const char *failure, char **refusal,
+                          struct error *err)
 {
-	const struct arch *arch = out->arch;
-	message_progress("Installing the agent in %s", place);
+	char *words;
+	int status = (int)strtol(failure, &words, 10);
+	words += strspn(words, " ");
+	const char *last_colon = strrchr(words, ':');
+	if (strstr(words, "Permission denied") || strstr(words, "not permitted")) {
+		*refusal = must_asprintf("the board forbids running it there (%s)",
+		                         last_colon ? last_colon + 1 + (last_colon[1] == ' ') : words);
+		return true;
+	}
+	if (explain_failed_start(job->transport->board_name, job->arch, status, words, err))
+		return false;
+	return error_set(err, "the %s agent does not run on %s (status %d)%s%s", job->arch->name,
+	                 job->transport->board_name, status, *words ? ": " : "", words);
+}
+
+/* On success either the program has a path, or `*refusal` says why this place will not do. */
+static bool install_in(struct installation *job, const char *place, char **refusal, struct error *err)
+{
+	AUTO_FREE char *activity = must_asprintf("Installing the %s in %s", job->program->title, place);
+	/* A progress line shows only on a terminal, and this takes seconds. */
+	if (job->transport->bytes_per_second && !isatty(STDERR_FILENO))
+		message_note("%s", activity);
+	message_progress("%s", activity);
+	char md5[MD5_DIGEST_STRING_LENGTH];
+	struct script_call call = {
+		.script = install_script,
+		.arguments = { place, job->checksum_text, MD5Data(job->file.data, job->file.size, md5) },
+		.input = job->file,
+		.activity = activity,
+	};
 	AUTO_BUFFER struct buffer output = { 0 };
-	struct script_call call = { install_script,
-		                    { place, checksum },
-		                    arch->agent_start,
-		                    (size_t)(arch->agent_end - arch->agent_start) };
-	if (!run_script(transport, call, &output, err))
+	if (!run_script(job, call, &output, err))
 		return false;
 	const char *text = buffer_text(&output);
 	AUTO_FREE char *installed = next_answer(&text, "installed");
-	out->agent_path = installed ? must_asprintf("%s/xagent", installed) : NULL;
-	*refusal = installed ? NULL : next_answer(&text, "refused");
-	return installed || *refusal || error_set(err, "the board gave no answer to installing the agent");
+	if (installed) {
+		job->path = must_asprintf("%s/%s", installed, job->program->file_name);
+		return true;
+	}
+	AUTO_FREE char *failure = next_answer(&text, "failed");
+	if (failure)
+		return judge_failure(job, failure, refusal, err);
+	*refusal = next_answer(&text, "refused");
+	return *refusal || error_set(err, "the board gave no answer to installing the agent");
 }
 
-static bool install(struct transport *transport, const word_list *places, const char *checksum,
-                    struct deployment *out, struct error *err)
+static bool install(struct installation *job, const word_list *places, struct error *err)
 {
 	AUTO_BUFFER struct buffer refusals = { 0 };
 	vec_for_each(place, places) {
 		AUTO_FREE char *refusal = NULL;
-		if (!install_in(transport, *place, checksum, out, &refusal, err))
+		if (!install_in(job, *place, &refusal, err))
 			return false;
 		if (!refusal)
 			return true;
@@ -152,65 +205,96 @@ static bool install(struct transport *transport, const word_list *places, const 
 	return error_set(
 		err,
 		"%s has no place for the agent; name a private, writable, executable one with --agent-dir%s",
-		transport->board_name, buffer_text(&refusals));
+		job->transport->board_name, buffer_text(&refusals));
 }
 
-/* Each between blanks. */
-static char *md5_of_agents(void)
+/* Of every architecture's, each between blanks. */
+static char *md5_sums_of(const struct board_program *program)
 {
 	AUTO_BUFFER struct buffer sums = { 0 };
 	for (const struct arch *const *arch = arch_list; *arch; arch++) {
 		char md5[MD5_DIGEST_STRING_LENGTH];
-		size_t size = (size_t)((*arch)->agent_end - (*arch)->agent_start);
-		if (size)
-			buffer_printf(&sums, " %s ", MD5Data((*arch)->agent_start, size, md5));
+		struct cursor file = program->file(*arch);
+		if (file.size)
+			buffer_printf(&sums, " %s ", MD5Data(file.data, file.size, md5));
 	}
 	return must_strdup(buffer_text(&sums));
+}
+
+static bool choose_file(struct installation *job, const char *machine, struct error *err)
+{
+	const struct arch *arch = job->arch = arch_by_machine(machine);
+	if (!arch)
+		return unknown_machine(job->transport, machine, err);
+	job->file = job->program->file(arch);
+	if (!job->file.size)
+		return error_set(err,
+		                 "%s is an %s board, and this xanalyze was built without the agent for that; "
+		                 "install a compiler for %s and build it again, with %s in any ARCHES",
+		                 job->transport->board_name, arch->name, arch->name, arch->name);
+	job->checksum = fnv_update(FNV_START, job->file.data, job->file.size);
+	snprintf(job->checksum_text, sizeof(job->checksum_text), "%016" PRIx64, job->checksum);
+	return true;
+}
+
+/* Gives the program a path if it is there already, and otherwise lists the places to try. */
+static bool survey(struct installation *job, const char *dir, word_list *places, struct error *err)
+{
+	AUTO_BUFFER struct buffer output = { 0 };
+	AUTO_FREE char *sums = md5_sums_of(job->program);
+	struct script_call call = { .script = survey_script, .arguments = { dir ?: "", sums } };
+	if (!run_script(job, call, &output, err))
+		return false;
+	const char *text = buffer_text(&output);
+	AUTO_FREE char *machine = next_answer(&text, "machine");
+	if (!choose_file(job, machine ? machine : "", err))
+		return false;
+	for (char *line; places->count < MAX_PLACES && !job->path && (line = next_answer(&text, "place"));) {
+		char *place = line;
+		const char *sum = strsep(&place, " ");
+		if (place && !strcmp(sum, job->checksum_text))
+			job->path = must_asprintf("%s/%s", place, job->program->file_name);
+		else if (place)
+			vec_push(places, must_strdup(place));
+		free(line);
+	}
+	return true;
+}
+
+static bool deploy_program(struct installation *job, const char *dir, bool *was_there, struct error *err)
+{
+	transport_show_connecting(job->transport);
+	word_list places = { 0 };
+	bool ok = survey(job, dir, &places, err);
+	*was_there = job->path;
+	ok = ok && (*was_there || install(job, &places, err));
+	word_list_free(&places);
+	return ok;
+}
+
+static bool start_relay(struct transport *transport, const char *dir, struct error *err)
+{
+	struct installation relay = { .transport = transport, .program = &relay_program };
+	bool was_there;
+	bool ok = deploy_program(&relay, dir, &was_there, err) &&
+	          transport_start_relay(transport, relay.path, err);
+	free(relay.path);
+	return ok;
 }
 
 bool deploy_agent(struct transport *transport, const char *agent_dir, struct deployment *out,
                   struct error *err)
 {
 	*out = (struct deployment){ 0 };
-	if (!transport->is_local)
-		message_progress("Connecting to %s", transport->board_name);
 	/* The shell would take a name that starts with a dash for an option. */
 	AUTO_FREE char *dir =
 		agent_dir ? must_asprintf("%s%s", *agent_dir == '/' ? "" : "./", agent_dir) : NULL;
-	AUTO_BUFFER struct buffer output = { 0 };
-	AUTO_FREE char *sums = md5_of_agents();
-	struct script_call survey = { .script = survey_script, .arguments = { dir ?: "", sums } };
-	if (!run_script(transport, survey, &output, err))
-		return false;
-	const char *text = buffer_text(&output);
-	AUTO_FREE char *machine = next_answer(&text, "machine");
-	out->arch = machine ? arch_by_machine(machine) : NULL;
-	if (!out->arch)
-		return unknown_machine(transport, machine ? machine : "", err);
-	size_t size = (size_t)(out->arch->agent_end - out->arch->agent_start);
-	if (!size)
-		return error_set(err,
-		                 "%s is an %s board, and this xanalyze was built without the agent for that; "
-		                 "install a compiler for %s and build it again, with %s in any ARCHES",
-		                 transport->board_name, out->arch->name, out->arch->name, out->arch->name);
-	out->checksum = fnv_update(FNV_START, out->arch->agent_start, size);
-	AUTO_FREE char *checksum = must_asprintf("%016" PRIx64, out->checksum);
-
-	word_list places = { 0 };
-	for (char *line;
-	     places.count < MAX_PLACES && !out->agent_path && (line = next_answer(&text, "place"));) {
-		char *place = line;
-		const char *sum = strsep(&place, " ");
-		bool is_ours = !strcmp(sum, checksum);
-		if (place && is_ours)
-			out->agent_path = must_asprintf("%s/xagent", place);
-		else if (place)
-			vec_push(&places, must_strdup(place));
-		free(line);
-	}
-	out->was_there = out->agent_path;
-	bool ok = out->was_there || install(transport, &places, checksum, out, err);
-	word_list_free(&places);
+	struct installation agent = { .transport = transport, .program = &agent_program };
+	bool ok = (!transport_needs_relay(transport) || start_relay(transport, dir, err)) &&
+	          deploy_program(&agent, dir, &out->was_there, err);
+	out->arch = agent.arch;
+	out->agent_path = agent.path;
+	out->checksum = agent.checksum;
 	message_clear_progress();
 	return ok;
 }

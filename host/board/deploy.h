@@ -14,6 +14,6 @@ struct deployment {
 	bool was_there;
 };
 
-/* `agent_dir` may be NULL. */
+/* If the transport needs the relay, that is put in the same way and started. `agent_dir` may be NULL. */
 bool deploy_agent(struct transport *transport, const char *agent_dir, struct deployment *out,
                   struct error *err);

@@ -5,7 +5,11 @@ const struct option_group board_option_group = {
 	(const struct option_spec[]){
 		{ .id = OPTION_BOARD,
 	          .value_name = "DEST",
-	          .help = "Anything that ssh accepts; default $XANALYZE_BOARD, or else this machine" },
+	          .help = "Anything that ssh accepts, serial:DEVICE[,BAUD] or adb:[SERIAL]; "
+	                  "default $XANALYZE_BOARD, or else this machine" },
+		{ .id = OPTION_LOGIN,
+	          .value_name = "USER",
+	          .help = "For a serial console's login prompt; the password is $XANALYZE_PASSWORD, or is asked for" },
 		{ .id = OPTION_SSH,
 	          .value_name = "'CMD ARGS'",
 	          .help = "Run this in place of ssh; default $XANALYZE_SSH" },
@@ -27,9 +31,16 @@ bool board_options_from_arguments(const struct arguments *arguments, struct boar
 	*out = (struct board_options){
 		.destination = option_value(arguments, OPTION_BOARD, from_environment("XANALYZE_BOARD")),
 		.ssh_program = option_value(arguments, OPTION_SSH, from_environment("XANALYZE_SSH")),
+		.login = option_value(arguments, OPTION_LOGIN, NULL),
 		.agent_dir = option_value(arguments, OPTION_AGENT_DIR, NULL),
 		.use_sudo = option_given(arguments, OPTION_SUDO),
 	};
+	enum board_route route = board_route_of(out->destination);
+	if (out->login && route != BOARD_BY_SERIAL)
+		return error_usage(err,
+		                   "--login is for --board serial:DEVICE; with ssh, give --board USER@HOST");
+	if (option_given(arguments, OPTION_SSH) && (route == BOARD_BY_SERIAL || route == BOARD_BY_ADB))
+		return error_usage(err, "--ssh does not apply to --board %s", out->destination);
 	return out->destination || !option_given(arguments, OPTION_SSH) ||
 	       error_usage(err, "--ssh needs a board; give --board DEST, or set XANALYZE_BOARD");
 }

@@ -31,6 +31,7 @@
 	X(OPTION_KALLSYMS, "kallsyms")                                                                       \
 	X(OPTION_LATENCY, "latency")                                                                         \
 	X(OPTION_LINE, "line")                                                                               \
+	X(OPTION_LOGIN, "login")                                                                             \
 	X(OPTION_MIN, "min")                                                                                 \
 	X(OPTION_MIN_PERCENT, "min-percent")                                                                 \
 	X(OPTION_NO_BPF, "no-bpf")                                                                           \

@@ -62,10 +62,21 @@ void remote_collect_errors(struct remote *remote)
 		buffer_consume(&remote->errors, remote->errors.size - MAX_ERRORS_SIZE);
 }
 
+static bool has_ended(struct remote *remote)
+{
+	if (remote->pid)
+		return child_has_ended(remote->pid, &remote->status);
+	uint8_t status;
+	if (read(remote->from_status, &status, 1) != 1)
+		return false;
+	remote->status = status;
+	return true;
+}
+
 static bool wait_until(struct remote *remote, uint64_t deadline)
 {
 	/* Not for the end of its output: a shared connection's master may hold that open. */
-	while (!child_has_ended(remote->pid, &remote->status)) {
+	while (!has_ended(remote)) {
 		if (monotonic_ns() >= deadline)
 			return false;
 		AUTO_BUFFER struct buffer unwanted = { 0 };
@@ -80,6 +91,9 @@ static bool wait_until(struct remote *remote, uint64_t deadline)
 void remote_end(struct remote *remote, uint64_t patience)
 {
 	fd_close(&remote->to_stdin);
+	if (remote->from_status >= 0)
+		wait_until(remote, monotonic_ns() + patience);
+	fd_close(&remote->from_status);
 	if (remote->pid && !wait_until(remote, monotonic_ns() + patience)) {
 		kill(remote->pid, SIGTERM);
 		if (!wait_until(remote, monotonic_ns() + NS_PER_S)) {
@@ -108,25 +122,35 @@ const char *remote_last_error(struct remote *remote)
 	return newline ? newline + 1 : text;
 }
 
+/* No deadline: ssh may be waiting for a password, and each transport's own limits cover a dead link. */
+bool remote_exchange(struct remote *remote, struct buffer *unsent, struct buffer *output)
+{
+	if (remote->to_stdin >= 0 && (!link_send(remote->to_stdin, unsent) || !unsent->size))
+		fd_close(&remote->to_stdin);
+	struct pollfd fds[] = {
+		{ .fd = remote->from_stdout, .events = POLLIN },
+		{ .fd = remote->from_stderr, .events = POLLIN },
+		{ .fd = remote->to_stdin, .events = POLLOUT },
+	};
+	poll(fds, ARRAY_LEN(fds), 200);
+	if (!link_receive(remote->from_stdout, output))
+		fd_close(&remote->from_stdout);
+	remote_collect_errors(remote);
+	return remote->from_stdout >= 0 && !interrupt_count() && output->size < MAX_OUTPUT_SIZE;
+}
+
+bool remote_finish(struct remote *remote, struct error *err)
+{
+	remote_end(remote, interrupt_count() ? 0 : 10 * NS_PER_S);
+	return !interrupt_count() || error_set(err, "interrupted");
+}
+
 bool remote_run_to_end(struct remote *remote, const void *input, size_t input_size, struct buffer *output,
                        struct error *err)
 {
 	AUTO_BUFFER struct buffer unsent = { 0 };
 	buffer_bytes(&unsent, input, input_size);
-	/* No deadline: ssh may be waiting for a password, and its own limits cover a dead link. */
-	while (remote->from_stdout >= 0 && !interrupt_count() && output->size < MAX_OUTPUT_SIZE) {
-		if (remote->to_stdin >= 0 && (!link_send(remote->to_stdin, &unsent) || !unsent.size))
-			fd_close(&remote->to_stdin);
-		struct pollfd fds[] = {
-			{ .fd = remote->from_stdout, .events = POLLIN },
-			{ .fd = remote->from_stderr, .events = POLLIN },
-			{ .fd = remote->to_stdin, .events = POLLOUT },
-		};
-		poll(fds, ARRAY_LEN(fds), 200);
-		if (!link_receive(remote->from_stdout, output))
-			fd_close(&remote->from_stdout);
-		remote_collect_errors(remote);
-	}
-	remote_end(remote, interrupt_count() ? 0 : 10 * NS_PER_S);
-	return !interrupt_count() || error_set(err, "interrupted");
+	while (remote_exchange(remote, &unsent, output))
+		continue;
+	return remote_finish(remote, err);
 }

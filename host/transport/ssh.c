@@ -152,7 +152,9 @@ bool ssh_transport_open(const char *destination, const char *program, struct tra
 		return error_usage(err, "--ssh takes a command with its quotes closed, not '%s'", program);
 	}
 	ssh->destination = must_strdup(destination);
-	ssh->transport = (struct transport){ .type = &ssh_type, .board_name = ssh->destination };
+	ssh->transport = (struct transport){ .type = &ssh_type,
+		                             .board_name = ssh->destination,
+		                             .server_name = "SSH server" };
 	ssh->is_openssh = !strcmp(basename(ssh->words.items[0]), "ssh");
 	if (ssh->is_openssh)
 		add_openssh_options(ssh);

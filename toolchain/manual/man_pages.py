@@ -7,6 +7,7 @@ from help_text import Command, Option, Program
 _ENVIRONMENT = {
     "XANALYZE_BOARD": "The default for --board.",
     "XANALYZE_SSH": "The default for --ssh.",
+    "XANALYZE_PASSWORD": "The password for --login, on a serial console.",
     "XDG_CACHE_HOME": "Binaries and debug files are kept in its folder xanalyze; default ~/.cache.",
     "DEBUGINFOD_URLS": "Servers to ask for debug files that are found nowhere else.",
 }
