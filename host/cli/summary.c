@@ -43,23 +43,23 @@ static double percent_of_one_cpu(const uint64_t *cost, enum cost_time who)
 	return 100.0 * (double)cost[who] / (double)cost[COST_ELAPSED];
 }
 
-static void print_cpu_cost(const uint64_t *cost, bool is_local)
+static void print_cpu_cost(const uint64_t *cost, const char *server_name, bool is_local)
 {
 	double agent = percent_of_one_cpu(cost, COST_AGENT), server = percent_of_one_cpu(cost, COST_SERVER);
 	if (is_local)
 		message_note("Cost: the agent took %.1f%% of one CPU.", agent);
 	else if (!cost[COST_SERVER])
-		message_note("Cost: the agent took %.1f%% of one CPU. Its SSH server's share is unknown.",
-		             agent);
+		message_note("Cost: the agent took %.1f%% of one CPU. Its %s's share is unknown.", agent,
+		             server_name);
 	else
-		message_note("Cost: the agent took %.1f%% of one CPU, and its SSH server %.1f%%.", agent,
+		message_note("Cost: the agent took %.1f%% of one CPU, and its %s %.1f%%.", agent, server_name,
 		             server);
 }
 
 void print_recording_cost(const struct capture_result *result, bool is_local)
 {
 	if (result->cost[COST_ELAPSED])
-		print_cpu_cost(result->cost, is_local);
+		print_cpu_cost(result->cost, result->server_name, is_local);
 	if (result->fetch_time > LONG_FETCH)
 		message_note(
 			"Fetching files took %s. The cache keeps them, and --sysroot DIR avoids the wait.",
