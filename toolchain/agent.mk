@@ -19,6 +19,8 @@ SMALL_LINK_FLAGS := -static -no-pie -Wl,--gc-sections,--build-id,-z,noseparate-c
 	-Wl,-T,toolchain/agent.ld
 # With one thread, fork needs none of the locking that it adds to _Fork.
 SMALL_LINK_FLAGS += -Wl,-u,_Fork,--defsym=fork=_Fork
+# The linker would pad the file to save a page of memory.
+RELAY_LINK_FLAGS := $(SMALL_LINK_FLAGS) -s -Wl,-z,common-page-size=16
 # See target/base/small_libc.h.
 AGENT_LINK_FLAGS := $(SMALL_LINK_FLAGS) -Wl,--defsym=__assert_fail=small_assert_fail
 AGENT_LINK_FLAGS += $(foreach name,vsnprintf strstr,-Wl,--defsym=$(name)=small_$(name)) $(AGENT_ALLOCATOR)
@@ -62,8 +64,8 @@ build/relay/$(1)/lz4.o: $$($(1)_AGENT_INPUTS)
 	$$(call step,CC) $$($(1)_AGENT_CC) -DLZ4_FAST_DEC_LOOP=0 -c build/lz4/lz4.c -o $$@
 
 build/xrelay-$(1): $$($(1)_RELAY_OBJECTS) toolchain/agent.ld \
-		$$(call setting,relay-$(1)-link,$$(SMALL_LINK_FLAGS) $$($(1)_RELAY_OBJECTS))
-	$$(call step,LD) $$($(1)_AGENT_CC) $(WARNINGS) -flto-partition=one $$(SMALL_LINK_FLAGS) -s $$(filter %.o,$$^) -o $$@
+		$$(call setting,relay-$(1)-link,$$(RELAY_LINK_FLAGS) $$($(1)_RELAY_OBJECTS))
+	$$(call step,LD) $$($(1)_AGENT_CC) $(WARNINGS) -flto-partition=one $$(RELAY_LINK_FLAGS) $$(filter %.o,$$^) -o $$@
 endef
 $(foreach arch,$(AGENT_ARCHES),$(eval $(call agent_rules,$(arch))))
 

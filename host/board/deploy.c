@@ -163,7 +163,7 @@ static bool judge_failure(const struct installation *job, const char *failure, c
 /* On success either the program has a path, or `*refusal` says why this place will not do. */
 static bool install_in(struct installation *job, const char *place, char **refusal, struct error *err)
 {
-	AUTO_FREE char *activity = must_asprintf("Installing the %s in %s", job->program->title, place);
+	AUTO_FREE char *activity = must_asprintf("Installing the %s in %.45s", job->program->title, place);
 	/* A progress line shows only on a terminal, and this takes seconds. */
 	if (job->transport->bytes_per_second && !isatty(STDERR_FILENO))
 		message_note("%s", activity);

@@ -130,18 +130,18 @@ static bool explain_no_prompt(const struct terminal_line *line, struct error *er
 {
 	AUTO_FREE char *words = console_last_words(&line->heard);
 	if (!line->heard.size)
-		return error_set(
+		return error_not_found(
 			err,
 			"%s is silent.\n"
 			"Check the board's power, the wiring and the baud rate, and that it has a console there",
 			line->board_name);
 	if (console_is_garbled(&line->heard))
-		return error_set(err, "%s sends bytes that are not text; check the baud rate, now %u",
-		                 line->board_name, line->bytes_per_second * BITS_PER_LINE_BYTE);
-	return error_set(err,
-	                 "%s shows no login or shell prompt%s%s%s.\n"
-	                 "If a program runs there, end it or put it in the background",
-	                 line->board_name, *words ? ", only '" : "", words, *words ? "'" : "");
+		return error_not_found(err, "%s sends bytes that are not text; check the baud rate, now %u",
+		                       line->board_name, line->bytes_per_second * BITS_PER_LINE_BYTE);
+	return error_not_found(err,
+	                       "%s shows no login or shell prompt%s%s%s.\n"
+	                       "If a program runs there, end it or put it in the background",
+	                       line->board_name, *words ? ", only '" : "", words, *words ? "'" : "");
 }
 
 static bool find_prompt(struct terminal_line *line, enum prompt_kind *prompt, struct error *err)
@@ -250,10 +250,10 @@ bool console_enter(struct terminal_line *line, const char *user, struct console_
 		ok = take_step(&dialogue, &prompt, err) && line_check(line, err);
 	password_free(dialogue.password);
 	free(dialogue.doubted_echo);
-	return ok &&
-	       (dialogue.is_ready ||
-	        error_set(err, "%s damages too much of what is typed; check the wiring and the baud rate",
-	                  line->board_name));
+	return ok && (dialogue.is_ready ||
+	              error_not_found(
+			      err, "%s damages too much of what is typed; check the wiring and the baud rate",
+			      line->board_name));
 }
 
 void console_leave(struct terminal_line *line, struct console_visit *visit)

@@ -11,7 +11,10 @@ struct console_visit {
 	bool has_typed, has_logged_in;
 };
 
-/* `user` may be NULL. A visit must be left even after a failure. */
+/*
+ * `user` may be NULL. It fails with ERROR_NOT_FOUND if the console gave no clear answer. A visit must be left
+ * even after a failure.
+ */
 bool console_enter(struct terminal_line *line, const char *user, struct console_visit *visit,
                    struct error *err);
 /* Ends the relay or the typed shell, clears the command line, and logs out if the visit logged in. */

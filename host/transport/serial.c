@@ -8,7 +8,6 @@
 
 #include "common/child.h"
 #include "host/base/alloc.h"
-#include "host/base/interrupt.h"
 #include "host/transport/console.h"
 #include "host/transport/relayed.h"
 #include "host/transport/serial_port.h"
@@ -115,7 +114,7 @@ static bool connect_console(struct serial *serial, const char *spec, const char 
 	if (console_enter(&relayed->line, user, serial->visit, err))
 		return true;
 	/* A terminal program that takes no lock takes the board's answers. */
-	if (!interrupt_count() && err->kind != ERROR_USAGE)
+	if (err->kind == ERROR_NOT_FOUND)
 		serial_port_name_other_user(&serial->port, serial->keeper, err);
 	return false;
 }

@@ -14,7 +14,7 @@
 #define FRESH_LINE "\x11\x15#\n"
 
 #define LONGEST_PIECE 900 /* A few fit in a terminal's 4,096 bytes. */
-#define ECHO_PATIENCE (300 * NS_PER_MS)
+#define ECHO_PATIENCE (2 * NS_PER_S)
 #define FIRST_PATIENCE (500 * NS_PER_MS)
 #define LONGEST_PATIENCE (4 * NS_PER_S)
 #define ANSWER_LIMIT (60 * NS_PER_S)
@@ -121,6 +121,14 @@ static void escape(const struct typed_shell *shell, const uint8_t *bytes, size_t
 	}
 }
 
+static size_t count_lines(const char *text)
+{
+	size_t count = 0;
+	for (text += strspn(text, "\n"); *text; text++)
+		count += *text == '\n';
+	return count;
+}
+
 static bool type_and_see_echo(struct terminal_line *line, const char *keys)
 {
 	buffer_clear(&line->heard);
@@ -130,6 +138,8 @@ static bool type_and_see_echo(struct terminal_line *line, const char *keys)
 		AUTO_FREE char *echo = console_without_messages(&line->heard);
 		if (strstr(echo, keys))
 			return true;
+		if (count_lines(echo) >= count_lines(keys))
+			break;
 	}
 	return false;
 }
