@@ -10,6 +10,8 @@
 /* Every line starts so. Should the user's shell get one, it is a comment even with one byte damaged. */
 #define MARGIN "##"
 #define CONFIRM MARGIN "again\n"
+/* A shell's read makes two system calls for each byte. After this line, head reads the next, in one. */
+#define LONG_LINE MARGIN "long"
 /* Ctrl-Q resumes output that noise has stopped, and Ctrl-U drops a line that lost its end. */
 #define FRESH_LINE "\x11\x15#\n"
 
@@ -18,17 +20,19 @@
 #define FIRST_PATIENCE (500 * NS_PER_MS)
 #define LONGEST_PATIENCE (4 * NS_PER_S)
 #define ANSWER_LIMIT (60 * NS_PER_S)
+#define MAX_HALVINGS 3
 #define MAX_FAILURES_BY_ECHO 4
 #define MAX_FAILURES 30
 
 /*
- * Its variables: xa and xb are this line and the one before; xt has the options of read; xd collects a text
- * with escapes, and xc holds a command; xn is the last question that was run, and xv its answer. Noise can
- * make a Ctrl-C or a Ctrl-D, hence the trap and the second read.
+ * Its variables: xa and xb are this line and the one before; xt has the options of read, and xf may name a
+ * function that replaces the line; xd collects a text with escapes, and xc holds a command; xn is the last
+ * question that was run, and xv its answer. Noise can make a Ctrl-C or a Ctrl-D, hence the trap and the
+ * second read.
  */
 const char typed_shell_command[] =
-	"sh -c 'trap \"\" INT QUIT TSTP;xb=: xn= xt=;echo xanalyze-$#;"
-	"while read -r $xt xa||read -r $xt xa;do case $xa in \"$xb\"|\"" MARGIN "again\")"
+	"sh -c 'trap \"\" INT QUIT TSTP;xb=: xf= xn= xt=;echo xanalyze-$#;"
+	"while read -r $xt xa||read -r $xt xa;do $xf;case $xa in \"$xb\"|\"" MARGIN "again\")"
 	"xb=${xb#\"" MARGIN "\"};eval \"${xb:-exit}\";;esac;xb=$xa;done'";
 
 /* xp prints a text with escapes, and xq an answer. */
@@ -36,6 +40,7 @@ static const char setup[] =
 	"case $(printf '\\101' 2>&1) in "
 	"A)xv=printf;xp(){ printf \"$1\";};xe(){ printf '%s\\n' \"$1\";};;"
 	"*)xv=echo;xp(){ echo -ne \"$1\";};xe(){ echo \"$1\";};;esac;"
+	"xl(){ case $xa in '" LONG_LINE "')xa=$(head -n 1);;esac;};echo|head -n 1 >/dev/null 2>&1&&xf=xl;"
 	"xq(){ xe \"<xa$xn:$xv:xa$xn><xa$xn:$xv:xa$xn>\";};xd=;echo|read -t 1 xd 2>/dev/null&&xt='-t 8'";
 
 bool typed_shell_has_started(const struct terminal_line *line)
@@ -147,14 +152,14 @@ static bool type_and_see_echo(struct terminal_line *line, const char *keys)
 struct typed_upload {
 	const char *text, *activity;
 	size_t size, done;
-	unsigned failures; /* In a row. Each makes the pieces shorter. */
+	unsigned halvings; /* Of a piece's size, on a noisy line. */
 };
 
 /* The line adds the next piece to xd, if that has all the pieces before it. */
 static char *take_piece(struct typed_upload *upload)
 {
 	size_t start = upload->done;
-	size_t size = MIN_OF(upload->size - start, (size_t)LONGEST_PIECE >> MIN_OF(upload->failures, 3));
+	size_t size = MIN_OF(upload->size - start, (size_t)LONGEST_PIECE >> upload->halvings);
 	upload->done += size;
 	transport_show_progress(upload->activity, start, upload->size);
 	return must_asprintf(MARGIN "case ${#xd} in %zu)xd=$xd'%.*s';;esac\n", start, (int)size,
@@ -167,10 +172,11 @@ static void type_pieces_once(struct terminal_line *line, struct typed_upload *up
 	const char *line_before = "#\n";
 	while (upload->done < upload->size) {
 		AUTO_FREE char *piece = take_piece(upload);
-		AUTO_FREE char *keys = must_asprintf("%s%s", line_before, piece);
+		AUTO_FREE char *keys = must_asprintf("%s" LONG_LINE "\n%s", line_before, piece);
 		if (!type_and_see_echo(line, keys))
 			return;
 		line_before = CONFIRM;
+		upload->halvings -= upload->halvings > 0;
 	}
 	line_type(line, CONFIRM);
 }
@@ -189,18 +195,21 @@ static bool upload_bytes(struct typed_shell *shell, const void *bytes, size_t si
 	AUTO_BUFFER struct buffer text = { 0 };
 	escape(shell, bytes, size, &text);
 	struct typed_upload upload = { .text = buffer_text(&text), .size = text.size, .activity = activity };
-	while (upload.done < upload.size) {
+	for (unsigned failures = 0; upload.done < upload.size;) {
 		size_t before = upload.done;
-		if (shell->has_echo && upload.failures < MAX_FAILURES_BY_ECHO)
+		if (shell->has_echo && failures < MAX_FAILURES_BY_ECHO)
 			type_pieces_once(shell->line, &upload);
 		else
 			type_piece_twice(shell->line, &upload);
 		AUTO_FREE char *length = NULL;
 		if (!ask(shell, "xv=${#xd}", &length, err))
 			return false;
+		size_t typed = upload.done;
 		upload.done = strtoul(length, NULL, 10);
-		upload.failures = upload.done > before ? upload.failures / 2 : upload.failures + 1;
-		if (upload.done > upload.size || upload.failures == MAX_FAILURES)
+		if (upload.done < typed)
+			upload.halvings = MIN_OF(upload.halvings + 1, MAX_HALVINGS);
+		failures = upload.done > before ? 0 : failures + 1;
+		if (upload.done > upload.size || failures == MAX_FAILURES)
 			return error_set(
 				err,
 				"%s damages too much of what is typed; check the wiring and the baud rate",
