@@ -112,9 +112,11 @@ struct script_call {
 static bool run_script(const struct installation *job, struct script_call call, struct buffer *output,
                        struct error *err)
 {
-	/* A shell's read takes no more than its line from a pipe or a socket. */
+	/* A shell's read leaves the rest of stdin alone. For that it takes a byte at a time, which is slow.
+	 */
+	const char *reader = call.input.size ? "read -r script" : "script=$(cat)";
 	AUTO_BUFFER struct buffer command = { 0 };
-	buffer_printf(&command, "sh -c 'read -r script && eval \"$script\"' %s", job->program->file_name);
+	buffer_printf(&command, "sh -c '%s && eval \"$script\"' %s", reader, job->program->file_name);
 	for (size_t i = 0; i < ARRAY_LEN(call.arguments) && call.arguments[i]; i++)
 		shell_quote(&command, call.arguments[i]);
 	AUTO_BUFFER struct buffer input = { 0 };

@@ -147,6 +147,8 @@ def test_without_apt_a_setting_names_a_source(make, kind, tmp_path):
 
 @pytest.mark.parametrize("arch", sorted({spec.arch for spec in BOARDS.values()}))
 def test_agent_is_small_and_static(arch):
-    agent = REPOSITORY / f"build/xagent-{arch}"
+    agent, relay = REPOSITORY / f"build/xagent-{arch}", REPOSITORY / f"build/xrelay-{arch}"
     assert agent.stat().st_size <= 128 * 1024
-    assert b"There is no dynamic section" in run_tool("env", "LC_ALL=C", "readelf", "--dynamic", agent)
+    assert relay.stat().st_size <= 16 * 1024  # It is typed into a shell.
+    for program in agent, relay:
+        assert b"There is no dynamic section" in run_tool("env", "LC_ALL=C", "readelf", "--dynamic", program)
