@@ -252,7 +252,8 @@ static bool explain_lost_link(struct board *board, struct error *err)
 	end_agent(board, NS_PER_S);
 	board->has_hung_up = true;
 	const char *line = remote_last_error(&board->agent);
-	if (explain_failed_start(board_name(board), board->deployment.arch, board->agent.status, "", err))
+	if (!*line &&
+	    explain_failed_start(board_name(board), board->deployment.arch, board->agent.status, line, err))
 		return false;
 	if (board_is_local(board))
 		return error_set(err, "the agent was killed%s%s", *line ? ": " : "", line);

@@ -68,6 +68,7 @@ static const char install_script[] =
 	"case $PWD in */.xanalyze-*/*) ;; */.xanalyze-*) chmod 700 .;; esac; "
 	"why=$(exposed \"$PWD\"); [ -z \"$why\" ] || refuse \"$why\"; "
 	"new=$PWD/.$0.$$; rm -f \"$new\" 2>/dev/null; "
+	"trap 'rm -f \"$new\"; exit 1' HUP TERM; "
 	"why=$( (cat </dev/null >\"$new\" && chmod 700 \"$new\") 2>&1) || refuse \"$why\"; "
 	"\"$new\" 2>/dev/null </dev/null || refuse 'it is mounted noexec'; "
 	"why=$(cat 2>&1 >\"$new\") || refuse \"$why\"; "

@@ -22,6 +22,8 @@ static const struct {
 static bool tells_of_format(const char *words)
 {
 	static const char *const phrases[] = { "format error", "cannot execute binary", "syntax error" };
+	if (!strstr(words, "xagent") && !strstr(words, "xrelay"))
+		return false;
 	for (size_t i = 0; i < ARRAY_LEN(phrases); i++)
 		if (strcasestr(words, phrases[i]))
 			return true;
@@ -31,6 +33,8 @@ static bool tells_of_format(const char *words)
 bool explain_failed_start(const char *board_name, const struct arch *arch, int status, const char *words,
                           struct error *err)
 {
+	if (strstr(words, "xagent: bug")) /* A failed assertion ends with an illegal instruction. */
+		return false;
 	for (size_t i = 0; i < ARRAY_LEN(deaths); i++) {
 		if (status == SIGNALLED + deaths[i].signal) {
 			error_format(err, ERROR_FAILED, "the %s agent does not run on %s: %s", arch->name,

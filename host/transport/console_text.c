@@ -164,5 +164,8 @@ enum prompt_kind console_prompt(const char *shown)
 		return PROMPT_BOOT_LOADER;
 	if (!strcmp(prompt, ">"))
 		return PROMPT_CONTINUATION;
-	return strchr("#$%>", prompt[strlen(prompt) - 1]) ? PROMPT_COMMAND : PROMPT_NONE;
+	size_t last = strlen(prompt) - 1;
+	if (last && prompt[last] == '%' && isdigit((uint8_t)prompt[last - 1])) /* A program's progress. */
+		return PROMPT_NONE;
+	return strchr("#$%>", prompt[last]) ? PROMPT_COMMAND : PROMPT_NONE;
 }

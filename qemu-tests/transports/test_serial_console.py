@@ -135,7 +135,8 @@ def test_both_ends_are_put_back(console, reach, xanalyze, tmp_path, stage, numbe
         wire.wait_until_free()
     assert termios.tcgetattr(wire.terminal) == settings
     assert wire.run(STATE) == before and not relay_pids(tmp_path)
-    assert installed(tmp_path).get("xagent", carried()["xagent"]) == carried()["xagent"]
+    wait_until(lambda: not list(tmp_path.glob("it's*/.*")), "a part of a file to be removed")
+    assert installed(tmp_path).items() <= carried().items()
 
 
 def start_sleeper(wire, reach, xanalyze):

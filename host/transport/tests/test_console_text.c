@@ -48,6 +48,7 @@ static void test_prompts(void **state)
 	} rows[] = {
 		{ "", PROMPT_NONE },
 		{ "# \n", PROMPT_NONE },
+		{ "Writing: 45%", PROMPT_NONE },
 		{ "Last login: ", PROMPT_NONE },
 		{ "Hit any key to stop autoboot:  2 ", PROMPT_NONE },
 		{ "Welcome\nbuildroot login: ", PROMPT_LOGIN },
