@@ -23,6 +23,7 @@ class BoardSpec:
     # One CPU, whose clock advances with each instruction: its times do not depend on this machine's load.
     counts_instructions: bool = False
     ns_per_instruction: int = 1  # A power of two.
+    kernel_options: str = ""  # They come last, and so win.
     cpu_count: int = 2
     memory_mib: int = 1024
     device_tree: str = ""  # The file's name, for a machine to which QEMU gives none.
