@@ -22,16 +22,17 @@
  * group and whoever owns / can do anything anyway. Nothing inside a folder that others cannot enter matters.
  * Android's own users for the system and for adb own the way to /data/local/tmp.
  */
-#define DEFINE_EXPOSED                                                                                           \
-	"exposed() { up=$1; set --; while [ -n \"$up\" ]; do set -- \"$up\" \"$@\"; up=${up%/*}; done; "         \
-	"LC_ALL=C ls -ldn / \"$@\" 2>/dev/null | { read -r mode links top rest; "                                \
-	"while read -r mode links user group rest; do name=/${rest#*/}; "                                        \
-	"case $name:$user:$group:$mode in /data:1000:1000:d???????[-]*|/data/local/tmp:2000:2000:d???????[-]*) " \
-	"[ -e /system/bin/sh ] && continue;; esac; "                                                             \
-	"[ \"$user\" = 0 ] || [ \"$user\" = \"$top\" ] || [ -O \"$name\" ] || "                                  \
-	"{ echo \"another user owns $name\"; break; }; "                                                         \
-	"case $mode:$group in d????????[tT]*|?????w??[-]?:0|?????w??[-]?.:0) ;; "                                \
-	"?????w*|????????w*) echo \"other users can write to $name\"; break;; "                                  \
+#define DEFINE_EXPOSED                                                                                       \
+	"exposed() { up=$1; set --; while [ -n \"$up\" ]; do set -- \"$up\" \"$@\"; up=${up%/*}; done; "     \
+	"LC_ALL=C ls -ldn / \"$@\" 2>/dev/null | { read -r mode links top rest; "                            \
+	"while read -r mode links user group rest; do name=/${rest#*/}; "                                    \
+	"case $name:$user:$group:$mode in /data:1000:1000:d???????[-]*|"                                     \
+	"/data/local/tmp:2000:2000:d???????[-]*) "                                                           \
+	"[ -e /system/bin/sh ] && continue;; esac; "                                                         \
+	"[ \"$user\" = 0 ] || [ \"$user\" = \"$top\" ] || [ -O \"$name\" ] || "                              \
+	"{ echo \"another user owns $name\"; break; }; "                                                     \
+	"case $mode:$group in d????????[tT]*|?????w??[-]?:0|?????w??[-]?.:0) ;; "                            \
+	"?????w*|????????w*) echo \"other users can write to $name\"; break;; "                              \
 	"d?????[-]??[-]*) break;; esac; done; }; }; "
 
 /*

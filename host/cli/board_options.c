@@ -9,7 +9,8 @@ const struct option_group board_option_group = {
 	                  "default $XANALYZE_BOARD, or else this machine" },
 		{ .id = OPTION_LOGIN,
 	          .value_name = "USER",
-	          .help = "For a serial console's login prompt; the password is $XANALYZE_PASSWORD, or is asked for" },
+	          .help = "For a serial console's login prompt; "
+	                  "the password is $XANALYZE_PASSWORD, or is asked for" },
 		{ .id = OPTION_SSH,
 	          .value_name = "'CMD ARGS'",
 	          .help = "Run this in place of ssh; default $XANALYZE_SSH" },

@@ -133,7 +133,7 @@ static bool explain_no_prompt(const struct terminal_line *line, struct error *er
 		return error_not_found(
 			err,
 			"%s is silent.\n"
-			"Check the board's power, the wiring and the baud rate, and that it has a console there",
+			"Check the power, the wiring and the baud rate, and that the console is there",
 			line->board_name);
 	if (console_is_garbled(&line->heard))
 		return error_not_found(err, "%s sends bytes that are not text; check the baud rate, now %u",

@@ -13,7 +13,9 @@ from .catalog import BOARDS
 from .process import DEADLINE, Argument, Result, quote, tied_to_us, wait_until
 from .qemu import boot
 
-SPEC = dataclasses.replace(BOARDS["arm64"], name="arm64-adb", userland_suite="trixie", extra_packages=("adbd",))
+# adbd listens on an IPv6 socket, which takes IPv4 too.
+SPEC = dataclasses.replace(BOARDS["arm64"], name="arm64-adb", userland_suite="trixie",
+                           extra_packages=("adbd",), kernel_options="ipv6.disable=0")
 _ADBD_PORT = 5555
 
 
@@ -45,7 +47,8 @@ class AdbServer:
     def __init__(self, home: Path) -> None:
         self.port = _free_port()
         self.environment = {"HOME": str(home), "ADB_SERVER_SOCKET": f"tcp:localhost:{self.port}",
-                            "ADB_USB": "0", "ADB_EMU": "0", "ADB_MDNS": "0", "ADB_LOCAL_TRANSPORT_MAX_PORT": "0"}
+                            "ADB_USB": "0", "ADB_EMU": "0", "ADB_MDNS": "0",
+                            "ADB_LOCAL_TRANSPORT_MAX_PORT": "0"}
 
     def run(self, *args: Argument) -> str:
         argv = ["adb", *map(str, args)]
@@ -65,8 +68,9 @@ def adb_server(home: Path) -> Iterator[AdbServer]:
 def adb_board(server: AdbServer) -> Iterator[tuple[Board, str]]:
     """Gives the board, which also answers over SSH, and its serial for adb."""
     with boot(SPEC) as board:
-        board.spawn(["/usr/lib/android-sdk/platform-tools/adbd"], "/tmp/adbd.log")
-        board.wait_until(f"grep -i ':{_ADBD_PORT:04X} ' /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -q .")
+        pid = board.spawn(["/usr/lib/android-sdk/platform-tools/adbd"], "/tmp/adbd.log")
+        board.wait_until(f"grep -q ':{_ADBD_PORT:04X} ' /proc/net/tcp6 || [ ! -e /proc/{pid} ]")
+        board.run(f"cat /tmp/adbd.log; [ -e /proc/{pid} ]")
         port = _free_port()
         serial = f"127.0.0.1:{port}"
         forward: list[Argument] = ["ssh", "-F", board.ssh_config, "-N", "-oExitOnForwardFailure=yes",

@@ -35,8 +35,9 @@ def boot_serial(spec: BoardSpec) -> Iterator[Wire]:
     ours, qemus = socket.socketpair()
     with tempfile.TemporaryDirectory(prefix="board-") as directory, ours, qemus:
         command = tied_to_us([
-            *spec.qemu.split(), "-cpu", spec.cpu, "-m", 512, "-nodefaults", "-nic", "none", "-display", "none",
-            "-no-reboot", "-chardev", f"socket,id=line,fd={qemus.fileno()}", "-serial", "chardev:line",
+            *spec.qemu.split(), "-cpu", spec.cpu, "-m", 512, "-nodefaults", "-nic", "none",
+            "-display", "none", "-no-reboot",
+            "-chardev", f"socket,id=line,fd={qemus.fileno()}", "-serial", "chardev:line",
             "-kernel", image.kernel(spec) / "kernel", "-initrd", _make_initramfs(spec, Path(directory)),
             "-append", f"console={spec.console} {_KERNEL_OPTIONS}"])
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[qemus.fileno()],

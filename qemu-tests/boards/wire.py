@@ -42,7 +42,7 @@ class Direction:
                 self.waiting.append(byte)
                 continue
             self.damaged += 1
-            flipped, replaced = byte ^ 1 << self.noise.randrange(8), (byte + self.noise.randrange(1, 256)) % 256
+            flipped, replaced = byte ^ 1 << self.noise.randrange(8), byte ^ self.noise.randrange(1, 256)
             self.waiting += self.noise.choice([b"", bytes([flipped]), bytes([replaced])])
         if not damage_one_in:
             self.waiting += data
@@ -81,8 +81,9 @@ class Wire:
         directions = self.to_board, self.from_board
         with contextlib.suppress(OSError):
             while not self._is_closing:
-                # A driver's buffer holds about this much, and then the writer has to wait.
-                sources = [way.source for way in directions if len(way.waiting) < 4096 or way is self.from_board]
+                # xanalyze waits once a driver's buffer is full. QEMU must not: that stops its whole board.
+                has_room = len(self.to_board.waiting) < 4096
+                sources = [self.from_board.source, *[self.to_board.source] * has_room]
                 is_busy = any(way.waiting for way in directions)
                 ready = select.select(sources, [], [], _STEP if is_busy else 0.1)[0]
                 for way in directions:
@@ -139,7 +140,8 @@ def local_console(argv: Sequence[Argument], home: Path, env: Mapping[str, str] |
     master, terminal = os.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, b"\x18\0\x50\0\0\0\0\0")
     home.mkdir(exist_ok=True)
-    settings = {"PATH": os.environ["PATH"], "HOME": str(home), "TERM": "vt100", "PS1": "board$ ", **(env or {})}
+    settings = {"PATH": os.environ["PATH"], "HOME": str(home), "TERM": "vt100", "PS1": "board$ ",
+                **(env or {})}
     command = tied_to_us(["setsid", "--ctty", "env", "--default-signal", "-i",
                           *(f"{name}={value}" for name, value in settings.items()), *argv])
     with subprocess.Popen(command, cwd=home, stdin=terminal, stdout=terminal, stderr=terminal) as program:

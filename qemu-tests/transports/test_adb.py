@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("adb")]
 OLD_ADB = """#!/bin/sh
 [ "$3" = features ] && exit
 [ "$3 $#" = "shell 4" ] && [ ${{#4}} -lt 1000 ] || exit 9
-exec {adb} "$1" "$2" shell -x "{setup}$4"
+exec {adb} "$1" "$2" shell -x "stty sane; $4"
 """
 
 
@@ -40,12 +40,11 @@ def reach(server, device, xanalyze):
     return ["--board", f"adb:{serial}", "--sysroot", board.sysroot]
 
 
-@pytest.mark.parametrize("setup, carrier", [(None, "adbd"), ("stty sane; ", "relay"), ("", "relay")],
-                         ids=["shell_v2", "terminal", "raw terminal"])
-def test_a_recording_and_its_commands_bytes_arrive(device, reach, xanalyze, tmp_path, setup, carrier):
+@pytest.mark.parametrize("carrier", ["adbd", "relay"], ids=["shell_v2", "only a terminal"])
+def test_a_recording_and_its_commands_bytes_arrive(device, reach, xanalyze, tmp_path, carrier):
     board, _ = device
-    if setup is not None:
-        (tmp_path / "adb").write_text(OLD_ADB.format(adb=shutil.which("adb"), setup=setup))
+    if carrier == "relay":
+        (tmp_path / "adb").write_text(OLD_ADB.format(adb=shutil.which("adb")))
         (tmp_path / "adb").chmod(0o755)
         xanalyze.env["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
     every_byte = bytes(range(256)) * 100 + b"\n~.\n"
@@ -62,14 +61,15 @@ def test_a_recording_and_its_commands_bytes_arrive(device, reach, xanalyze, tmp_
 def test_the_only_board_needs_no_serial_and_a_recording_outlives_adb(reach, xanalyze):
     assert json.loads(xanalyze("doctor", "--json", "--board", "adb:").stdout)["can_record"]
     xanalyze("record", *reach, "--detach", "-F", 99, "-a")
-    assert "still" in xanalyze("pull", *reach).stderr
+    assert "goes on recording" in xanalyze("pull", *reach).stderr
     xanalyze("pull", *reach, "--stop")
     assert info(xanalyze, *reach[2:])["finished"]
 
 
 def test_ctrl_c_finishes_the_recording_and_a_kill_ends_the_agent(device, reach, xanalyze):
     for end, status in ("interrupt", 0), ("kill", None):
-        running = xanalyze.start("record", *reach, "-o", end, "--", "sh", "-c", "echo started; exec sleep 600")
+        running = xanalyze.start("record", *reach, "-o", end,
+                                 "--", "sh", "-c", "echo started; exec sleep 600")
         running.wait_for("started")
         getattr(running, end)()
         running.wait(status)

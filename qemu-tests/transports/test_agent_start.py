@@ -18,18 +18,16 @@ EM_VAX = 75
 def test_no_command_is_longer_than_old_dropbear_takes(xanalyze, tmp_path):
     log = tmp_path / "commands"
     server = shlex.join(["sh", "-c", f'printf "%s\\0" "$1" >>{shlex.quote(str(log))}; eval "$1"'])
-    xanalyze("record", "--board", "old", "--ssh", server, "--agent-dir", tmp_path / ("d" * 200), "--sysroot", "/",
-             "--", "true", "x" * 5000)
+    xanalyze("record", "--board", "old", "--ssh", server, "--agent-dir", tmp_path / ("d" * 200),
+             "--sysroot", "/", "--", "true", "x" * 5000)
     commands = log.read_bytes().split(b"\0")[:-1]
     assert len(commands) == 3 and max(map(len, commands)) <= 1024
     assert info(xanalyze)["finished"]
 
 
 def dying_of(number):
-    def make(path):
-        run_tool("cc", "-xc", "-", "-o", path, stdin=f"#include <signal.h>\nint main() {{ raise({number}); }}".encode())
-
-    return make
+    source = f"#include <signal.h>\nint main(void) {{ return raise({number}); }}"
+    return lambda path: run_tool("cc", "-xc", "-", "-o", path, stdin=source.encode())
 
 
 def for_another_cpu(path):
@@ -55,15 +53,16 @@ def test_an_agent_that_does_not_run_is_reported_as_that(xanalyze, tmp_path, tran
     for tool in "sh", "chmod", "mv", "rm", "mkdir", "uname", "setpriv", "env":
         (tools / tool).symlink_to(shutil.which(tool))
     make(tmp_path / "other")
-    cat = shutil.which("cat")
-    script(f'[ "$({cat} 2>/dev/null | {shutil.which("wc")} -c)" = 0 ] || {cat} {tmp_path}/other')(tools / "cat")
+    cat, wc = shutil.which("cat"), shutil.which("wc")
+    script(f'[ "$({cat} 2>/dev/null | {wc} -c)" = 0 ] || {cat} {tmp_path}/other')(tools / "cat")
     (tools / "cat").chmod(0o755)
     with contextlib.ExitStack() as cleanup:
         reach = ["--board", "cam", "--ssh", "sh -c 'eval \"$1\"'"] if transport == "ssh" else []
         if transport == "serial":
             wire = cleanup.enter_context(local_console(["sh", "-i"], tmp_path / "home", {"PATH": str(tools)}))
             reach = ["--board", wire.dest]
-        said = xanalyze("deploy", *reach, "--agent-dir", tmp_path / "agent", env={"PATH": str(tools)}, status=1)
+        said = xanalyze("deploy", *reach, "--agent-dir", tmp_path / "agent",
+                        env={"PATH": str(tools)}, status=1)
     assert " agent does not run on " in said.stderr and message in said.stderr
     assert not os.listdir(tmp_path / "agent")
 

@@ -53,10 +53,12 @@ def test_deployment_and_sqlite3_at_99_hz_on_a_slow_and_noisy_line(wire, reach, x
 def test_the_other_commands(wire, reach, xanalyze):
     with wire.set_to(damage_one_in=NOISE):
         assert json.loads(xanalyze("doctor", "--json", *reach).stdout)["can_record"]
-        traced = xanalyze("trace", "--board", wire.dest, "-x", "/usr/lib/aarch64-linux-gnu/libsqlite3.so.0",
-                          "sqlite3_initialize", "--", "sqlite3", ":memory:", "select 6 * 7").stdout
-        assert "sqlite3_initialize" in traced and "42" in traced.splitlines()
-        library = (image.userland(SPEC) / "root/usr/lib/aarch64-linux-gnu/libsqlite3.so.0").read_bytes()
+        path = next((image.userland(SPEC) / "root").rglob("libz.so.1"))
+        traced = xanalyze("trace", "--board", wire.dest, "-x", f"/{path.relative_to(reach[3])}",
+                          "compressBound", "--", "sqlite3", ":memory:",
+                          "select 6 * 7, length(sqlar_compress(x'00'))").stdout
+        assert "compressBound" in traced and "42|1" in traced.splitlines()
+        library = path.read_bytes()
         assert library in [file.read_bytes() for file in xanalyze.cache.glob("xanalyze/binaries/*")]
         xanalyze("record", *reach, "--detach", "-F", 99, "-a")
         xanalyze("pull", *reach, "--stop")

@@ -25,7 +25,9 @@ while printf '\\nboard login: '; read -r user; do
     [ -n "$user" ] || continue
     stty -echo; printf 'Password: '; read -r password; stty echo
     echo "$user" >>../attempts
-    if [ "$user:$password" = "pi:it's #1" ]; then echo 'Last login: never'; sh -i; else echo 'Login incorrect'; fi
+    if [ "$user:$password" = "pi:it's #1" ]
+    then echo 'Last login: never'; sh -i
+    else echo 'Login incorrect'; fi
 done"""
 
 
@@ -68,7 +70,8 @@ def test_a_command_runs_and_the_shell_is_left_as_it_was(console, reach, xanalyze
     before = wire.run(f"set +o history 2>/dev/null; {STATE}" if "bash" in shell else STATE)
     wire.expect("half", "touch half")
     every_byte = "import sys; sys.stdout.buffer.write(bytes(range(256)) * 400); sys.exit('to stderr')"
-    result = xanalyze("record", *reach(wire), "--sysroot", "/", "--", sys.executable, "-Sc", every_byte, status=1)
+    result = xanalyze("record", *reach(wire), "--sysroot", "/", "--", sys.executable, "-Sc", every_byte,
+                      status=1)
     assert result.stdout_bytes == bytes(range(256)) * 400 and "to stderr\n" in result.stderr
     assert "Installing the agent" in result.stderr and "and its relay " in result.stderr
     assert info(xanalyze)["finished"]
@@ -220,14 +223,15 @@ def test_a_console_with_no_shell_is_described_and_left_alone(xanalyze, tmp_path)
     rows = [
         ("stty -echo -icanon; exec sleep 600", "is silent"),
         ("exec sleep 600", "shows no login or shell prompt"),
-        (r"stty -echo; while read -r line; do printf '\370\200\0\376\346'; done", "check the baud rate, now 115200"),
+        (r"stty -echo; while read -r line; do printf '\370\200\0\376\346'; done",
+         "check the baud rate, now 115200"),
         (prompting("=> "), "boot loader's prompt, '=>'"),
         (prompting("cam # ", "Unknown command 'sh' - try 'help'"), "boot loader's prompt, 'cam #'"),
         (f"exec {sys.executable} -Sq", "shows '>>>', which is not a login prompt or a shell"),
         (prompting("Password: "), "shows 'Password:', which is not"),
     ]
     with contextlib.ExitStack() as cleanup:
-        wires = [cleanup.enter_context(local_console(["sh", "-c", f"echo ready; {script}"], tmp_path / "home"))
+        wires = [cleanup.enter_context(local_console(["sh", "-c", f"echo ready; {script}"], tmp_path))
                  for script, _ in rows]
         for wire in wires:
             wire.expect("ready")
@@ -267,6 +271,6 @@ def test_a_port_without_permission(console):
     wire = console()
     os.chmod(wire.device, 0)
     as_a_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
-    done = subprocess.run(tied_to_us([*as_a_user, PROGRAM, "deploy", "--board", wire.dest]), capture_output=True,
-                          text=True, timeout=60)
+    done = subprocess.run(tied_to_us([*as_a_user, PROGRAM, "deploy", "--board", wire.dest]),
+                          capture_output=True, text=True, timeout=60)
     assert done.returncode == 1 and f"cannot open {wire.device}: Permission denied" in done.stderr
