@@ -84,13 +84,12 @@ def test_androids_folder_is_used_only_on_android(device, reach, xanalyze):
               "chmod 771 /data /data/local/tmp && chmod 751 /data/local")
     there = ["deploy", *reach, "--agent-dir", "/data/local/tmp"]
     assert "another user owns /data" in xanalyze(*there, status=1).stderr
-    board.run("mkdir -p /system/bin && ln -s /bin/sh /system/bin/sh && chmod o-t /tmp /var/tmp /dev/shm && "
-              "chmod o+w /run")
+    board.run("mkdir -p /system/bin && ln -s /bin/sh /system/bin/sh && chmod 777 /tmp /var/tmp /dev/shm /run")
     try:
         assert "is now installed as /data/local/tmp/.xanalyze-" in xanalyze("deploy", *reach).stdout
         assert "was already installed as /data/local/tmp/.xanalyze-" in xanalyze(*there).stdout
     finally:
-        board.run("rm -r /system /data && chmod o+t /tmp /var/tmp /dev/shm && chmod o-w /run")
+        board.run("rm -r /system /data && chmod 1777 /tmp /var/tmp /dev/shm && chmod 755 /run")
 
 
 def test_no_board_and_no_adb_are_named(xanalyze, tmp_path):

@@ -54,7 +54,8 @@ def test_an_agent_that_does_not_run_is_reported_as_that(xanalyze, tmp_path, tran
         (tools / tool).symlink_to(shutil.which(tool))
     make(tmp_path / "other")
     cat, wc = shutil.which("cat"), shutil.which("wc")
-    script(f'[ "$({cat} 2>/dev/null | {wc} -c)" = 0 ] || {cat} {tmp_path}/other')(tools / "cat")
+    script(f'[ -f /dev/stdout ] || exec {cat}\n'
+           f'[ "$({wc} -c)" = 0 ] || {cat} {tmp_path}/other')(tools / "cat")
     (tools / "cat").chmod(0o755)
     with contextlib.ExitStack() as cleanup:
         reach = ["--board", "cam", "--ssh", "sh -c 'eval \"$1\"'"] if transport == "ssh" else []

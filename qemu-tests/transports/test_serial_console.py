@@ -112,7 +112,7 @@ def test_a_board_with_few_tools_and_no_echo(console, reach, xanalyze, tmp_path):
     wire = console(env={"BASH_ENV": str(tmp_path / "no-printf")})
     wire.run(f"stty -echo; PATH={tmp_path}/bin")
     xanalyze("deploy", *reach(wire))
-    assert installed(tmp_path) == carried() and b"\\0177ELF" in wire.to_board.sent
+    assert installed(tmp_path) == carried() and b"\\0000\\0000" in wire.to_board.sent
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "killed"])
