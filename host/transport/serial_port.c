@@ -1,9 +1,8 @@
 #include "host/transport/serial_port.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -70,22 +69,36 @@ static void name_process(pid_t pid, struct error *err)
 	error_append(err, note);
 }
 
+static bool has_open(pid_t pid, const char *device)
+{
+	AUTO_FREE char *path = must_asprintf("/proc/%d/fd", pid);
+	DIR *fds = opendir(path);
+	if (!fds)
+		return false;
+	bool is_found = false;
+	for (const struct dirent *fd; !is_found && (fd = readdir(fds));) {
+		char target[256] = { 0 };
+		is_found = readlinkat(dirfd(fds), fd->d_name, target, sizeof(target) - 1) > 0 &&
+		           !strcmp(target, device);
+	}
+	closedir(fds);
+	return is_found;
+}
+
 void serial_port_name_other_user(const struct serial_port *port, pid_t own, struct error *err)
 {
 	AUTO_FREE char *device = realpath(port->path, NULL);
-	glob_t found;
-	if (!device || glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &found) != 0)
+	DIR *processes = device ? opendir("/proc") : NULL;
+	if (!processes)
 		return;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		char target[256] = { 0 };
-		pid_t pid = (pid_t)strtol(found.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-		if (pid != getpid() && pid != own &&
-		    readlink(found.gl_pathv[i], target, sizeof(target) - 1) > 0 && !strcmp(target, device)) {
+	for (const struct dirent *process; (process = readdir(processes));) {
+		pid_t pid = (pid_t)strtol(process->d_name, NULL, 10);
+		if (pid > 0 && pid != getpid() && pid != own && has_open(pid, device)) {
 			name_process(pid, err);
 			break;
 		}
 	}
-	globfree(&found);
+	closedir(processes);
 }
 
 /* `owner` is 0 if it is not known. */
@@ -131,15 +144,13 @@ static bool take_lock(int fd)
 	return true;
 }
 
-static bool explain_no_open(const struct serial_port *port, const struct stat *device, struct error *err)
+static bool explain_no_open(const struct serial_port *port, struct error *err)
 {
 	if (errno == EBUSY)
 		return in_use(port, 0, err);
 	bool is_denied = errno == EACCES;
 	error_format_errno(err, "cannot open %s", port->path);
-	const struct group *group = is_denied && device->st_gid ? getgrgid(device->st_gid) : NULL;
-	AUTO_FREE char *remedy = group ? must_asprintf("; join its group, %s", group->gr_name) : NULL;
-	return error_suffix(err, remedy ? remedy : "");
+	return error_suffix(err, is_denied ? "; join the group that owns it, often dialout" : "");
 }
 
 bool serial_port_open(const char *spec, struct serial_port *port, struct error *err)
@@ -158,7 +169,7 @@ bool serial_port_open(const char *spec, struct serial_port *port, struct error *
 	if (S_ISCHR(device.st_mode)) {
 		port->fd = open(port->path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
 		if (port->fd < 0)
-			return explain_no_open(port, &device, err);
+			return explain_no_open(port, err);
 	}
 	if (!isatty(port->fd))
 		return error_set(err, "%s is not a serial port", port->path);

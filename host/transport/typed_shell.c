@@ -20,6 +20,7 @@
 #define FIRST_PATIENCE (500 * NS_PER_MS)
 #define LONGEST_PATIENCE (4 * NS_PER_S)
 #define ANSWER_LIMIT (60 * NS_PER_S)
+#define LEAST_FOR_BASE64 (4 * KIB) /* A program is half as long that way, and a script is longer. */
 #define MAX_HALVINGS 3
 #define MAX_FAILURES_BY_ECHO 4
 #define MAX_FAILURES 30
@@ -126,6 +127,19 @@ static void escape(const struct typed_shell *shell, const uint8_t *bytes, size_t
 	}
 }
 
+static void as_base64(const uint8_t *bytes, size_t size, struct buffer *out)
+{
+	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	for (size_t i = 0; i < size; i += 3) {
+		size_t count = MIN_OF(size - i, 3);
+		uint32_t group = 0;
+		for (size_t j = 0; j < count; j++)
+			group |= (uint32_t)bytes[i + j] << (16 - 8 * j);
+		for (size_t j = 0; j < 4; j++)
+			buffer_bytes(out, j <= count ? &digits[group >> (18 - 6 * j) & 0x3f] : "=", 1);
+	}
+}
+
 static size_t count_lines(const char *text)
 {
 	size_t count = 0;
@@ -188,13 +202,11 @@ static void type_piece_twice(struct terminal_line *line, struct typed_upload *up
 	line_type(line, piece);
 }
 
-/* Leaves the bytes in xd, which must be empty. */
-static bool upload_bytes(struct typed_shell *shell, const void *bytes, size_t size, const char *activity,
-                         struct error *err)
+/* Leaves the text in xd, which must be empty. */
+static bool upload_text(struct typed_shell *shell, struct buffer *text, const char *activity,
+                        struct error *err)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
-	escape(shell, bytes, size, &text);
-	struct typed_upload upload = { .text = buffer_text(&text), .size = text.size, .activity = activity };
+	struct typed_upload upload = { .text = buffer_text(text), .size = text->size, .activity = activity };
 	for (unsigned failures = 0; upload.done < upload.size;) {
 		size_t before = upload.done;
 		if (shell->has_echo && failures < MAX_FAILURES_BY_ECHO)
@@ -222,17 +234,42 @@ static bool upload_bytes(struct typed_shell *shell, const void *bytes, size_t si
 static bool upload_command(struct typed_shell *shell, const char *command, struct error *err)
 {
 	AUTO_FREE char *nothing = NULL;
-	return set_up(shell, err) && upload_bytes(shell, command, strlen(command), NULL, err) &&
-	       ask(shell, "xc=$(xp \"$xd\") xd= xv=", &nothing, err);
+	AUTO_BUFFER struct buffer text = { 0 };
+	if (!set_up(shell, err))
+		return false;
+	escape(shell, (const uint8_t *)command, strlen(command), &text);
+	return upload_text(shell, &text, NULL, err) && ask(shell, "xc=$(xp \"$xd\") xd= xv=", &nothing, err);
+}
+
+/* Leaves it in xd, and gives the command that prints it. */
+static bool upload_input(struct typed_shell *shell, const struct transport_call *call, const char **printer,
+                         struct error *err)
+{
+	AUTO_FREE char *decoded = NULL;
+	if (call->input_size >= LEAST_FOR_BASE64 &&
+	    !ask(shell, "xv=$(xe eA==|base64 -d 2>&1)", &decoded, err))
+		return false;
+	AUTO_BUFFER struct buffer text = { 0 };
+	if (decoded && !strcmp(decoded, "x")) {
+		as_base64(call->input, call->input_size, &text);
+		*printer = "xe \"$xd\"|base64 -d";
+	} else {
+		escape(shell, call->input, call->input_size, &text);
+		*printer = "xp \"$xd\"";
+	}
+	return upload_text(shell, &text, call->activity, err);
 }
 
 bool typed_shell_run(struct typed_shell *shell, const struct transport_call *call, struct buffer *output,
                      int *status, struct error *err)
 {
+	const char *printer;
+	if (!upload_command(shell, call->command, err) || !upload_input(shell, call, &printer, err))
+		return false;
+	AUTO_FREE char *statement =
+		must_asprintf("xv=$(%s 2>/dev/null|sh -c \"$xc\" 2>&1);xv=$?:$xv xd=", printer);
 	AUTO_FREE char *answer = NULL;
-	if (!upload_command(shell, call->command, err) ||
-	    !upload_bytes(shell, call->input, call->input_size, call->activity, err) ||
-	    !ask(shell, "xv=$(xp \"$xd\" 2>/dev/null|sh -c \"$xc\" 2>&1);xv=$?:$xv xd=", &answer, err))
+	if (!ask(shell, statement, &answer, err))
 		return false;
 	char *text;
 	*status = (int)strtol(answer, &text, 10);

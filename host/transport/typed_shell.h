@@ -1,6 +1,6 @@
 /*
  * Runs commands through a terminal on a board that has nothing of ours yet, with only sh and its printf or
- * echo; head makes it faster. It is slow, and is there to install and start the relay.
+ * echo; head and base64 make it faster. It is slow, and is there to install and start the relay.
  *
  * A small loop on the board reads lines, and runs one only if it comes twice in a row, or if we confirm it
  * after seeing its echo. Answers are printed twice too. So noise can make either side wait, and never changes

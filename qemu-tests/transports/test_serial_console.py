@@ -102,17 +102,19 @@ def test_heavy_noise_damages_nothing(console, reach, xanalyze, tmp_path, seed):
     assert installed(tmp_path) == carried() and wire.run(STATE) == before
 
 
-def test_a_board_with_few_tools_and_no_echo(console, reach, xanalyze, tmp_path):
+@pytest.mark.parametrize("bare, zeros", [(False, b"\\0\\0\\0"), (True, b"\\0000\\0000")],
+                         ids=["printf", "no printf and no echo"])
+def test_a_board_with_few_tools(console, reach, xanalyze, tmp_path, bare, zeros):
     (tmp_path / "bin").mkdir()
     for tool in "cat", "chmod", "mv", "rm", "mkdir", "uname":
         (tmp_path / "bin" / tool).symlink_to(shutil.which(tool))
     (tmp_path / "bin/sh").write_text(f'#!/bin/sh\nexec {shutil.which("bash")} "$@"\n')
     (tmp_path / "bin/sh").chmod(0o755)
-    (tmp_path / "no-printf").write_text("enable -n printf\n")
+    (tmp_path / "no-printf").write_text("enable -n printf\n" * bare)
     wire = console(env={"BASH_ENV": str(tmp_path / "no-printf")})
-    wire.run(f"stty -echo; PATH={tmp_path}/bin")
+    wire.run("stty -echo; " * bare + f"PATH={tmp_path}/bin")
     xanalyze("deploy", *reach(wire))
-    assert installed(tmp_path) == carried() and b"\\0000\\0000" in wire.to_board.sent
+    assert installed(tmp_path) == carried() and zeros in wire.to_board.sent
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "killed"])
@@ -130,7 +132,7 @@ def test_both_ends_are_put_back(console, reach, xanalyze, tmp_path, stage, numbe
         if stage == "recording":
             running.wait_for("started")
         else:
-            size = {"typing": 8000, "sending": 60000}[stage]
+            size = {"typing": 7000, "sending": 60000}[stage]
             wait_until(lambda: len(wire.to_board.sent) > size, "the deployment")
         assert termios.tcgetattr(wire.terminal) != settings
         os.killpg(running.pid, number)

@@ -1,6 +1,6 @@
 /*
  * xrelay: runs the host's commands over a terminal, such as a serial console. It is typed in through the
- * shell, where each of its bytes costs about three on the line, so it has no printf and no malloc.
+ * shell, where each of its bytes can cost three on the line, so it has no printf and no malloc.
  */
 #include <fcntl.h>
 #include <poll.h>
