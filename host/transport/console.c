@@ -77,6 +77,14 @@ static enum prompt_kind press(struct terminal_line *line, const char *keys, uint
 	return await_prompt(line, patience);
 }
 
+static void clear_line(struct terminal_line *line)
+{
+	line_type(line, CLEAR_LINE);
+	/* The last key may have arrived as a character. */
+	if (await_text(line, line_deadline(line, 2 * strlen(CLEAR_LINE), PROMPT_SETTLING)))
+		line_type(line, CLEAR_LINE);
+}
+
 /* A line editor breaks a long line. */
 static char *shown_as_one_line(const struct terminal_line *line)
 {
@@ -150,7 +158,8 @@ static bool find_prompt(struct terminal_line *line, enum prompt_kind *prompt, st
 	unsigned quiet_count = 0;
 	for (unsigned i = 0; i < MAX_BUSY_ENTERS && quiet_count < MAX_QUIET_ENTERS; i++) {
 		size_t before = line->heard.size;
-		line_type(line, CLEAR_LINE ENTER);
+		clear_line(line);
+		line_type(line, ENTER);
 		*prompt = await_prompt(line, PROMPT_PATIENCE);
 		if (!line_check(line, err))
 			return false;
@@ -260,8 +269,9 @@ void console_leave(struct terminal_line *line, struct console_visit *visit)
 {
 	line->ignores_interrupts = true;
 	for (unsigned i = 0; visit->has_typed && line_is_usable(line) && i < MAX_LEAVING_STEPS; i++) {
+		clear_line(line);
 		/* Two empty lines end a typed shell. */
-		enum prompt_kind prompt = press(line, CLEAR_LINE ENTER ENTER, PROMPT_PATIENCE);
+		enum prompt_kind prompt = press(line, ENTER ENTER, PROMPT_PATIENCE);
 		if (prompt == PROMPT_COMMAND && visit->has_logged_in) {
 			struct console_dialogue dialogue = { .line = line, .visit = visit };
 			if (type_checked(&dialogue, " exit"))

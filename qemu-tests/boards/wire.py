@@ -31,12 +31,17 @@ class Direction:
     noise: random.Random
     sent: bytearray = field(default_factory=bytearray)  # Before any damage.
     damaged: int = 0
+    fault: tuple[int, bytes] | None = None  # A place in `sent`, and what arrives in place of that byte.
     waiting: bytearray = field(default_factory=bytearray)
     free_at: float = 0  # When the line will have carried all that has left `waiting`.
 
     def take(self, damage_one_in: int) -> None:
         data = os.read(self.source, 4096)
+        place = self.fault[0] - len(self.sent) if self.fault else -1
         self.sent += data
+        if self.fault and 0 <= place < len(data):
+            data = data[:place] + self.fault[1] + data[place + 1:]
+            self.damaged += 1
         for byte in data if damage_one_in else ():
             if self.noise.randrange(damage_one_in):
                 self.waiting.append(byte)

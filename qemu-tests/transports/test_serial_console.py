@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import itertools
 import os
 import re
 import shutil
@@ -100,6 +101,24 @@ def test_heavy_noise_damages_nothing(console, reach, xanalyze, tmp_path, seed):
     assert printed == "".join(f"{number}\n" for number in range(1, 50001))
     assert wire.to_board.damaged > 20 and wire.from_board.damaged > 20
     assert installed(tmp_path) == carried() and wire.run(STATE) == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shell", ["sh -i", "bash --norc -i"])
+def test_a_typed_byte_that_becomes_a_key_or_syntax_does_no_harm(console, reach, xanalyze, shell):
+    """The places are in the keys that find the prompt, the one typed command, and the first checked lines."""
+    xanalyze("deploy", *reach(console()))
+    faults = zip([*range(3, 240, 13), *range(240, 2000, 150)],
+                 itertools.cycle([b"\r", b">", b"\x03", b"'", b"\x04", b"", b"\x13", b"\x1a", b"\x1c"]))
+    trials = []
+    for place, byte in faults:
+        wire = console(*shell.split(), env={"HISTFILE": ""})
+        before = wire.run(STATE)
+        wire.to_board.fault = len(wire.to_board.sent) + place, byte
+        trials.append((wire, before, xanalyze.start("deploy", *reach(wire))))
+    for wire, before, running in trials:
+        assert "was already installed" in running.wait().stdout
+        assert wire.to_board.damaged == 1 and wire.run(STATE) == before
 
 
 @pytest.mark.parametrize("bare, zeros", [(False, b"\\0\\0\\0"), (True, b"\\0000\\0000")],
