@@ -66,8 +66,8 @@ static bool has_ended(struct remote *remote)
 {
 	if (remote->pid)
 		return child_has_ended(remote->pid, &remote->status);
-	uint8_t status;
-	if (read(remote->from_status, &status, 1) != 1)
+	uint8_t status = CANNOT_EXECUTE; /* One that never started gives no byte. */
+	if (read(remote->from_status, &status, 1) < 0)
 		return false;
 	remote->status = status;
 	return true;

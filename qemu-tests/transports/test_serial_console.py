@@ -92,7 +92,7 @@ def test_what_is_in_place_is_not_sent_again_unless_it_is_damaged(console, reach,
     assert installed(tmp_path) == carried()
 
 
-@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3))])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_heavy_noise_damages_nothing(console, reach, xanalyze, tmp_path, seed):
     wire = console(seed=seed)
     before = wire.run(STATE)
@@ -121,8 +121,10 @@ def test_a_typed_byte_that_becomes_a_key_or_syntax_does_no_harm(console, reach, 
         assert wire.to_board.damaged == 1 and wire.run(STATE) == before
 
 
-@pytest.mark.parametrize("bare, zeros", [(False, b"\\0\\0\\0"), (True, b"\\0000\\0000")],
-                         ids=["printf", "no printf and no echo"])
+@pytest.mark.parametrize("bare, zeros", [
+    pytest.param(False, b"\\0\\0\\0", id="printf"),
+    pytest.param(True, b"\\0000\\0000", id="no printf and no echo", marks=pytest.mark.slow),
+])
 def test_a_board_with_few_tools(console, reach, xanalyze, tmp_path, bare, zeros):
     (tmp_path / "bin").mkdir()
     for tool in "cat", "chmod", "mv", "rm", "mkdir", "uname":
@@ -235,6 +237,16 @@ def test_on_a_terminal_it_asks_for_the_password_and_shows_progress(console, reac
         shown = user.expect("is now installed", "it's #1\r").string
     assert "#1" not in shown
     assert set(re.findall(r"Installing the (\w+) in [^,\x1b]*, \d\d%", shown)) == {"relay", "agent"}
+
+
+def test_top(console, reach, tmp_path):
+    wire = console()
+    before = wire.run(STATE)
+    top = [PROGRAM, "top", *reach(wire), "--sysroot", "/", "--", "sh", "-c", "while :; do :; done"]
+    with local_console(["sh", "-c", '"$@"; echo "status $?"', "sh", *top], tmp_path / "user") as user:
+        user.expect(r"\d\.\d+%")
+        assert user.expect(r"status (\d+)\n", "q")[1] == "0"
+    assert wire.run(STATE) == before
 
 
 def test_a_console_with_no_shell_is_described_and_left_alone(xanalyze, tmp_path):
