@@ -60,7 +60,7 @@ def test_a_recording_and_its_commands_bytes_arrive(device, reach, xanalyze, tmp_
 
 def test_the_only_board_needs_no_serial_and_a_recording_outlives_adb(reach, xanalyze):
     assert json.loads(xanalyze("doctor", "--json", "--board", "adb:").stdout)["can_record"]
-    xanalyze("record", *reach, "--detach", "-F", 99, "-a")
+    xanalyze("record", *reach, "--detach", "-p", 1)
     assert "goes on recording" in xanalyze("pull", *reach).stderr
     xanalyze("pull", *reach, "--stop")
     assert info(xanalyze, *reach[2:])["finished"]

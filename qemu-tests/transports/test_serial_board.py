@@ -60,7 +60,7 @@ def test_the_other_commands(wire, reach, xanalyze):
         assert "compressBound" in traced and "42|1" in traced.splitlines()
         library = path.read_bytes()
         assert library in [file.read_bytes() for file in xanalyze.cache.glob("xanalyze/binaries/*")]
-        xanalyze("record", *reach, "--detach", "-F", 99, "-a")
+        xanalyze("record", *reach, "--detach", "-p", 1)
         xanalyze("pull", *reach, "--stop")
     assert info(xanalyze, *reach[2:])["finished"]
 
