@@ -34,13 +34,14 @@ ASSETS := $(wildcard host/*/assets/*.*)
 # A folder of libunwinds has ARCH/include and ARCH/lib.
 LIBUNWIND_DIR ?= build/libunwind
 libunwind_library = $(1)/$(2)/lib/libunwind-$($(2)_LIBUNWIND).a
-adapter_flags = -isystem $(1)/$(2)/include -Iarch/$(2) -DUNW_REMOTE_ONLY= -DADAPTER_SYMBOL=libunwind_adapter_$(2)
+adapter_flags = -isystem $(1)/$(2)/include -Iarch/$(2) -DUNW_REMOTE_ONLY= -DADAPTER_SYMBOL=libunwind_adapter_$(2) \
+	$($(2)_LIBUNWIND_FLAGS)
 
 # $(call libunwind_rule,FOLDER,ARCH,CC)
 define libunwind_rule
 $(call libunwind_library,$(1),$(2)): toolchain/build-libunwind \
 		$$(call setting,$(subst /,-,$(1)),$(LIBUNWIND_SOURCE) $(3)) | check-tools
-	@toolchain/build-libunwind $(1)/$(2) '$(3)' $($(2)_TRIPLET)
+	@toolchain/build-libunwind $(1)/$(2) '$(strip $(3) $($(2)_LIBUNWIND_FLAGS))' $($(2)_TRIPLET)
 endef
 $(foreach arch,$(ALL_ARCHES),$(eval $(call libunwind_rule,build/libunwind,$(arch),$(CC))))
 
