@@ -148,7 +148,8 @@ static bool may_start_function(const struct frame_query *query, uint64_t address
 	const struct instruction_set *set = query->set;
 	for (uint8_t length = set->alignment; length <= set->max_length; length += set->alignment) {
 		struct instruction last = code_decode(&query->code, address - length);
-		if (last.length != length || last.flow == FLOW_NEXT || last.flow == FLOW_BRANCH)
+		if (last.length != length || last.flow == FLOW_NEXT || last.flow == FLOW_BRANCH ||
+		    !code_starts_instruction(&query->code, address - length))
 			continue;
 		struct path after = path_starting_at(address);
 		if (last.flow != FLOW_CALL ||
@@ -172,8 +173,18 @@ static bool looks_whole(const struct frame_query *query, const struct rule *rule
 	       (query->is_return_address || query->link != NO_DWARF_NUMBER);
 }
 
+/*
+ * A call that never returns may end the function before this one. A path from there brings its frame along,
+ * which shows if this function has yet to build its own, or needs none.
+ */
+static bool may_have_run_on(const struct start_search *search, struct code_ahead ahead)
+{
+	return search->query->link != NO_DWARF_NUMBER && search->path.has_called &&
+	       (ahead.has_prologue || !ahead.has_call);
+}
+
 /* Of the starts that fit, one inside a prologue would give too small a frame; so the largest wins. */
-struct rule *rule_from_likely_start(const struct frame_query *query)
+struct rule *rule_from_likely_start(const struct frame_query *query, struct code_ahead ahead)
 {
 	unsigned stride = query->set->alignment, tried = 0;
 	struct rule *best = NULL;
@@ -183,7 +194,10 @@ struct rule *rule_from_likely_start(const struct frame_query *query)
 		if (!starts_frame(query, start) || !may_start_function(query, start))
 			continue;
 		tried++;
-		AUTO_FREE struct rule *rule = rule_from_known_start(query, start);
+		struct start_search search = search_from(query, start);
+		if (may_have_run_on(&search, ahead))
+			continue;
+		AUTO_FREE struct rule *rule = rule_at_arrival(&search, pushed_by_call(query));
 		if (rule && looks_whole(query, rule) && (!best || rule->cfa.offset > best->cfa.offset)) {
 			free(best);
 			best = pointer_take(&rule);

@@ -74,7 +74,7 @@ static struct rule *guess_in_mode(const struct arch *arch, const struct code_sit
 	else if (query.set->prologue_reach)
 		from_start = rule_from_prologue(&query, ahead);
 	else if (!from_returns)
-		from_start = rule_from_likely_start(&query);
+		from_start = rule_from_likely_start(&query, ahead);
 	if (!from_returns)
 		return pointer_take(&from_start);
 	/* Code that is read in the wrong set comes to something like a return, sooner or later. */
