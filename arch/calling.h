@@ -20,6 +20,10 @@ struct passed_type {
 	uint64_t float_count;  /* If it holds only floats of one size, how many. */
 	uint8_t integer_words; /* A bit for each of the first two 8-byte words that holds more than floats. */
 	bool is_packed;        /* A member is not at a multiple of its size. */
+	/* What it holds, however deep. An array may count for less if it is unusual, or ends past the words.
+	 */
+	unsigned float_scalars, integer_scalars;
+	bool has_pointer, has_union;
 };
 
 enum passed_where {

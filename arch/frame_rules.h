@@ -27,6 +27,21 @@ enum kernel_code {
 	KERNEL_CODE_SIGNAL_RETURN
 };
 
+/* What a helper routine has done since it was called. */
+struct helper_progress {
+	int64_t pushed;   /* In bytes. */
+	uint64_t written; /* The other registers that it has changed. */
+};
+
+/* For routines that are called through a second link register, and work on their caller's frame. */
+struct helper_rules {
+	unsigned link_register, call_length;
+	bool (*may_be_inside)(struct cursor code);
+	/* Whether `call` stands at the call of a routine that leads to the instruction `distance` bytes on.
+	 */
+	bool (*follow)(struct cursor call, int64_t distance, struct helper_progress *out);
+};
+
 /*
  * Each `code` covers a whole executable segment, and stands at the instruction in question. For a return
  * address, its position includes the architecture's mode bits.
@@ -54,7 +69,8 @@ struct frame_rules {
 	/* Needed with mode bits, which a sampled pc lacks. Stores the likeliest, and returns whether it is
 	 * sure. */
 	bool (*infer_mode)(struct cursor code, uint8_t *mode);
-	const struct unwind_index *index; /* May be NULL. */
+	const struct unwind_index *index;   /* May be NULL. */
+	const struct helper_rules *helpers; /* May be NULL. */
 	/* For code that the kernel maps without an ELF image. `name` is its mapping's, or "". May be NULL. */
 	enum kernel_code (*kernel_code_at)(const char *name, uint64_t pc, uint64_t sp,
 	                                   const struct stack_copy *stack, struct signal_layout *out);

@@ -9,6 +9,11 @@ struct probe_rules {
 	 * stores NULL if a probe may go there, and otherwise the reason, which reads on from "it ".
 	 */
 	void (*judge)(struct cursor code, unsigned word_size, const char **verdicts);
+	/*
+	 * The verdict of one version of the kernel, as KERNEL_VERSION makes it, on an instruction that
+	 * `judge` accepts. NULL where all versions agree.
+	 */
+	const char *(*judge_on_kernel)(struct cursor code, uint32_t version);
 	/* Whether `code`, which starts with an instruction, holds a jump or a return. */
 	bool (*has_jump)(struct cursor code, unsigned word_size);
 	/*

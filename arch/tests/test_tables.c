@@ -67,6 +67,9 @@ static const char *fault_in_unwinding(const struct arch *arch)
 	        (rules->link_register && register_by_dwarf(arch->registers, (unsigned)rules->link_register)));
 	REQUIRE(arch->libunwind);
 	REQUIRE(!rules->index || (rules->index->find && arch->libunwind->run_opcodes));
+	REQUIRE(!rules->helpers ||
+	        (rules->helpers->may_be_inside && rules->helpers->follow && rules->helpers->call_length &&
+	         register_by_dwarf(arch->registers, rules->helpers->link_register)));
 	if (!rules->instructions)
 		return NULL;
 	REQUIRE(!arch->mode_bits || rules->infer_mode);

@@ -29,9 +29,17 @@ bool data_symbol_find(const struct image *image, unsigned table_type, const char
 	return found;
 }
 
-static bool find_relocation(Elf *elf, unsigned section_type, unsigned type, const char *name,
+/* Where the GOT has no type of relocation to itself, a pointer in the data has the same. That can change. */
+static bool is_in_got(const struct image *image, uint64_t address)
+{
+	GElf_Shdr got;
+	return image_section(image, ".got", &got) && address - got.sh_addr < got.sh_size;
+}
+
+static bool find_relocation(const struct image *image, unsigned section_type, unsigned type, const char *name,
                             uint64_t *address)
 {
+	Elf *elf = image_elf(image);
 	struct section symbols = { 0 };
 	if (!next_section(elf, SHT_DYNSYM, &symbols))
 		return false;
@@ -41,7 +49,7 @@ static bool find_relocation(Elf *elf, unsigned section_type, unsigned type, cons
 		for (int i = 0; section_relocation(&section, i, &relocation); i++) {
 			if (GELF_R_TYPE(relocation.r_info) == type &&
 			    gelf_getsym(symbols.data, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
-			    is_named(elf, &symbols, &symbol, name)) {
+			    is_named(elf, &symbols, &symbol, name) && is_in_got(image, relocation.r_offset)) {
 				*address = relocation.r_offset;
 				return true;
 			}
@@ -53,8 +61,8 @@ static bool find_relocation(Elf *elf, unsigned section_type, unsigned type, cons
 bool data_symbol_got_entry(const struct image *image, unsigned relocation_type, const char *name,
                            uint64_t *address)
 {
-	return find_relocation(image_elf(image), SHT_RELA, relocation_type, name, address) ||
-	       find_relocation(image_elf(image), SHT_REL, relocation_type, name, address);
+	return find_relocation(image, SHT_RELA, relocation_type, name, address) ||
+	       find_relocation(image, SHT_REL, relocation_type, name, address);
 }
 
 /* A program comes first in every lookup, and a library linked with -Bsymbolic uses its own definitions. */

@@ -2,10 +2,14 @@
 
 #include <string.h>
 
-/* $x, $d, $a and $t, perhaps with a suffix, only mark where code and data start; .L are local labels. */
+/*
+ * $x, $d, $a and $t, perhaps with a suffix, only mark where code and data start. RISC-V's $x may go on to
+ * name the extensions in use. .L are local labels.
+ */
 static bool is_marker(const char *name)
 {
-	return (name[0] == '$' && name[1] && (!name[2] || name[2] == '.')) || !strncmp(name, ".L", 2);
+	return (name[0] == '$' && name[1] && (!name[2] || name[2] == '.')) || !strncmp(name, "$xrv", 4) ||
+	       !strncmp(name, ".L", 2);
 }
 
 static void add_symbol(struct symbol_table *table, Elf *elf, const GElf_Shdr *owner, const GElf_Sym *entry,

@@ -31,6 +31,9 @@ uint64_t go_skip_stack_check(const struct probed_file *file, uint64_t entry)
 	for (int i = 0; i < MAX_CHECK_LENGTH; i++) {
 		struct instruction instruction = probed_instruction_at(file, address);
 		address += instruction.length;
+		/* On RISC-V the call is in line, and the last check branches over it. */
+		if (instruction.flow == FLOW_BRANCH && calls_morestack(file, address))
+			return instruction.target;
 		if (jumps_directly(&instruction) && calls_morestack(file, instruction.target))
 			after_check = address; /* A large frame has two checks. */
 		else if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_PADDING)

@@ -38,7 +38,7 @@ static const struct {
 	    "clone3" },
 	  "returns twice or on another stack, and a return probe would then crash the program" },
 	{ { "restore", "restore_rt", "dl_runtime_resolve*", "dl_runtime_profile*", "dl_start_user",
-	    "startcontext", "start_context", "thread_start" },
+	    "startcontext", "start_context", "thread_start", "riscv_save_*", "riscv_restore_*" },
 	  "is never called, so a return probe would overwrite something other than a return address" },
 	{ { "x86.get_pc_thunk.*", "i686.get_pc_thunk.*", "dlopen", "dlmopen", "dlsym", "dlvsym", "mcount",
 	    "fentry__", "morestack", "Unwind_*" },

@@ -69,6 +69,15 @@ static void apply_marks(struct code_judge *judge)
 	}
 }
 
+static void apply_kernel_verdicts(const struct probed_file *file, struct cursor code)
+{
+	const char **verdicts = file->code_judge->verdicts.items;
+	for (; code.pos < code.size; code.pos++)
+		if (!verdicts[code.pos])
+			verdicts[code.pos] =
+				file->arch->probe_rules->judge_on_kernel(code, file->kernel_version);
+}
+
 static struct code_judge *judge_of(struct probed_file *file)
 {
 	if (!file->code_judge) {
@@ -137,6 +146,8 @@ static bool judge_function(struct probed_file *file, uint64_t address, struct er
 	rules->judge(code, file->arch->word_size, judge->verdicts.items);
 	if (rules->judge_symbol)
 		apply_marks(judge);
+	if (rules->judge_on_kernel && file->kernel_version)
+		apply_kernel_verdicts(file, code);
 	return true;
 }
 

@@ -12,6 +12,7 @@ struct probed_file {
 	char *path; /* As the user named it. */
 	struct identity identity;
 	const struct arch *arch, *kernel; /* The file's, and that of the kernel that will run it. */
+	uint32_t kernel_version;          /* As KERNEL_VERSION makes it; 0 stands for the newest. */
 	struct image *binary;
 	struct image *debug;           /* Or NULL. */
 	struct debug_info *debug_info; /* Or NULL. */

@@ -25,6 +25,7 @@ struct code_site {
 	bool is_signal_return;              /* The same, by the architecture's rule and not by CFI. */
 	bool is_go_preemption;              /* Its caller was interrupted by Go's runtime. */
 	bool has_unknown_caller;            /* It may have been, or not. No rule is tried. */
+	bool may_be_in_helper;              /* See helper_rules. */
 	bool is_root;                       /* The start-up code of a process or a thread. */
 	struct signal_layout signal_layout; /* With is_signal_return. */
 

@@ -52,6 +52,7 @@ static struct code_site *examine(struct sites *sites, const struct arch *arch, s
 	site.is_signal_frame = site.is_signal_return || (site.fde && site.fde->is_signal_frame);
 	site.is_impossible = is_return_address && !site.is_signal_frame && !rules->follows_call(code);
 	site.depends_on_flags = frame_depends_on_flags(arch, &site);
+	site.may_be_in_helper = !is_return_address && rules->helpers && rules->helpers->may_be_inside(code);
 	note_faked_go_call(arch, &site);
 	site.is_root = is_entry_point(arch, &site) ||
 	               (is_return_address && rules->ends_thread && rules->ends_thread(code));

@@ -213,6 +213,39 @@ static bool enter_caller_or_retry(struct walk *walk, uint64_t sp)
 	       stop(walk, step.result == STEP_ROOT ? STACK_COMPLETE : end);
 }
 
+/*
+ * A helper routine has no frame of its own, and may have built part of its caller's. So its work is undone,
+ * and the walk goes on as if the sample had been taken at the call. False, with nothing changed, outside one.
+ */
+static bool enter_caller_of_helper(struct walk *walk)
+{
+	const struct helper_rules *helpers = walk->arch->frame_rules->helpers;
+	const struct code_site *site = walk->site;
+	struct frame_value link =
+		frame_register(&walk->state, helpers->link_register, walk->stack, walk->arch->word_size);
+	const struct mapping *mapping = link.status == STACK_READ_OK ? mapping_at(walk, link.value) : NULL;
+	if (!mapping || mapping->module != site->module)
+		return false;
+	uint64_t file_offset = mapping_file_offset(mapping, link.value);
+	struct code_site *call = site_get(&walk->engine->sites, walk->arch, site->module,
+	                                  file_offset - helpers->call_length, false);
+	struct helper_progress progress;
+	if (!call || !helpers->follow(call->place.code, (int64_t)(site->place.address - call->place.address),
+	                              &progress))
+		return false;
+	while (progress.written)
+		frame_set_register(&walk->state, mask_pop(&progress.written),
+		                   (struct frame_value){ .status = STACK_READ_ABSENT });
+	walk->state.registers[walk->sp].value += (uint64_t)progress.pushed;
+	walk->state.pc = link.value;
+	walk->site = call;
+	walk->frame = (struct user_frame){ .address = link.value,
+		                           .module = site->module,
+		                           .file_offset = file_offset - 1,
+		                           .is_return_address = true };
+	return true;
+}
+
 static bool enter_caller(struct walk *walk)
 {
 	const struct code_site *site = walk->site;
@@ -226,6 +259,8 @@ static bool enter_caller(struct walk *walk)
 	const struct frame_value sp = walk->state.registers[walk->sp];
 	if (sp.status != STACK_READ_OK)
 		return stop_missing(walk, sp.status);
+	if (site->may_be_in_helper && enter_caller_of_helper(walk))
+		return true;
 	if (walk->engine->retry && site->module && !site->is_signal_frame)
 		return enter_caller_or_retry(walk, sp.value);
 	return accept_step(walk, take_step(walk), site, sp.value);

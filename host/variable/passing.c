@@ -12,9 +12,9 @@ bool type_is_passed_by_address(struct type type)
 
 struct contents {
 	uint64_t float_size;
-	bool has_others, is_unusual, is_packed, may_hold_vector;
+	bool has_others, is_unusual, is_packed, may_hold_vector, has_pointer, has_union;
 	uint8_t integer_words;
-	unsigned visits;
+	unsigned float_scalars, integer_scalars, visits;
 };
 
 /* A C++ class that cannot be copied bit by bit is passed by its address. Only clang says which those are. */
@@ -43,6 +43,12 @@ static void survey_scalar(struct member scalar, bool is_inside, struct contents 
 		type.class != TYPE_FLOAT || (contents->float_size && contents->float_size != type.size);
 	contents->float_size = type.size;
 	contents->is_packed |= !scalar.bit_count && scalar.offset % type.size;
+	if (type.class == TYPE_FLOAT)
+		contents->float_scalars++;
+	else if (type.class == TYPE_POINTER || type.class == TYPE_REFERENCE)
+		contents->has_pointer = true;
+	else
+		contents->integer_scalars++;
 	if (type.class == TYPE_FLOAT || scalar.offset >= PASSED_WORDS_SIZE)
 		return;
 	uint64_t first = 8 * scalar.offset + scalar.bit_offset;
@@ -61,6 +67,7 @@ static void survey(struct member part, unsigned depth, struct contents *contents
 	contents->is_unusual |= dwarf_hasattr(&type.die, DW_AT_alignment);
 	if (!type.size || type.class == TYPE_OTHER) {
 		contents->is_unusual = true;
+		contents->float_scalars += type.size > 0; /* It may be a complex number. */
 	} else if (type.class == TYPE_ARRAY) {
 		struct member element = { .type = type_inner(type), .offset = part.offset };
 		do {
@@ -70,6 +77,7 @@ static void survey(struct member part, unsigned depth, struct contents *contents
 		         element.offset < MIN_OF(part.offset + type.size, (uint64_t)PASSED_WORDS_SIZE));
 	} else if (type.class == TYPE_STRUCT) {
 		bool is_empty = true;
+		contents->has_union |= dwarf_tag(&type.die) == DW_TAG_union_type;
 		die_for_each_child(child, &type.die) {
 			struct member member;
 			if (contents->may_hold_vector || !member_read(&child, &member))
@@ -91,18 +99,22 @@ struct passed_type type_as_passed(struct type type)
 		return (struct passed_type){ .class = PASSED_VOID };
 	struct contents contents = { 0 };
 	survey((struct member){ .type = type }, 0, &contents);
-	if (contents.is_unusual || !contents.float_size)
-		return (struct passed_type){ .class = PASSED_UNKNOWN,
-			                     .size = type.class == TYPE_STRUCT && !contents.may_hold_vector
-			                                     ? type.size
-			                                     : 0 };
-	return (struct passed_type){
-		.class = type.class == TYPE_STRUCT  ? PASSED_AGGREGATE
-		         : type.class == TYPE_FLOAT ? PASSED_FLOAT
-		                                    : PASSED_INTEGER,
-		.size = type.size,
-		.float_count = contents.has_others ? 0 : type.size / contents.float_size,
-		.integer_words = contents.integer_words,
-		.is_packed = contents.is_packed,
-	};
+	struct passed_type passed = { .class = PASSED_UNKNOWN,
+		                      .float_scalars = contents.float_scalars,
+		                      .integer_scalars = contents.integer_scalars,
+		                      .has_pointer = contents.has_pointer,
+		                      .has_union = contents.has_union };
+	if (contents.is_unusual || !contents.float_size) {
+		passed.size = type.class == TYPE_STRUCT && !contents.may_hold_vector ? type.size : 0;
+		return passed;
+	}
+	if (type.class == TYPE_STRUCT)
+		passed.class = PASSED_AGGREGATE;
+	else
+		passed.class = type.class == TYPE_FLOAT ? PASSED_FLOAT : PASSED_INTEGER;
+	passed.size = type.size;
+	passed.float_count = contents.has_others ? 0 : type.size / contents.float_size;
+	passed.integer_words = contents.integer_words;
+	passed.is_packed = contents.is_packed;
+	return passed;
 }

@@ -10,7 +10,7 @@ from boards.compiler import PROGRAMS
 from boards.process import run_tool
 from boards.recording import folded, info, report
 
-GO_ARCHES = {"arm64": "arm64", "arm32": "arm", "x86_32": "386", "x86_64": "amd64"}
+GO_ARCHES = {"arm64": "arm64", "arm32": "arm", "riscv64": "riscv64", "x86_32": "386", "x86_64": "amd64"}
 
 
 def timed(xanalyze):

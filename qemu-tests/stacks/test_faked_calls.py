@@ -11,7 +11,7 @@ from boards.recording import folded
 from boards.stacks import count
 from boards.toolchain import toolchain
 
-GO_ARCHES = {"arm64": "arm64", "arm32": "arm", "x86_32": "386", "x86_64": "amd64"}
+GO_ARCHES = {"arm64": "arm64", "arm32": "arm", "riscv64": "riscv64", "x86_32": "386", "x86_64": "amd64"}
 
 
 def test_a_return_point_in_a_perf_data(xanalyze):

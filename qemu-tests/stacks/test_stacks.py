@@ -83,7 +83,7 @@ def test_sqlite_stacks_are_complete_and_small(board, board_dir, xanalyze):
     # Debian's sqlite3 for arm32 has no table that libunwind can read. See test_arm32.py instead.
     if board.arch != "arm32":
         print(f"libunwind completes {check_engines_agree(xanalyze)}")
-    least = {"arm32": 0.99, "arm64": 0.995, "x86_32": 0.99, "x86_64": 0.995}[board.arch]
+    least = {"arm32": 0.99, "arm64": 0.995, "riscv64": 0.995, "x86_32": 0.99, "x86_64": 0.995}[board.arch]
     assert facts["stacks"]["complete"] >= least * facts["samples"]
     assert facts["bytes"] == (xanalyze.cwd / "profile.xrec").stat().st_size
     assert facts["bytes"] <= 40 * facts["samples"]
@@ -120,8 +120,9 @@ def test_code_without_cfi_gets_no_invented_callers(board, board_dir, compile, xa
 
 
 def marked_register(board):
-    name = {"arm32": "r8", "arm64": "x19", "x86_32": "si", "x86_64": "r12"}[board.arch]
-    read_sp = {"x86_32": "mov %%esp, %0", "x86_64": "mov %%rsp, %0"}.get(board.arch, "mov %0, sp")
+    name = {"arm32": "r8", "arm64": "x19", "riscv64": "s2", "x86_32": "si", "x86_64": "r12"}[board.arch]
+    read_sp = {"riscv64": "mv %0, sp", "x86_32": "mov %%esp, %0",
+               "x86_64": "mov %%rsp, %0"}.get(board.arch, "mov %0, sp")
     return name, [f'-DMARKED="{name}"', f'-DREAD_SP="{read_sp}"']
 
 
@@ -134,8 +135,11 @@ def test_registers_have_their_true_values(board, board_dir, compile, xanalyze):
                        "--debug-dir", program.debug_dir, "--", remote).stdout
     first, past, sp = (int(word, 16) for word in printed.split())
     spelling = {"arm64": (2, "pc", "sp", "x19"), "x86_32": (1, "IP", "SP", "SI"),
-                "x86_64": (2, "IP", "SP", "R12"), "arm32": (1, "pc", "sp", "r8")}
+                "x86_64": (2, "IP", "SP", "R12"), "arm32": (1, "pc", "sp", "r8"), "riscv64": (2, "pc", "sp", "s2")}
     abi, ip_name, sp_name, marked_name = spelling[board.arch]
+
+    def pc_is_first(other):
+        return other == "R12" or board.arch == "riscv64"
 
     def in_spin(field, second_name):
         """The other register's value, for each sample taken while spin() itself ran."""
@@ -146,7 +150,7 @@ def test_registers_have_their_true_values(board, board_dir, compile, xanalyze):
                 assert line, block
                 registers = {line[1]: int(line[2], 16), line[3]: int(line[4], 16)}
                 # They come in the order of perf's indexes.
-                assert list(registers) == [second_name, ip_name][::-1 if second_name == "R12" else 1]
+                assert list(registers) == [second_name, ip_name][::-1 if pc_is_first(second_name) else 1]
                 assert first <= registers[ip_name] == int(match[1], 16) < past
                 values.append(registers[second_name])
         assert len(values) >= 50

@@ -5,7 +5,8 @@
  * return address.
  *
  * An arm32 kernel cannot single-step, so the arm32 stepper runs on an arm64 one. The CPU then finds each next
- * instruction, and the truth owes nothing to the unwinder's decoder.
+ * instruction, and the truth owes nothing to the unwinder's decoder. A riscv64 kernel cannot either. There a
+ * breakpoint goes on each place that can come next, and the CPU chooses.
  */
 #include <elf.h>
 #include <fcntl.h>
@@ -31,6 +32,9 @@
 #define CPSR_THUMB 0x20
 #define FIRST_WIDE_THUMB 0xe800
 
+#define RISCV_T0 5 /* The link register of helper routines. */
+#define RISCV_C_EBREAK 0x9002
+
 struct call {
 	uint64_t return_address, sp;
 };
@@ -43,7 +47,7 @@ struct exclusive_store {
 };
 
 static pid_t child;
-static bool is_arm32, is_arm64;
+static bool is_arm32, is_arm64, is_riscv;
 static int recording_fd;
 static unsigned long raw_registers[64]; /* Laid out as pt_regs is. */
 static struct iovec register_bytes = { raw_registers, sizeof(raw_registers) };
@@ -90,6 +94,8 @@ static void run_to_entry_point(void)
 		entry &= ~1UL;
 		undefined = 0xe7f0def0; /* udf in both ARM and Thumb code. */
 	}
+	if (is_riscv)
+		undefined = 0;
 	unsigned long code = peek(entry);
 	ptrace(PTRACE_POKEDATA, child, entry, undefined);
 	ptrace(PTRACE_CONT, child, NULL, NULL);
@@ -100,6 +106,62 @@ static void run_to_entry_point(void)
 static bool is_in_thumb_code(void)
 {
 	return is_arm32 && raw_registers[ARM32_CPSR] & CPSR_THUMB;
+}
+
+static unsigned long riscv_register(uint32_t word, unsigned low)
+{
+	unsigned number = word >> low & 31;
+	return number ? raw_registers[number] : 0;
+}
+
+/* `layout` gives, from bit `high` down, the place of each in the offset, or a dot. The first is the sign. */
+static unsigned long riscv_offset(uint32_t word, unsigned high, const char *layout)
+{
+	static const char places[] = "0123456789abcdefghijk";
+	unsigned long offset = 0;
+	for (unsigned i = 0; layout[i]; i++)
+		if (layout[i] != '.' && word >> (high - i) & 1)
+			offset |= (i ? 1UL : ~0UL) << (strchr(places, layout[i]) - places);
+	return offset;
+}
+
+static unsigned long riscv_next(unsigned long pc)
+{
+	return pc + ((peek(pc) & 3) == 3 ? 4 : 2);
+}
+
+/* Where the instruction goes if it jumps. Any other gives the next one. */
+static unsigned long riscv_target(unsigned long pc)
+{
+	uint32_t word = (uint32_t)peek(pc);
+	if ((word & 0x7f) == 0x6f) /* jal */
+		return pc + riscv_offset(word, 31, "ka987654321bjihgfedc");
+	if ((word & 0x7f) == 0x63) /* A branch. */
+		return pc + riscv_offset(word, 31, "ca98765.............4321b");
+	if ((word & 0x7f) == 0x67) /* jalr */
+		return (riscv_register(word, 15) + riscv_offset(word, 31, "ba9876543210")) & ~1UL;
+	if ((word & 0xe003) == 0xa001) /* c.j */
+		return pc + riscv_offset(word, 12, "b498a673215");
+	if ((word & 0xc003) == 0xc001) /* c.beqz, c.bnez */
+		return pc + riscv_offset(word, 12, "843...76215");
+	if ((word & 0xe07f) == 0x8002) /* c.jr, c.jalr */
+		return riscv_register(word, 7) & ~1UL;
+	return riscv_next(pc);
+}
+
+static void step_by_breakpoints(unsigned long pc)
+{
+	unsigned long places[] = { riscv_next(pc), riscv_target(pc) }, code[ARRAY_LEN(places)];
+	size_t count = places[0] == places[1] ? 1 : 2;
+	for (size_t i = 0; i < count; i++) {
+		code[i] = peek(places[i]);
+		check(ptrace(PTRACE_POKEDATA, child, places[i], (code[i] & ~0xffffUL) | RISCV_C_EBREAK) == 0,
+		      "cannot set a breakpoint");
+	}
+	ptrace(PTRACE_CONT, child, NULL, NULL);
+	wait_for(SIGTRAP);
+	while (count--) /* The two words may overlap. */
+		ptrace(PTRACE_POKEDATA, child, places[count], code[count]);
 }
 
 /* On arm32, only those of a whole word. Any other would leave the program in its loop, which a test sees. */
@@ -113,6 +175,9 @@ static struct exclusive_store exclusive_store_at(unsigned long pc)
 			                         registers[word >> 5 & 31],
 			                         stores_zero ? 0 : registers[word & 31] };
 	}
+	if (is_riscv && (word & 0xf800007f) == 0x1800002f)
+		return (struct exclusive_store){ (size_t)1 << (word >> 12 & 7), word >> 7 & 31,
+			                         riscv_register(word, 15), riscv_register(word, 20) };
 	if (is_in_thumb_code() && (word & 0xfff0) == 0xe840)
 		return (struct exclusive_store){ 4, word >> 24 & 15,
 			                         registers[word & 15] + 4UL * (word >> 16 & 0xff),
@@ -137,6 +202,8 @@ static void complete_store(const struct exclusive_store *store)
 /* What the link register would hold after this instruction, if it were a call. */
 static unsigned long link_after(unsigned long pc)
 {
+	if (is_riscv)
+		return riscv_next(pc);
 	if (!is_in_thumb_code())
 		return pc + 4;
 	bool is_wide = (peek(pc) & 0xffff) >= FIRST_WIDE_THUMB;
@@ -146,10 +213,14 @@ static unsigned long link_after(unsigned long pc)
 static void step_instruction(void)
 {
 	struct exclusive_store store = { 0 };
-	if (is_arm32 || is_arm64)
+	if (link_register)
 		store = exclusive_store_at(*place_of(pc_register));
-	check(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0, "this kernel cannot single-step");
-	wait_for(SIGTRAP);
+	if (is_riscv) {
+		step_by_breakpoints(*place_of(pc_register));
+	} else {
+		check(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0, "this kernel cannot single-step");
+		wait_for(SIGTRAP);
+	}
 	if (store.size && raw_registers[store.status_register] == 1)
 		complete_store(&store);
 }
@@ -168,6 +239,10 @@ static void step(void)
 	unsigned long return_address = 0;
 	if (link_register && *place_of(link_register) == link)
 		return_address = link & ~1UL;
+	if (is_riscv && raw_registers[RISCV_T0] == link) {
+		return_address = link;
+		old_sp = 0; /* Such a routine may return with more on the stack. */
+	}
 	if (!link_register && sp == old_sp - sizeof(long) && peek(sp) - old_pc - 1 < LONGEST_CALL)
 		return_address = peek(sp);
 	if (return_address && pc != return_address) {
@@ -237,7 +312,8 @@ int main(int argc, char **argv)
 	recording_fd = open(argv[1], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	pc_register = register_by_name(agent_registers, "pc");
 	sp_register = register_by_name(agent_registers, "sp");
-	link_register = register_by_name(agent_registers, "lr");
+	is_riscv = !strcmp(agent_registers->arch_name, "riscv64");
+	link_register = register_by_name(agent_registers, is_riscv ? "ra" : "lr");
 	is_arm32 = !strcmp(agent_registers->arch_name, "arm32");
 	is_arm64 = !strcmp(agent_registers->arch_name, "arm64");
 	start(argv + 3);
