@@ -42,7 +42,7 @@
  * have put it there.
  */
 static const char survey_script[] =
-	"echo; echo \"xanalyze-machine $(uname -m)\"; " DEFINE_EXPOSED
+	"echo; echo \"xanalyze-machine $(uname -m)\"; echo \"xanalyze-release $(uname -r)\"; " DEFINE_EXPOSED
 	"known=$2; sum_of() { if command -v md5sum >/dev/null; then md5=$(md5sum <\"$1\"); "
 	"case $known in *\" ${md5%% *} \"*) ;; *) return;; esac; fi; "
 	"ulimit -c 0; ulimit -t 10; \"$1\" checksum </dev/null; }; "
@@ -99,6 +99,7 @@ struct installation {
 	struct transport *transport;
 	const struct board_program *program;
 	const struct arch *arch;
+	uint32_t kernel_version;
 	struct cursor file;
 	uint64_t checksum;
 	char checksum_text[17];
@@ -241,6 +242,18 @@ static bool choose_file(struct installation *job, const char *machine, struct er
 	return true;
 }
 
+static uint32_t version_of(const char *release)
+{
+	uint32_t version = 0;
+	for (int shift = 16; shift >= 0; shift -= 8) {
+		char *rest;
+		unsigned long number = strtoul(release, &rest, 10);
+		version |= (uint32_t)MIN_OF(number, 255UL) << shift;
+		release = *rest == '.' ? rest + 1 : "";
+	}
+	return version;
+}
+
 /* Gives the program a path if it is there already, and otherwise lists the places to try. */
 static bool survey(struct installation *job, const char *dir, word_list *places, struct error *err)
 {
@@ -253,6 +266,8 @@ static bool survey(struct installation *job, const char *dir, word_list *places,
 	AUTO_FREE char *machine = next_answer(&text, "machine");
 	if (!choose_file(job, machine ? machine : "", err))
 		return false;
+	AUTO_FREE char *release = next_answer(&text, "release");
+	job->kernel_version = version_of(release ?: "");
 	for (char *line; places->count < MAX_PLACES && !job->path && (line = next_answer(&text, "place"));) {
 		char *place = line;
 		const char *sum = strsep(&place, " ");
@@ -297,6 +312,7 @@ bool deploy_agent(struct transport *transport, const char *agent_dir, struct dep
 	bool ok = (!transport_needs_relay(transport) || start_relay(transport, dir, err)) &&
 	          deploy_program(&agent, dir, &out->was_there, err);
 	out->arch = agent.arch;
+	out->kernel_version = agent.kernel_version;
 	out->agent_path = agent.path;
 	out->checksum = agent.checksum;
 	message_clear_progress();

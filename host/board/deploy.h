@@ -9,7 +9,8 @@
 
 struct deployment {
 	const struct arch *arch;
-	char *agent_path; /* The caller frees it. */
+	uint32_t kernel_version; /* As KERNEL_VERSION makes it, or 0. */
+	char *agent_path;        /* The caller frees it. */
 	uint64_t checksum;
 	bool was_there;
 };

@@ -76,6 +76,7 @@ static struct probed_file *open_file(struct board *board, struct store *store, c
 	if (!board_locate_file(board, store, route, process, &request, err) ||
 	    !probed_file_open(store, path, &request.identity, board_deployment(board)->arch, &file, err))
 		return NULL;
+	file->kernel_version = board_deployment(board)->kernel_version;
 	/* The agent finds a file in a container through one of its processes. */
 	if (strcmp(route, path) != 0)
 		request.pid = (uint32_t)strtoul(route + strlen("/proc/"), NULL, 10);
