@@ -10,9 +10,9 @@ arch_packages = $(foreach arch,$(2),$(if $(filter $(NATIVE_DEBIAN_ARCH),$($(arch
 HOST_PACKAGES = $(call package_list,build) $(shell awk '/^[a-z]/ { print $$2 }' toolchain/libraries.txt)
 BUILD_PACKAGES = $(HOST_PACKAGES) $(call arch_packages,BUILD,$(ARCHES))
 BOARD_PACKAGES = $(BUILD_PACKAGES) $(call package_list,board) $(call arch_packages,TEST,$(ARCHES))
-# After Debian 12, gold is not part of binutils.
-GOLD_PACKAGES = $(if $(filter bookworm,$(shell toolchain/debian suite)),,$(foreach arch,$(ARCHES),binutils-gold-$(subst \
-	_,-,$($(arch)_TRIPLET))))
+# After Debian 12, gold is not part of binutils. It cannot link for RISC-V.
+GOLD_PACKAGES = $(if $(filter bookworm,$(shell toolchain/debian suite)),,$(foreach arch,$(filter-out \
+	riscv64,$(ARCHES)),binutils-gold-$(subst _,-,$($(arch)_TRIPLET))))
 TEST_PACKAGES = $(BOARD_PACKAGES) $(call package_list,test) $(GOLD_PACKAGES)
 # A Node.js from elsewhere brings its own npm, and conflicts with Debian's.
 SLOW_TEST_PACKAGES = $(TEST_PACKAGES) $(call package_list,slow-test) $(if $(shell command -v npm),,npm)
