@@ -73,6 +73,20 @@ static unsigned long peek(unsigned long address)
 	return (unsigned long)ptrace(PTRACE_PEEKDATA, child, address, NULL);
 }
 
+/* For RISC-V, QEMU 7 takes very long over any system call that copies to or from a process. */
+static unsigned long peek_code(unsigned long address)
+{
+	static struct {
+		unsigned long address, word;
+	} seen[16384];
+	size_t slot = address / 2 % ARRAY_LEN(seen);
+	if (seen[slot].address != address) {
+		seen[slot].address = address;
+		seen[slot].word = peek(address);
+	}
+	return seen[slot].word;
+}
+
 static void wait_for(int signal_number)
 {
 	int status;
@@ -127,13 +141,13 @@ static unsigned long riscv_offset(uint32_t word, unsigned high, const char *layo
 
 static unsigned long riscv_next(unsigned long pc)
 {
-	return pc + ((peek(pc) & 3) == 3 ? 4 : 2);
+	return pc + ((peek_code(pc) & 3) == 3 ? 4 : 2);
 }
 
 /* Where the instruction goes if it jumps. Any other gives the next one. */
 static unsigned long riscv_target(unsigned long pc)
 {
-	uint32_t word = (uint32_t)peek(pc);
+	uint32_t word = (uint32_t)peek_code(pc);
 	if ((word & 0x7f) == 0x6f) /* jal */
 		return pc + riscv_offset(word, 31, "ka987654321bjihgfedc");
 	if ((word & 0x7f) == 0x63) /* A branch. */
@@ -153,14 +167,16 @@ static void step_by_breakpoints(unsigned long pc)
 {
 	unsigned long places[] = { riscv_next(pc), riscv_target(pc) }, code[ARRAY_LEN(places)];
 	size_t count = places[0] == places[1] ? 1 : 2;
-	for (size_t i = 0; i < count; i++) {
-		code[i] = peek(places[i]);
-		check(ptrace(PTRACE_POKEDATA, child, places[i], (code[i] & ~0xffffUL) | RISCV_C_EBREAK) == 0,
+	for (size_t i = 0; i < count; i++)
+		code[i] = peek_code(places[i]);
+	/* The two words may overlap, so the lower one goes first. */
+	for (size_t i = 0, lower = places[1] < places[0]; i < count; i++)
+		check(ptrace(PTRACE_POKEDATA, child, places[i ^ lower],
+		             (code[i ^ lower] & ~0xffffUL) | RISCV_C_EBREAK) == 0,
 		      "cannot set a breakpoint");
-	}
 	ptrace(PTRACE_CONT, child, NULL, NULL);
 	wait_for(SIGTRAP);
-	while (count--) /* The two words may overlap. */
+	while (count--)
 		ptrace(PTRACE_POKEDATA, child, places[count], code[count]);
 }
 
@@ -168,7 +184,7 @@ static void step_by_breakpoints(unsigned long pc)
 static struct exclusive_store exclusive_store_at(unsigned long pc)
 {
 	const unsigned long *registers = raw_registers;
-	uint32_t word = (uint32_t)peek(pc);
+	uint32_t word = (uint32_t)peek_code(pc);
 	if (is_arm64 && (word & 0x3fe00000) == 0x08000000) {
 		bool stores_zero = (word & 31) == 31;
 		return (struct exclusive_store){ (size_t)1 << (word >> 30), word >> 16 & 31,
@@ -206,7 +222,7 @@ static unsigned long link_after(unsigned long pc)
 		return riscv_next(pc);
 	if (!is_in_thumb_code())
 		return pc + 4;
-	bool is_wide = (peek(pc) & 0xffff) >= FIRST_WIDE_THUMB;
+	bool is_wide = (peek_code(pc) & 0xffff) >= FIRST_WIDE_THUMB;
 	return (pc + (is_wide ? 4 : 2)) | 1;
 }
 
