@@ -56,8 +56,9 @@ bool cfa_program_prepare(uint8_t *program, size_t size, unsigned register_count,
 		const char *kind = operands_of(opcode);
 		if (!kind || (keeps_row(opcode) && !*has_cfa))
 			return false;
-		*has_cfa |= opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_sf ||
-		            opcode == DW_CFA_def_cfa_expression;
+		/* For RISC-V, older assemblers start with only a register. */
+		*has_cfa |= opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_register ||
+		            opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_expression;
 		if (opcode == DW_CFA_AARCH64_negate_ra_state)
 			program[cur.pos - 1] = DW_CFA_nop;
 		for (; *kind; kind++) {

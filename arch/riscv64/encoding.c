@@ -118,7 +118,8 @@ static struct riscv_instruction expand_quadrant_2(uint32_t half)
 {
 	uint32_t rd = field(half, 7, 5), rs2 = field(half, 2, 5);
 	switch (field(half, 13, 3)) {
-	case 0: /* c.slli */
+	case 0:
+		return make(OP_SLLI, rd, rd, ZERO, (int32_t)(piece(half, 12, 1, 5) | rs2));
 	case 2: /* c.lwsp */
 		return writing(rd);
 	case 3:
@@ -204,6 +205,8 @@ static struct riscv_instruction read_full(uint32_t word)
 		return funct3 == 3 ? make(OP_SD, ZERO, rs1, rs2, with_sign(funct7 << 5 | rd, 12))
 		                   : writing(ZERO);
 	case MAJOR_OP_IMM:
+		if (funct3 == 1 && funct7 <= 1)
+			return make(OP_SLLI, rd, rs1, ZERO, immediate);
 		return funct3 ? writing(rd) : make(OP_ADDI, rd, rs1, ZERO, immediate);
 	case MAJOR_OP_IMM_32:
 		return funct3 ? writing(rd) : make(OP_ADDIW, rd, rs1, ZERO, immediate);

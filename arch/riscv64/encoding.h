@@ -27,6 +27,7 @@ enum riscv_operation {
 	OP_VENDOR, /* It may write any of the three that it seems to name. */
 	OP_ADDI,
 	OP_ADDIW,
+	OP_SLLI,
 	OP_LUI,
 	OP_AUIPC,
 	OP_ADD,

@@ -10,7 +10,7 @@ struct helper_run {
 	struct instruction so_far; /* Its loads and stores are from the first stack pointer. */
 	int64_t sp;
 	uint64_t written, constant_mask;
-	int32_t constants[32];
+	int16_t constants[32];
 };
 
 static bool is_helper_return(struct riscv_instruction in)
@@ -42,6 +42,18 @@ static bool move_stack(struct helper_run *run, struct riscv_instruction in)
 	return true;
 }
 
+/* gcc's routines share their end, and tell it by a small number how much of the stack to give back. */
+static void track_constant(struct helper_run *run, struct riscv_instruction in)
+{
+	bool shifts = in.operation == OP_SLLI && run->constant_mask & BIT(in.rs1) && in.immediate < 16;
+	int64_t value = shifts ? run->constants[in.rs1] * (int64_t)BIT(in.immediate) : in.immediate;
+	run->constant_mask &= ~riscv_written(in);
+	if ((shifts || (in.operation == OP_ADDI && in.rs1 == ZERO)) && value == (int16_t)value) {
+		run->constant_mask |= riscv_written(in);
+		run->constants[in.rd] = (int16_t)value;
+	}
+}
+
 static bool run_instruction(struct helper_run *run, struct riscv_instruction in)
 {
 	uint64_t written = riscv_written(in);
@@ -60,11 +72,7 @@ static bool run_instruction(struct helper_run *run, struct riscv_instruction in)
 		out->clobbers &= ~written;
 	}
 	run->written |= written;
-	run->constant_mask &= ~written;
-	if (in.operation == OP_ADDI && in.rs1 == ZERO) {
-		run->constant_mask |= written;
-		run->constants[in.rd] = in.immediate;
-	}
+	track_constant(run, in);
 	return true;
 }
 

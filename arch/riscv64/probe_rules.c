@@ -88,6 +88,16 @@ static const char *judge_on_kernel(struct cursor code, uint32_t version)
 	return NULL;
 }
 
+/* Other stable kernels have the fix too, so this is no refusal. */
+static const char *kernel_hazard(uint32_t version)
+{
+	if (version >= KERNEL_VERSION(6, 15, 0) ||
+	    (version >= KERNEL_VERSION(6, 12, 26) && version < KERNEL_VERSION(6, 13, 0)))
+		return NULL;
+	return "a probe can crash the program on this kernel, unless it has this fix from Linux 6.15:\n"
+	       "  riscv: uprobes: Add missing fence.i after building the XOL buffer";
+}
+
 static bool has_jump(struct cursor code, unsigned word_size)
 {
 	(void)word_size;
@@ -107,6 +117,7 @@ static bool jumps_to_sum(struct cursor code, size_t offset, unsigned word_size)
 const struct probe_rules probe_rules_riscv64 = {
 	.judge = judge,
 	.judge_on_kernel = judge_on_kernel,
+	.kernel_hazard = kernel_hazard,
 	.has_jump = has_jump,
 	.jumps_to_sum = jumps_to_sum,
 	.go_registers = (const uint8_t[]){ A0, A1 },

@@ -104,6 +104,10 @@ static void test_moves_of_the_stack(void **state)
 		{ "clang's", { 0x6505, FULL(0x7705051b), FULL(0x40a10133) }, 6, -6000 },
 		{ "a size from before a call", { 0x6505, CALL_A5, FULL(0x40a10133) }, 4, 0 },
 		{ "a helper that gives some back", { CALL_OF_SAVE }, 0, -32 },
+		{ "a helper that shifts the amount",
+		  { FULL(0x004002ef), 0x7159, 0x4315, 0x0312, 0x911a, JR_T0 },
+		  0,
+		  -32 },
 		{ "a vendor's store of a pair", { FULL(0xf811540b) }, 0, 0 },
 	};
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
@@ -186,6 +190,15 @@ static void test_probes_on_old_kernels(void **state)
 				fail_msg("%s on %#x", rows[i].name, version);
 }
 
+static void test_which_kernels_may_run_a_stale_copy(void **state)
+{
+	(void)state;
+	const char *(*hazard)(uint32_t) = riscv64()->probe_rules->kernel_hazard;
+	assert_true(hazard(KERNEL_VERSION(6, 6, 36)) && hazard(KERNEL_VERSION(6, 12, 25)) &&
+	            hazard(KERNEL_VERSION(6, 13, 0)));
+	assert_false(hazard(KERNEL_VERSION(6, 12, 26)) || hazard(KERNEL_VERSION(6, 15, 0)));
+}
+
 static void test_marker_operands(void **state)
 {
 	(void)state;
@@ -227,6 +240,7 @@ int main(void)
 		cmocka_unit_test(test_progress_through_a_helper),
 		cmocka_unit_test(test_probe_places),
 		cmocka_unit_test(test_probes_on_old_kernels),
+		cmocka_unit_test(test_which_kernels_may_run_a_stale_copy),
 		cmocka_unit_test(test_marker_operands),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
