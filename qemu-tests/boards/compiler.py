@@ -37,14 +37,18 @@ class Program:
 
 
 def _driver(tools: Toolchain, compiler: str, is_cpp: bool, lld: bool, scratch: Path) -> list[Argument]:
+    # Debian 12's usual lld cannot link RISC-V's start-up files.
+    linker = "/usr/bin/ld.lld-19" if tools.arch == "riscv64" else "/usr/bin/ld.lld"
     if compiler == "clang":
         return ["clang++" if is_cpp else "clang", f"--target={tools.triplet}", "-Qunused-arguments",
-                *(["-fuse-ld=lld"] if lld else [])]
+                # For RISC-V, clang 14 crashes on the constraint that <sys/sdt.h> would choose.
+                *(["-DSTAP_SDT_ARG_CONSTRAINT=nr"] if tools.arch == "riscv64" else []),
+                *(["-fuse-ld=lld", f"--ld-path={linker}"] if lld else [])]
     gcc = tools.tool("g++" if is_cpp else "gcc")
     if not lld:
         return [gcc]
     # A cross gcc would look for TRIPLET-ld.lld, which Debian does not have.
-    (scratch / "ld").symlink_to("/usr/bin/ld.lld")
+    (scratch / "ld").symlink_to(linker)
     return [gcc, "-B", scratch, "-fno-use-linker-plugin"]
 
 
@@ -76,6 +80,8 @@ class Compiler:
         is_cpp = any(path.suffix == ".cpp" for path in paths)
         if is_cpp and libc == "musl":
             raise ValueError("Debian has no C++ library for musl")
+        # Debian 12's ld crashes on the objects of Debian 13's musl for RISC-V.
+        lld = lld or (libc, tools.arch) == ("musl", "riscv64")
 
         def build(out: Path) -> None:
             (out / "debug").mkdir()

@@ -22,6 +22,8 @@ def line_of(source, comment):
 
 
 def install(board, board_dir, compile, source, compiler, *flags, **options):
+    if (board.arch, compiler) == ("riscv64", "clang"):
+        options.setdefault("link", "no-pie")  # clang 14 loses the places of variables at each auipc.
     program = compile(source, compiler=compiler, flags=[*flags, *board.spec.probe_flags], **options)
     return program, board.push(program, f"{board_dir}/{program.name}")
 
@@ -134,7 +136,7 @@ def test_a_condition_that_cannot_read_its_variable_says_so(build, xanalyze):
 def test_a_coroutine_is_entered_once(board, board_dir, compile, xanalyze, compiler, level):
     program, path = install(board, board_dir, compile, "resumed.cpp", compiler, level, "-std=c++20")
     # Where the result's address may come before it, unoptimized code does not say where the argument is.
-    may_be_missing = (compiler, level) == ("gcc", "-O0") and board.arch in ("x86_64", "arm32")
+    may_be_missing = (compiler, level) == ("gcc", "-O0") and board.arch in ("x86_64", "arm32", "riscv64")
     check(xanalyze, program, path, {
         "count_down from": ["from=(in prologue)" if may_be_missing else "from=5"],
         "count_down:3": [""] * 5,
@@ -162,6 +164,8 @@ FOLDING = ["-ffunction-sections", "-Wl,--icf=all"]
                  marks=pytest.mark.slow),
 ])
 def test_merged_functions_keep_their_parameters(board, board_dir, compile, xanalyze, compiler, flags, lld):
+    if board.arch == "riscv64" and "-fuse-ld=gold" in flags:
+        pytest.skip("gold cannot link for RISC-V")
     program, path = install(board, board_dir, compile, "merged.c", compiler, *flags, lld=lld)
     traced = xanalyze("trace", "--debug-dir", program.debug_dir, "-x", path, "add_apples $params",
                       "add_pears $params", "add_damsons $params", "add_pears%return $retval", "--", path)

@@ -13,6 +13,7 @@ CALLS = 1000
 NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 OPTIMIZED_OUT = "(optimized out)"
 FLOAT_REGISTER = "(floating-point register)"
+RESULT_REGISTERS = {"arm64": "x0", "riscv64": "a0", "x86_32": "ax"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ BUILDS = [Build(compiler, level, link, flags)
           for compiler, version in (("gcc", "-gdwarf-3"), ("clang", "-gdwarf-4"))
           for level in ("-O0", "-O2")
           for link, flags in (("pie", ()), ("no-pie", ()), ("shared", ()), ("pie", (*NO_EH_FRAME, version)))]
+# clang 14 loses the places of variables at each auipc, which this build has none of.
+RISCV64_CLANG = Build("clang", "-O2", "no-pie")
+RISCV64_BUILDS = [Build("gcc", "-O0", "pie"), Build("gcc", "-O2", "pie"), Build("gcc", "-O2", "shared"),
+                  Build("clang", "-O0", "pie"), RISCV64_CLANG]
 
 
 def line_of(comment):
@@ -61,21 +66,24 @@ def install(board, folder, compile, build):
 
 def expectations(build, arch):
     """Each spec, and its hits. A hit is its text, or a pattern where the compiler has a choice."""
-    is_arm, is_gcc, is_optimized = arch == "arm64", build.compiler == "gcc", build.level == "-O2"
+    in_registers, is_gcc, is_optimized = arch != "x86_32", build.compiler == "gcc", build.level == "-O2"
     # Optimizing, clang leaves some values out of its DWARF, or gives half of one.
-    is_sparse = is_optimized and not is_gcc and not is_arm
-    is_sparse_arm = is_optimized and not is_gcc and is_arm
+    is_sparse = is_optimized and not is_gcc and not in_registers
+    is_sparse_arm = is_optimized and not is_gcc and arch == "arm64"
+    lacks_tenth = is_optimized and not is_gcc and in_registers
+    drops_number = is_optimized and is_gcc and arch == "riscv64"
     lacks_ahead = is_sparse_arm and int(run_tool("clang", "-dumpversion").split(b".")[0]) >= 19
     calls = [(i - 500, 7 * i - 50, "odd" if i % 2 else "even", f"call {i}") for i in range(CALLS)]
     arguments = [f'number={number} id={id} name="{name}" label="{label}"'
                  for number, id, name, label in calls]
+    in_body = [re.sub(r"^\S+", "number=(entry value)", text) if drops_number else text for text in arguments]
     fine = 'id=7 r->next->id=9 name="first" text='
     bad = "id=(fault) r->next->id=(fault) name=(unreadable string) text=(unreadable string)"
     wide = 5 * 0x100000001
     return {
         "handle number r->id r->name label": arguments,
         f"{line_of('''handle's body''')} number r->id r->name label doubled":
-            [f"{text} doubled={2 * call[0]}" for text, call in zip(arguments, calls)],
+            [f"{text} doubled={2 * call[0]}" for text, call in zip(in_body, calls)],
         "handle%return $retval": [f"retval={id - number}" for number, id, _, _ in calls],
 
         "inspect r->flag r->level r->delta r->wide_field:x64 r->state r->is_open r->ratio r->weight r->total":
@@ -89,7 +97,7 @@ def expectations(build, arch):
             ['a=-2143281136 b=16 c=2151686160 d=-2 e={0x66,0x69,0x72} f="first"'],
         "inspect exported_count private_table calls other_private other_origin per_thread":
             ["exported_count=77 private_table={-1,2,-3} calls=41 other_private=4000000000 other_origin.x=11 "
-             "other_origin.y=-12 per_thread=" + ("(optimized out)" if is_arm else "(thread-local)")],
+             "other_origin.y=-12 per_thread=" + (OPTIMIZED_OUT if arch == "arm64" else "(thread-local)")],
         "inspect%return $retval r calls": ["retval=(void) r=(gone at return) calls=123"],
 
         "maybe r->id r->next->id r->name text":
@@ -99,16 +107,16 @@ def expectations(build, arch):
         "texts first second r->next->id": [re.compile(r'first="short" second="x*"\.\.\. id=\(no room\)')],
 
         "mixed $params":
-            [f"c=65 d={FLOAT_REGISTER if is_arm else 1.5} wide=-6000000000 p.x=3 p.y=-4 "
-             + (f"f={FLOAT_REGISTER}" if is_arm else "f.a=0.5 f.b=2") + " b.words={1,2,3,4} s=-9"],
+            [f"c=65 d={FLOAT_REGISTER if in_registers else 1.5} wide=-6000000000 p.x=3 p.y=-4 "
+             + (f"f={FLOAT_REGISTER}" if in_registers else "f.a=0.5 f.b=2") + " b.words={1,2,3,4} s=-9"],
         "mixed%return $retval": ["retval=-5999999937"],
         "many $params":
-            [f"a=1 b=2 c=3 d=4 e=5 f=6 g=7 h=8 ninth=9 tenth={OPTIMIZED_OUT if is_sparse_arm else -10}"],
-        "many%return " + ("r=%x0:s32" if is_arm else "r=%ax:s32"): ["r=35"],
+            [f"a=1 b=2 c=3 d=4 e=5 f=6 g=7 h=8 ninth=9 tenth={OPTIMIZED_OUT if lacks_tenth else -10}"],
+        f"many%return r=%{RESULT_REGISTERS[arch]}:s32": ["r=35"],
         "narrow $params": [f"on={OPTIMIZED_OUT if is_sparse else 'true'} wide={1 << 40}"],
         "make_big seed": ["seed=20"],
         "make_big%return $retval.words":
-            ["words=(result's place unknown)" if is_arm else "words={20,21,22,23}"],
+            ["words=(result's place unknown)" if in_registers else "words={20,21,22,23}"],
         "make_point x": ["x=6"],
         "make_point%return $retval": ["retval.x=6 retval.y=-6"],
         "state_name state": ["state=BUSY"],
@@ -117,9 +125,9 @@ def expectations(build, arch):
         "sum $vars": ["count=3 numbers=(not yet live) total=(not yet live)"],
         "bump n": ["n=1"],
         "with_regparm $params":
-            ["a=30 b=4 c=34" if is_arm or is_optimized else "a=(in prologue) b=(in prologue) c=34"],
+            ["a=30 b=4 c=34" if in_registers or is_optimized else "a=(in prologue) b=(in prologue) c=34"],
         f"{line_of('early is dead')} early first":
-            ["early=(entry value) first=5" if is_arm and is_optimized else "early=5 first=5"],
+            ["early=(entry value) first=5" if in_registers and is_optimized else "early=5 first=5"],
         f"{line_of('among the locals')} constant before ahead wide later":
             [f"constant=-7 before=3 ahead={OPTIMIZED_OUT if lacks_ahead else 103} "
              f"wide={OPTIMIZED_OUT if is_sparse_arm else 3 * 0x100000001} "
@@ -161,7 +169,7 @@ def test_values(board, board_dir, compile, xanalyze, build):
         eh_frame, debug_frame = frames.split("Contents of the .debug_frame section")
         assert "FDE" in eh_frame and f"pc={start}" not in eh_frame and f"pc={start}" in debug_frame
     expected = expectations(build, board.arch)
-    if build.link != "pie":
+    if build.link != "pie" and (board.arch, build) != ("riscv64", RISCV64_CLANG):
         # Linking matters only to addresses, and the kernel is slow to remove each probe.
         expected = {spec: hits for spec, hits in expected.items() if len(hits) == CALLS or "calls" in spec}
     check(xanalyze, program, path, expected, *command, CALLS)
@@ -199,8 +207,10 @@ def test_classes(board, board_dir, compile, xanalyze, compiler, level):
     }, path)
 
 
-@pytest.mark.parametrize("compiler, level, link", [("gcc", "-O0", "pie"), ("gcc", "-O2", "no-pie"),
-                                                   ("gcc", "-O2", "pie"), ("clang", "-O2", "pie")])
+SDT_BUILDS = [("gcc", "-O0", "pie"), ("gcc", "-O2", "no-pie"), ("gcc", "-O2", "pie"), ("clang", "-O2", "pie")]
+
+
+@pytest.mark.parametrize("compiler, level, link", SDT_BUILDS)
 def test_sdt_arguments(board, board_dir, compile, xanalyze, compiler, level, link):
     headers = next(board.toolchain.packages("systemtap-sdt-dev").rglob("sys/sdt.h")).parents[1]
     program = compile("values_markers.c", compiler=compiler, link=link, flags=[level, "-I", headers])
@@ -248,3 +258,23 @@ def test_a_library_finds_its_cpp_global_through_the_got(tmp_path, xanalyze, vers
     library = Compiler("arm64", tmp_path / "programs")(source, link="shared", flags=[f"-gdwarf-{version}"])
     definition = xanalyze("probe", "-x", library.unstripped, "-D", "bump n=net::count").stdout
     assert re.search(r" n=\+0\(\+\d+\(%pc\)\):s32", definition), definition
+
+
+@pytest.mark.slow
+@pytest.mark.boards("riscv64")
+class TestOnRiscv64:
+    @pytest.mark.parametrize("build", RISCV64_BUILDS, ids=str)
+    def test_values(self, board, board_dir, compile, xanalyze, build):
+        test_values(board, board_dir, compile, xanalyze, build)
+
+    @pytest.mark.parametrize("build", [b for b in BUILDS if b.link == "pie" and not b.flags], ids=str)
+    def test_every_instruction(self, board, board_dir, compile, xanalyze, build):
+        test_every_instruction_gives_the_value_or_a_marker(board, board_dir, compile, xanalyze, build)
+
+    @pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("clang", "-O2")])
+    def test_classes(self, board, board_dir, compile, xanalyze, compiler, level):
+        test_classes(board, board_dir, compile, xanalyze, compiler, level)
+
+    @pytest.mark.parametrize("compiler, level, link", SDT_BUILDS)
+    def test_sdt_arguments(self, board, board_dir, compile, xanalyze, compiler, level, link):
+        test_sdt_arguments(board, board_dir, compile, xanalyze, compiler, level, link)

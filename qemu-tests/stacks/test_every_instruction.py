@@ -27,6 +27,15 @@ ARM32_BUILDS = [
 ]
 # Many of these steps are in the loader, whose ARM and Thumb code cannot always be told apart.
 ARM32_MOST_CUT = 0.015
+NO_TABLES = ARM32_TABLES["no-tables"]
+RISCV64_BUILDS = {
+    "gcc-O2": ("gcc", ["-O2"]),
+    "gcc-O0-no-tables": ("gcc", ["-O0", *NO_TABLES]),
+    "gcc-save-restore": ("gcc", ["-Os", "-msave-restore"]),
+    "clang-O2": ("clang", ["-O2"]),
+    "clang-helpers-no-tables": ("clang", ["-Oz", "-msave-restore", "-mllvm", "-enable-machine-outliner",
+                                          *NO_TABLES]),
+}
 LAZY = "-Wl,-z,lazy"
 
 
@@ -100,6 +109,14 @@ def arm32_libraries(board):
     board.run(["rm", "-rf", *(f"/{path}" for path in paths)])
 
 
+@pytest.fixture
+def one_cpu(board):
+    """After each breakpoint that it sets, a riscv64 kernel waits for every other CPU."""
+    board.run("echo 0 >/sys/devices/system/cpu/cpu1/online")
+    yield
+    board.run("echo 1 >/sys/devices/system/cpu/cpu1/online")
+
+
 def assert_whole_round(script):
     for function in ("compare", "getppid", "tail_caller", "aligned_frame"):
         assert f"{function}+" in script, f"no step was in {function}"
@@ -122,6 +139,25 @@ def test_every_instruction(check_build, compiler, level):
 def test_every_arm32_instruction(check_build, arm32_libraries, compiler, level, instruction_set, tables):
     flags = [level, instruction_set, *ARM32_TABLES[tables]]
     assert_whole_round(check_build(compiler, flags, 18000, arch="arm32", most_cut=ARM32_MOST_CUT))
+
+
+@pytest.mark.slow
+@pytest.mark.boards("riscv64")
+@pytest.mark.parametrize("build", RISCV64_BUILDS)
+def test_every_riscv64_instruction(check_build, one_cpu, build):
+    compiler, flags = RISCV64_BUILDS[build]
+    script = check_build(compiler, flags, 17000)
+    assert_whole_round(script)
+    assert ("__riscv_save_" in script) == ("-msave-restore" in flags)
+
+
+@pytest.mark.slow
+@pytest.mark.boards("riscv64")
+def test_every_riscv64_instruction_of_musl(board, board_dir, compile, check_steps, one_cpu):
+    """Its functions have no CFI."""
+    program = compile("stepped.c", libc="musl", link="static", flags=NO_TABLES)
+    path = board.push(program, f"{board_dir}/stepped")
+    assert_whole_round(check_steps([path], 15000, "--debug-dir", program.debug_dir))
 
 
 @pytest.mark.boards("arm64")
