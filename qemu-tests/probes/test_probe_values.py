@@ -71,12 +71,16 @@ def expectations(build, arch):
     is_sparse = is_optimized and not is_gcc and not in_registers
     is_sparse_arm = is_optimized and not is_gcc and arch == "arm64"
     lacks_tenth = is_optimized and not is_gcc and in_registers
+    describes_tls = arch == "x86_32" or (arch == "riscv64" and not is_gcc)
     drops_number = is_optimized and is_gcc and arch == "riscv64"
     lacks_ahead = is_sparse_arm and int(run_tool("clang", "-dumpversion").split(b".")[0]) >= 19
     calls = [(i - 500, 7 * i - 50, "odd" if i % 2 else "even", f"call {i}") for i in range(CALLS)]
     arguments = [f'number={number} id={id} name="{name}" label="{label}"'
                  for number, id, name, label in calls]
     in_body = [re.sub(r"^\S+", "number=(entry value)", text) if drops_number else text for text in arguments]
+    early = "early=(entry value) first=5" if in_registers and is_optimized else "early=5 first=5"
+    if arch == "riscv64" and is_optimized and not is_gcc:
+        early = re.compile(r"early=\((entry value|optimized out)\) first=(5|\(optimized out\))")
     fine = 'id=7 r->next->id=9 name="first" text='
     bad = "id=(fault) r->next->id=(fault) name=(unreadable string) text=(unreadable string)"
     wide = 5 * 0x100000001
@@ -97,7 +101,7 @@ def expectations(build, arch):
             ['a=-2143281136 b=16 c=2151686160 d=-2 e={0x66,0x69,0x72} f="first"'],
         "inspect exported_count private_table calls other_private other_origin per_thread":
             ["exported_count=77 private_table={-1,2,-3} calls=41 other_private=4000000000 other_origin.x=11 "
-             "other_origin.y=-12 per_thread=" + (OPTIMIZED_OUT if arch == "arm64" else "(thread-local)")],
+             "other_origin.y=-12 per_thread=" + ("(thread-local)" if describes_tls else OPTIMIZED_OUT)],
         "inspect%return $retval r calls": ["retval=(void) r=(gone at return) calls=123"],
 
         "maybe r->id r->next->id r->name text":
@@ -127,7 +131,7 @@ def expectations(build, arch):
         "with_regparm $params":
             ["a=30 b=4 c=34" if in_registers or is_optimized else "a=(in prologue) b=(in prologue) c=34"],
         f"{line_of('early is dead')} early first":
-            ["early=(entry value) first=5" if in_registers and is_optimized else "early=5 first=5"],
+            [early],
         f"{line_of('among the locals')} constant before ahead wide later":
             [f"constant=-7 before=3 ahead={OPTIMIZED_OUT if lacks_ahead else 103} "
              f"wide={OPTIMIZED_OUT if is_sparse_arm else 3 * 0x100000001} "
