@@ -6,6 +6,7 @@
 #define LI_A7_RT_SIGRETURN 0x08b00893
 #define LI_A7_EXIT 0x05d00893
 #define ECALL 0x00000073
+#define LONGEST_RESOLVER_PROLOGUE 32 /* In instructions. */
 
 extern const struct instruction_set instructions_riscv64;
 
@@ -35,6 +36,25 @@ static bool ends_thread(struct cursor code)
 	return code_at(code, 0, 4) == LI_A7_EXIT && code_at(code, 4, 4) == ECALL;
 }
 
+/*
+ * The CFI of glibc's _dl_runtime_resolve and _dl_runtime_profile is empty, although they build a frame.
+ * Once it is built, they pass on what the PLT has left in t1 and t0.
+ */
+static bool has_wrong_cfi(struct cursor code)
+{
+	struct riscv_instruction before = { 0 };
+	for (int i = 0; i < LONGEST_RESOLVER_PROLOGUE; i++) {
+		struct riscv_instruction in = riscv_at(code);
+		if (!riscv_runs_on(in) || riscv_written(in) & BIT(T0))
+			break;
+		if (before.operation == OP_SLLI && before.rs1 == T1 && in.rd == A0 && in.rs1 == T0)
+			return true;
+		before = in;
+		code = riscv_moved(code, in.length);
+	}
+	return false;
+}
+
 const struct frame_rules frame_rules_riscv64 = {
 	.link_register = RA,
 	.go_link_slot_size = 8,
@@ -42,6 +62,7 @@ const struct frame_rules frame_rules_riscv64 = {
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,
 	.ends_thread = ends_thread,
+	.has_wrong_cfi = has_wrong_cfi,
 	.instructions = &instructions_riscv64,
 	.helpers = &helper_rules_riscv64,
 };

@@ -153,6 +153,19 @@ def test_every_riscv64_instruction(check_build, one_cpu, build):
 
 @pytest.mark.slow
 @pytest.mark.boards("riscv64")
+def test_libunwind_is_not_misled_by_riscv64s_lazy_binding(board, board_dir, compile, check_steps, one_cpu):
+    """The resolver's CFI is wrong, so libunwind must stop there."""
+    program = compile("stepped.c", flags=["-fasynchronous-unwind-tables", LAZY])
+    path = board.push(program, f"{board_dir}/stepped")
+    script = check_steps([path], 3000, "--debug-dir", program.debug_dir, "--unwinder", "libunwind",
+                         most_cut=1)
+    cut_in = re.findall(r"\((\S+)\)\n.*\[cut: ", script)
+    assert "@plt" in script and "ld-linux" in Counter(cut_in).most_common(1)[0][0]
+    assert re.search(r" leaf\+.*\n(.+\n)+.* _start\+", script)
+
+
+@pytest.mark.slow
+@pytest.mark.boards("riscv64")
 def test_every_riscv64_instruction_of_musl(board, board_dir, compile, check_steps, one_cpu):
     """Its functions have no CFI."""
     program = compile("stepped.c", libc="musl", link="static", flags=NO_TABLES)

@@ -135,7 +135,8 @@ def test_registers_have_their_true_values(board, board_dir, compile, xanalyze):
                        "--debug-dir", program.debug_dir, "--", remote).stdout
     first, past, sp = (int(word, 16) for word in printed.split())
     spelling = {"arm64": (2, "pc", "sp", "x19"), "x86_32": (1, "IP", "SP", "SI"),
-                "x86_64": (2, "IP", "SP", "R12"), "arm32": (1, "pc", "sp", "r8"), "riscv64": (2, "pc", "sp", "s2")}
+                "x86_64": (2, "IP", "SP", "R12"), "arm32": (1, "pc", "sp", "r8"),
+                "riscv64": (2, "pc", "sp", "s2")}
     abi, ip_name, sp_name, marked_name = spelling[board.arch]
 
     def pc_is_first(other):
