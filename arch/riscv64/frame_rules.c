@@ -6,14 +6,46 @@
 #define LI_A7_RT_SIGRETURN 0x08b00893
 #define LI_A7_EXIT 0x05d00893
 #define ECALL 0x00000073
-#define LONGEST_RESOLVER_PROLOGUE 32 /* In instructions. */
+
+/* In instructions. */
+#define LONGEST_RESOLVER_PROLOGUE 32
+#define LONGEST_HAND_OVER 48
 
 extern const struct instruction_set instructions_riscv64;
 
+static bool hands_over(struct cursor code)
+{
+	struct riscv_instruction move = riscv_at(code), jump = riscv_at(riscv_moved(code, move.length));
+	return move.operation == OP_ADDI && move.rd == SP && move.rs1 != SP && !move.immediate &&
+	       jump.operation == OP_JALR && jump.rd == ZERO && jump.rs1 != RA;
+}
+
+/*
+ * musl's loader sets the stack pointer and jumps to the program, and nothing clears ra. So what its last call
+ * left there is saved as if it were the return address of the program's first frame.
+ */
+static bool leads_into_program(struct cursor code)
+{
+	struct cursor reached[2 * LONGEST_HAND_OVER + 1] = { code };
+	for (size_t i = 0, count = 1; i < MIN_OF(count, (size_t)LONGEST_HAND_OVER); i++) {
+		if (hands_over(reached[i]))
+			return true;
+		struct riscv_instruction in = riscv_at(reached[i]);
+		if (in.rd == RA)
+			continue;
+		if (riscv_runs_on(in) || in.operation == OP_BRANCH)
+			reached[count++] = riscv_moved(reached[i], in.length);
+		if (in.operation == OP_BRANCH || in.operation == OP_JAL)
+			reached[count++] = riscv_moved(reached[i], in.immediate);
+	}
+	return false;
+}
+
 static bool follows_call(struct cursor code)
 {
-	struct riscv_instruction before = riscv_step_back(&code);
-	return riscv_is_jump(before) && before.rd == RA;
+	struct cursor call = code;
+	struct riscv_instruction before = riscv_step_back(&call);
+	return riscv_is_jump(before) && before.rd == RA && !leads_into_program(code);
 }
 
 static bool is_frameless(struct cursor code)

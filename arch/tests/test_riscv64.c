@@ -132,6 +132,33 @@ static void test_progress_through_a_helper(void **state)
 	}
 }
 
+static void test_return_addresses(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *name;
+		halfwords code;
+		unsigned at;
+		bool is_one;
+	} rows[] = {
+		{ "after jal", { FULL(0x008000ef), RET }, 4, true },
+		{ "after c.jalr", { CALL_A5, RET }, 2, true },
+		{ "inside jal", { FULL(0x008000ef), RET }, 2, false },
+		{ "the upper half of lui looks like c.jalr", { FULL(0x97820537), RET }, 4, false },
+		{ "after a jump", { JR_A5, RET }, 2, false },
+		{ "before musl's jump to the program", { CALL_A5, NOP, 0x814a, JR_A5 }, 2, false },
+		{ "the same, past a call that may be skipped",
+		  { CALL_A5, 0xc119, CALL_A5, NOP, 0x814a, JR_A5 },
+		  2,
+		  false },
+		{ "the same, past one that is made", { CALL_A5, CALL_A5, 0x814a, JR_A5 }, 2, true },
+	};
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+		if (riscv64()->frame_rules->follows_call(code_from(rows[i].code, rows[i].at)) !=
+		    rows[i].is_one)
+			fail_msg("%s", rows[i].name);
+}
+
 static void test_probe_places(void **state)
 {
 	(void)state;
@@ -239,6 +266,7 @@ int main(void)
 		cmocka_unit_test(test_flow),
 		cmocka_unit_test(test_moves_of_the_stack),
 		cmocka_unit_test(test_progress_through_a_helper),
+		cmocka_unit_test(test_return_addresses),
 		cmocka_unit_test(test_probe_places),
 		cmocka_unit_test(test_probes_on_old_kernels),
 		cmocka_unit_test(test_which_kernels_may_run_a_stale_copy),

@@ -31,13 +31,21 @@ static bool has_wrong_cfi(const struct frame_rules *rules, const struct code_sit
 	return rules->has_wrong_cfi(start);
 }
 
+/* 32-bit RISC-V has the same machine number, and its samples claim to be of 64 bits. */
+static bool is_built_for(const struct image *binary, const struct arch *arch)
+{
+	const GElf_Ehdr *header = image_header(binary);
+	return header->e_machine == arch->elf_machine &&
+	       header->e_ident[EI_CLASS] == (arch->word_size == 8 ? ELFCLASS64 : ELFCLASS32);
+}
+
 static struct code_site *examine(struct sites *sites, const struct arch *arch, struct module *module,
                                  uint64_t file_offset, bool is_return_address)
 {
 	struct code_site site = { .module = module,
 		                  .is_return_address = is_return_address,
 		                  .mode = (uint8_t)(file_offset & arch->mode_bits) };
-	if (!module_load(module) || image_header(module->binary)->e_machine != arch->elf_machine ||
+	if (!module_load(module) || !is_built_for(module->binary, arch) ||
 	    !image_code_at(module->binary, file_offset - site.mode - is_return_address, &site.place))
 		return NULL;
 	site.literals = map_get_or_new(&sites->literals, key_of(module), 0, sizeof(struct literals));
