@@ -70,7 +70,12 @@ class Builds:
         self.tool("objcopy", "--only-keep-debug", out / "full", out / "debug")
         out.rename(self.folder / name)
 
+    def can_make(self, name):
+        return self.board.arch != "riscv64" or "split" not in name
+
     def __call__(self, name, kind):
+        if not self.can_make(name):
+            pytest.skip("for RISC-V, clang 14 writes no .dwo file, and gcc 12's gives each function size 0")
         return self.folder / name / kind
 
     def id(self, name):
@@ -81,13 +86,15 @@ class Builds:
 def builds(board, tmp_path_factory):
     made = Builds(board, tmp_path_factory.mktemp("builds"))
     for name, flags in {**BUILDS, "other": ["-O1"], "other-no-id": ["-O1", "-Wl,--build-id=none"]}.items():
-        made.make(name, flags)
+        if made.can_make(name):
+            made.make(name, flags)
     return made
 
 
 @pytest.fixture(scope="module")
 def recording(board, builds, tmp_path_factory):
-    remotes = [board.push(builds(name, "stripped"), f"{FOLDER}/{name}") for name in BUILDS]
+    remotes = [board.push(builds(name, "stripped"), f"{FOLDER}/{name}")
+               for name in BUILDS if builds.can_make(name)]
     with Xanalyze(tmp_path_factory.mktemp("recording"), board) as xanalyze:
         xanalyze("record", "--sysroot", board.sysroot, "--", "sh", "-c", ";".join(remotes))
     board.run(["rm", "-r", FOLDER])

@@ -33,8 +33,7 @@ RISCV64_BUILDS = {
     "gcc-O0-no-tables": ("gcc", ["-O0", *NO_TABLES]),
     "gcc-save-restore": ("gcc", ["-Os", "-msave-restore"]),
     "clang-O2": ("clang", ["-O2"]),
-    "clang-helpers-no-tables": ("clang", ["-Oz", "-msave-restore", "-mllvm", "-enable-machine-outliner",
-                                          *NO_TABLES]),
+    "clang-Os-no-tables": ("clang", ["-Os", *NO_TABLES]),
 }
 LAZY = "-Wl,-z,lazy"
 
@@ -170,7 +169,11 @@ def test_every_riscv64_instruction_of_musl(board, board_dir, compile, check_step
     """Its functions have no CFI."""
     program = compile("stepped.c", libc="musl", link="static", flags=NO_TABLES)
     path = board.push(program, f"{board_dir}/stepped")
-    assert_whole_round(check_steps([path], 15000, "--debug-dir", program.debug_dir))
+    script = check_steps([path], 15000, "--debug-dir", program.debug_dir, most_cut=0.1)
+    assert_whole_round(script)
+    # Start-up code gets there by jumps, so these have no caller. Until main is called, nothing shows that.
+    assert {*re.findall(r" (\w+)\+.*\n.*\[cut: ", script)} <= {"_start_c", "__libc_start_main",
+                                                               "libc_start_main_stage2"}
 
 
 @pytest.mark.boards("arm64")

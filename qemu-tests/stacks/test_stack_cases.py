@@ -44,6 +44,10 @@ CASES = {
 }
 # clang for arm32 saves no return address in a function that never returns, so its caller cannot be known.
 CASES_WITHOUT_RETURN = {**CASES, "noreturn": (rf"\[cut: word-absent\];never_returns;{WORK}", ";leaf")}
+# For riscv64, clang 14 saves none in a function whose only call never returns.
+CASES_WITH_LAST_CALL = {**CASES, "noreturn": (
+    rf"({MAIN}|\[cut: word-absent\]);ends_with_call;never_returns;{WORK}", ";leaf")}
+CLANG_CASES = {"arm32": CASES_WITHOUT_RETURN, "riscv64": CASES_WITH_LAST_CALL}
 SIGNALS = ("signal", "siginfo", "nested", "altstack")
 FLAGS = ("-fno-builtin", "-Wl,-z,now")  # test_every_instruction.py has lazy binding.
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -99,7 +103,8 @@ def check_cases(xanalyze, program, cases, table=CASES):
 def test_each_case_has_its_true_stack(board, record, xanalyze, name):
     program, summary = record(BUILDS[name])
     loses_return = (board.arch, name) == ("arm32", "clang-lld")
-    check_cases(xanalyze, program, BUILDS[name].cases, CASES_WITHOUT_RETURN if loses_return else CASES)
+    table = CLANG_CASES.get(board.arch, CASES) if name == "clang-lld" else CASES
+    check_cases(xanalyze, program, BUILDS[name].cases, table)
     if "oversized" in BUILDS[name].cases:
         assert re.search(r"\d% cut, stack-size: .*try --stack-size 32768", summary)
         advice = re.search(r"\d% cut, stack-unreadable.*", summary)[0]
