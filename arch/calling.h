@@ -78,7 +78,8 @@ struct calling_convention {
 	bool pushes_arguments;       /* The stack pointer moves within a function's body. */
 	uint64_t argument_registers; /* Those that any variant of the convention uses. */
 	unsigned first_float_register, last_float_register;
-	uint32_t got_relocation; /* The type of relocation that puts a variable's address in the GOT. */
+	uint32_t got_relocation;      /* The type of relocation that puts a variable's address in the GOT. */
+	bool data_has_got_relocation; /* So has a pointer in the data, which the program can change. */
 
 	/* The convention that a function follows. NULL where there is only this one. */
 	const struct calling_convention *(*choose_variant)(const struct convention_clues *clues);

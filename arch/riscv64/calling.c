@@ -128,7 +128,8 @@ static struct passed_at place_integer_result(struct passed_type result)
 #define COMMON_MEMBERS                                                                                       \
 	.stack_pointer = SP, .frame_pointer = S0, .argument_registers = BIT(A7 + 1) - BIT(A0),               \
 	.first_float_register = 32, .last_float_register = 127, .got_relocation = R_RISCV_64,                \
-	.is_in_epilogue = riscv_is_in_epilogue, .parse_operand = riscv_parse_operand
+	.data_has_got_relocation = true, .is_in_epilogue = riscv_is_in_epilogue,                             \
+	.parse_operand = riscv_parse_operand
 
 static const struct calling_convention calling_soft_float = {
 	COMMON_MEMBERS,

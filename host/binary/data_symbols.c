@@ -29,15 +29,14 @@ bool data_symbol_find(const struct image *image, unsigned table_type, const char
 	return found;
 }
 
-/* Where the GOT has no type of relocation to itself, a pointer in the data has the same. That can change. */
 static bool is_in_got(const struct image *image, uint64_t address)
 {
 	GElf_Shdr got;
 	return image_section(image, ".got", &got) && address - got.sh_addr < got.sh_size;
 }
 
-static bool find_relocation(const struct image *image, unsigned section_type, unsigned type, const char *name,
-                            uint64_t *address)
+static bool find_relocation(const struct image *image, unsigned section_type,
+                            const struct calling_convention *calling, const char *name, uint64_t *address)
 {
 	Elf *elf = image_elf(image);
 	struct section symbols = { 0 };
@@ -47,9 +46,10 @@ static bool find_relocation(const struct image *image, unsigned section_type, un
 		GElf_Rela relocation;
 		GElf_Sym symbol;
 		for (int i = 0; section_relocation(&section, i, &relocation); i++) {
-			if (GELF_R_TYPE(relocation.r_info) == type &&
+			if (GELF_R_TYPE(relocation.r_info) == calling->got_relocation &&
 			    gelf_getsym(symbols.data, (int)GELF_R_SYM(relocation.r_info), &symbol) &&
-			    is_named(elf, &symbols, &symbol, name) && is_in_got(image, relocation.r_offset)) {
+			    is_named(elf, &symbols, &symbol, name) &&
+			    (!calling->data_has_got_relocation || is_in_got(image, relocation.r_offset))) {
 				*address = relocation.r_offset;
 				return true;
 			}
@@ -58,11 +58,11 @@ static bool find_relocation(const struct image *image, unsigned section_type, un
 	return false;
 }
 
-bool data_symbol_got_entry(const struct image *image, unsigned relocation_type, const char *name,
-                           uint64_t *address)
+bool data_symbol_got_entry(const struct image *image, const struct calling_convention *calling,
+                           const char *name, uint64_t *address)
 {
-	return find_relocation(image, SHT_RELA, relocation_type, name, address) ||
-	       find_relocation(image, SHT_REL, relocation_type, name, address);
+	return find_relocation(image, SHT_RELA, calling, name, address) ||
+	       find_relocation(image, SHT_REL, calling, name, address);
 }
 
 /* A program comes first in every lookup, and a library linked with -Bsymbolic uses its own definitions. */

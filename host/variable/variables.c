@@ -146,7 +146,7 @@ struct object global_locate(const struct site_frame *frame, Dwarf_Die *variable)
 	if (!name || !die_flag(variable, DW_AT_external) || location.is_constant)
 		return location.object;
 	uint64_t got_entry;
-	if (data_symbol_got_entry(file->binary, frame->calling->got_relocation, name, &got_entry))
+	if (data_symbol_got_entry(file->binary, frame->calling, name, &got_entry))
 		return object_at(formula_read(file, formula_file_address(file, frame->site, got_entry),
 		                              file->arch->word_size));
 	if (data_symbol_may_move(file->binary, name))
