@@ -233,7 +233,7 @@ def test_this_machines_file_is_used_only_if_it_is_the_same_build(board, builds, 
 
 @pytest.mark.parametrize("name", ["plain", "no-id", "dwarf4", "lto", "split4", "split5", "clang-split"])
 def test_each_kind_of_dwarf_gives_the_same_frames(case, name):
-    shutil.copytree(case.builds.folder / name, case.tree / "build/app-1.0")
+    shutil.copytree(case.builds(name, "full").parent, case.tree / "build/app-1.0")
     case.expect_remembered(name)
     lines = case.xanalyze("script", "--comm", name, "-F", "ip,sym,srcline").stdout
     source = (PROGRAMS / "layers.c").read_text().splitlines()
@@ -304,7 +304,7 @@ def test_probes_see_through_dwz_and_split_dwarf(case, name, request_):
     if name == "dwz":
         run_dwz(case.builds, case.tree, "/gone/app")
     else:
-        shutil.copytree(case.builds.folder / name, case.tree / "moved")
+        shutil.copytree(case.builds(name, "full").parent, case.tree / "moved")
     found = probe(case.builds("plain" if name == "dwz" else name, "stripped"))
     assert found == probe(case.builds("plain", "full")) != ""
 
