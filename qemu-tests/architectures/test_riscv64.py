@@ -109,7 +109,8 @@ def test_every_instruction_is_refused_or_probed_without_harm(board, board_dir, c
 def test_an_older_kernel_gets_only_the_probes_that_it_can_take(board, board_dir, compile, xanalyze, tmp_path):
     """The board says that it runs Linux 6.1, which cannot probe a compressed return."""
     ssh = tmp_path / "ssh"
-    ssh.write_text(f'#!/bin/bash\nexec {board.ssh} "${{@//uname -r/echo 6.1.55-vendor}}"\n')
+    uname = "uname() { case $1 in -r) echo 6.1.55-vendor;; *) echo riscv64;; esac; };"
+    ssh.write_text(f"""#!/bin/bash\nuname='{uname}'\nexec {board.ssh} "${{@//eval /$uname eval }}"\n""")
     ssh.chmod(0o755)
     program = compile("arguments.c", flags=board.toolchain.sdt_flags())
     code = instructions(program.unstripped, "--disassemble=pair")
