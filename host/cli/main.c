@@ -30,7 +30,7 @@ enum {
 static void print_overview(FILE *out)
 {
 	fputs("Usage: xanalyze COMMAND [OPTION...]\n\n"
-	      "Profiles and traces programs on an embedded Linux board over SSH, or on this machine.\n\nCommands:\n",
+	      "Profiles and traces programs on an embedded Linux board, or on this machine.\n\nCommands:\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);

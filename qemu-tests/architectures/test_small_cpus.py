@@ -8,8 +8,9 @@ from boards.process import REPOSITORY, run_tool
 from boards.toolchain import toolchain
 
 BUILD = REPOSITORY / "build"
-# What came after the i486, and what needs a floating-point unit. tzcnt is bsf with a prefix that an old CPU ignores.
-AFTER_I486 = r"cmov\w+|endbr32|nop[lw]|cmpxchg8b|rdtsc|cpuid|sysenter|prefetch\w*|[lms]fence|f\w+|.*%[xy]?mm\d.*"
+# What came later, and what needs a floating-point unit. tzcnt is bsf with a prefix that an i486 ignores.
+AFTER_I486 = (r"cmov\w+|endbr32|nop[lw]|cmpxchg8b|rdtsc|cpuid|sysenter|prefetch\w*|[lms]fence|f\w+"
+              r"|.*%[xy]?mm\d.*")
 
 
 def fnv(data):

@@ -87,5 +87,6 @@ BOARDS = {spec.name: spec for spec in (
     BoardSpec(name="armv6", arch="arm32", abi="armel", kernel_package="linux-image-rpi",
               modules=("dwc2", "phy_generic", "cdc_ether", "rndis_host", "overlay"),
               qemu="qemu-system-arm -M raspi0", cpu="arm1176", cpu_count=1, memory_mib=512,
-              device_tree="bcm2835-rpi-zero.dtb", network_device="usb-net", console="ttyAMA0", stands_in=True),
+              device_tree="bcm2835-rpi-zero.dtb", network_device="usb-net", console="ttyAMA0",
+              stands_in=True),
 )}

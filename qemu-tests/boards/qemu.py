@@ -81,7 +81,7 @@ def _qemu_command(spec: BoardSpec, directory: Path, port: int, disk: Path | None
         *spec.qemu.split(), "-cpu", spec.cpu, *cpus.split(), "-m", spec.memory_mib,
         "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
         "-kernel", kernel / "kernel", "-initrd", directory / "initramfs",
-        *(["-dtb", kernel / "dtb"] if spec.device_tree else []),
+        *(["-dtb", f"{kernel}/dtb"] if spec.device_tree else []),
         "-append", f"console={spec.console} {_KERNEL_OPTIONS} {spec.kernel_options}",
         "-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22",
         "-device", f"{spec.network_device},netdev=net",

@@ -81,4 +81,5 @@ def toolchain(arch: str) -> Toolchain:
     text = (_SCRIPTS / "arch" / f"{arch}.mk").read_text()
     settings = dict(re.findall(rf"^{arch}_(\w+) := (.*)$", text, re.MULTILINE))
     is_too_old = default_suite() == "bookworm" and arch in _NEW_IN_TRIXIE
-    return Toolchain(arch, settings["TRIPLET"], settings["DEBIAN_ARCH"], "trixie" if is_too_old else default_suite())
+    suite = "trixie" if is_too_old else default_suite()
+    return Toolchain(arch, settings["TRIPLET"], settings["DEBIAN_ARCH"], suite)

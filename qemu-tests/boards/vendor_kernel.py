@@ -32,8 +32,8 @@ def vendor_kernel(spec: BoardSpec) -> Path:
         package = replace(toolchain("arm64"), suite=spec.kernel_suite).packages(spec.kernel_package)
         source = out / "source"
         source.mkdir()
-        run_tool("tar", "-x", "--strip-components=1", "-f", next(package.glob("usr/src/linux-source-*.tar.xz")),
-                 cwd=source, timeout=_BUILD_DEADLINE)
+        archive = next(package.glob("usr/src/linux-source-*.tar.xz"))
+        run_tool("tar", "-x", "--strip-components=1", "-f", archive, cwd=source, timeout=_BUILD_DEADLINE)
         (source / "wanted").write_text("\n".join(wanted) + "\n")
         make = ["env", "-u", "MAKEFLAGS", "make", "-s", f"-j{os.cpu_count()}", "ARCH=arm",
                 f"CROSS_COMPILE={spec.toolchain.triplet}-"]

@@ -1,5 +1,5 @@
-"""`make agent` with the headers and C library of old SDKs, from conda-forge. Nothing packages Linux 4.4's
-headers. Red Hat's 3.10 has backports, and lacks all that target/perf/newer_abi.h stands in for but one flag."""
+"""`make agent` with the headers and C library of old SDKs, from conda-forge. It has none of Linux 4.4,
+so Red Hat's 3.10 stands in, which has backports."""
 
 import shutil
 
@@ -17,8 +17,8 @@ from boards.toolchain import source_of
 @pytest.mark.parametrize("glibc, headers", [("2.17", "3.10.0"), ("2.28", "4.18.0")])
 def test_the_agent_builds_and_records(board, board_dir, compile, xanalyze, tmp_path, glibc, headers):
     def install(out):
-        run_tool("micromamba", "create", "-y", "-p", out / "sdk", "-c", "conda-forge", f"sysroot_linux-64={glibc}",
-                 f"kernel-headers_linux-64={headers}", timeout=1800)
+        run_tool("micromamba", "create", "-y", "-p", out / "sdk", "-c", "conda-forge",
+                 f"sysroot_linux-64={glibc}", f"kernel-headers_linux-64={headers}", timeout=1800)
 
     root = build_once(CACHE / "sdks" / f"linux-{headers}", install) / "sdk/x86_64-conda-linux-gnu/sysroot"
     sources = unpacked(source_archive(), tmp_path)

@@ -14,7 +14,8 @@ def check_own_stacks(stacks):
     """On ARMv5, a sample in the middle of a switch is given the other process's stack."""
     assert [stack for stack in stacks if re.match("ping;.*as_pong|pong;.*as_ping", stack)] == []
     for name in "ping", "pong":
-        assert any(re.match(rf"{name};.*main;as_{name};pass;.*sys_(read|write)_\[k]", stack) for stack in stacks)
+        in_a_call = rf"{name};.*main;as_{name};pass;.*sys_(read|write)_\[k]"
+        assert any(re.match(in_a_call, stack) for stack in stacks)
     assert any("finish_task_switch" in stack for stack in stacks)
 
 
@@ -34,7 +35,8 @@ def test_no_stack_is_another_processes(board, board_dir, compile, xanalyze):
 
 def test_nor_is_one_in_perf_data(board, board_dir, compile, xanalyze):
     board.push(compile("ping_pong.c").unstripped, f"{board_dir}/app")
-    check_own_stacks(record_with_perf(board, board_dir, xanalyze, "-F 999 --call-graph dwarf,1024 ./app 20000"))
+    options = "-F 999 --call-graph dwarf,1024 ./app 20000"
+    check_own_stacks(record_with_perf(board, board_dir, xanalyze, options))
 
 
 def test_perf_data_of_a_soft_float_program(board, board_dir, compile, xanalyze):

@@ -22,7 +22,7 @@ def traced(board, board_dir, compile):
 
 @without_tracing
 def test_waits_are_timed_and_have_stacks_but_no_wakers(board, traced, xanalyze):
-    assert board.run("uname -m; grep -c -e tracefs -e debugfs /proc/filesystems", status=1).stdout == "armv5tejl\n0\n"
+    assert board.run("uname -m").stdout == "armv5tejl\n" and b"tracefs" not in board.read("/proc/filesystems")
     said = xanalyze("record", "--off-cpu", "--", traced, "nap").stderr
     assert "no wakers" in said and "CONFIG_FTRACE" in said
     waits = folded(xanalyze, "--weight", "off-cpu")

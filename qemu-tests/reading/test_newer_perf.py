@@ -43,18 +43,18 @@ def recording(xanalyze, *records):
 
 
 def counted(xanalyze, names, counts):
-    return recording(xanalyze, *(event(number, name) for number, name in enumerate(names, 1)), mapping(b"/app"),
+    return recording(xanalyze, *(event(*each) for each in enumerate(names, 1)), mapping(b"/app"),
                      *(sample(number, 1) * count for number, count in enumerate(counts, 1)))
 
 
 @pytest.mark.parametrize("options, name, samples", [
     ([], "cycles:P", 8), (["--event", "cycles"], "cycles:P", 8), (["--event", "cycles:P"], "cycles:P", 8),
-    (["--event", BIG], BIG, 5), (["--event", LITTLE], LITTLE, 3), (["--event", "instructions"], "instructions", 3),
+    (["--event", BIG], BIG, 5), (["--event", LITTLE], LITTLE, 3),
+    (["--event", "instructions"], "instructions", 3),
 ])
 @pytest.mark.parametrize("is_packed", [False, True])
 def test_one_event_on_two_kinds_of_cpu_is_summed(xanalyze, options, name, samples, is_packed):
-    file = counted(xanalyze, [LITTLE, BIG, "armv8_cortex_a55/instructions/", "armv8_cortex_a76/instructions/"],
-                   [3, 5, 1, 2])
+    file = counted(xanalyze, [LITTLE, BIG, "little/instructions/", "big/instructions/"], [3, 5, 1, 2])
     if is_packed:
         xanalyze("pack", "-o", "packed.xpack", file)
         file = "packed.xpack"
@@ -65,7 +65,8 @@ def test_one_event_on_two_kinds_of_cpu_is_summed(xanalyze, options, name, sample
 
 def test_each_kind_of_cpu_keeps_its_name_and_count(xanalyze):
     file = counted(xanalyze, [LITTLE, BIG], [3, 5])
-    assert [(each["name"], each["samples"]) for each in info(xanalyze, file)["events"]] == [(LITTLE, 3), (BIG, 5)]
+    events = info(xanalyze, file)["events"]
+    assert [(each["name"], each["samples"]) for each in events] == [(LITTLE, 3), (BIG, 5)]
     assert samples_by(xanalyze, "event", file) == {f"{LITTLE}:": 3, f"{BIG}:": 5}
 
 
@@ -105,8 +106,9 @@ def test_samples_get_the_chain_that_follows_them(xanalyze):
 
 
 def test_a_chain_may_come_many_rounds_later(xanalyze):
-    """The thread sleeps. Meanwhile another maps a file over its code, which must not name the earlier sample."""
+    """The thread sleeps. Meanwhile a file is mapped over its code, and must not name the earlier sample."""
     others = [waiting(time, time, tid=8) + deferred(time, time, CODE + 9, tid=8) + ROUND_END
               for time in range(3, 40)]
-    found = user_frames(xanalyze, waiting(1, 500), mapping(b"/other", 2000), *others, deferred(50, 500, CODE + 1))
+    found = user_frames(xanalyze, waiting(1, 500), mapping(b"/other", 2000), *others,
+                        deferred(50, 500, CODE + 1))
     assert found == [(1, [1], {"(/app)"}), *((time, [9], {"(/other)"}) for time in range(3, 40))]

@@ -58,7 +58,8 @@ def test_conditions_on_4_4(linux, program, xanalyze):
     trace = ["trace", *linux("4.4.0"), "-x", program]
     in_memory = xanalyze(*trace, "handle id if request->length > 0", "--", program)
     assert re.findall(r"id=(\d)", in_memory.stdout) == ["0"]
-    assert "needs Linux 5.5" in in_memory.stderr and "takes a number behind a bad pointer for 0" in in_memory.stderr
+    assert "needs Linux 5.5" in in_memory.stderr
+    assert "takes a number behind a bad pointer for 0" in in_memory.stderr
     assert re.match("(?s)limited.*Linux 5.5", check_of(xanalyze, "bpf-filters", *linux("4.4.0")))
 
 
@@ -97,7 +98,7 @@ def test_overlayfs_needs_4_17(board, board_dir, linux, program, xanalyze):
     ("4.9.0", {"arm64": "Linux 4.10 with CONFIG_UPROBE_EVENT", "x86_32": "CONFIG_UPROBE_EVENT"}),
     ("4.11.0", {"arm64": "CONFIG_UPROBE_EVENTS", "x86_32": "CONFIG_UPROBE_EVENTS"}),
 ])
-def test_missing_uprobes_are_named_as_that_kernel_names_them(board, pretend, program, xanalyze, version, needs):
+def test_missing_uprobes_have_their_name_on_that_kernel(board, pretend, program, xanalyze, version, needs):
     with without_uprobes(board, f"{pretend} linux-{version}") as options:
         said = xanalyze("trace", *options, "-x", program, "handle", "--", program, status=1).stderr
         assert f"needs {needs[board.arch]}\n" in said
