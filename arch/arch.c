@@ -27,6 +27,17 @@ const struct arch *arch_by_machine(const char *uname_machine)
 	return NULL;
 }
 
+const struct arch *arch_of_kernel(const char *uname_machine, const char *real_machine)
+{
+	const struct arch *shown = arch_by_machine(uname_machine), *real = arch_by_machine(real_machine);
+	if (real)
+		return shown && real->compat_name && !strcmp(real->compat_name, shown->name) ? real : shown;
+	for (const struct arch *const *arch = arch_list; *arch; arch++)
+		if ((*arch)->compat_machine && !strcmp((*arch)->compat_machine, uname_machine))
+			return *arch;
+	return shown;
+}
+
 const struct arch *arch_by_elf_machine(unsigned elf_machine)
 {
 	for (const struct arch *const *arch = arch_list; *arch; arch++)

@@ -13,8 +13,10 @@ struct arch {
 	uint8_t word_size;
 	uint8_t mode_bits; /* Of a code pointer: they choose an instruction set, and are no part of the
 	                      address. */
-	uint64_t widest_auth_mask; /* The bits of a user return address that a signature may take. */
-	const char *compat_name;   /* What its kernel's 32-bit programs are, or NULL. */
+	uint64_t widest_auth_mask;  /* The bits of a user return address that a signature may take. */
+	const char *compat_name;    /* What its kernel's 32-bit programs are, or NULL. */
+	const char *compat_machine; /* What `uname -m` may tell those, if no 32-bit kernel of mainline does;
+	                               or NULL. */
 	const struct register_table *registers;
 	bool upper_case_registers; /* As perf prints their names. */
 	const struct frame_rules *frame_rules;
@@ -30,5 +32,8 @@ extern const struct arch *const arch_list[]; /* Ends with NULL. */
 /* Each returns NULL for an architecture that this build lacks. */
 const struct arch *arch_by_name(const char *name);
 const struct arch *arch_by_machine(const char *uname_machine);
+/* `uname -m` may hide a 64-bit kernel. `real_machine` is what the kernel says when asked for its own, or "".
+ */
+const struct arch *arch_of_kernel(const char *uname_machine, const char *real_machine);
 const struct arch *arch_by_elf_machine(unsigned elf_machine);
 const struct arch *arch_of_process(const struct arch *kernel, unsigned word_size);

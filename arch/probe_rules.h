@@ -14,7 +14,7 @@ struct probe_rules {
 	 * `judge` accepts. NULL where all versions agree.
 	 */
 	const char *(*judge_on_kernel)(struct cursor code, uint32_t version);
-	/* A warning if any probe may do harm on that version, or else NULL. May be NULL. */
+	/* Why any probe may do harm on that version, or else NULL. May be NULL. */
 	const char *(*kernel_hazard)(uint32_t version);
 	/* Whether `code`, which starts with an instruction, holds a jump or a return. */
 	bool (*has_jump)(struct cursor code, unsigned word_size);

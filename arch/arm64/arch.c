@@ -19,6 +19,7 @@ const struct arch arch_arm64 = {
 	.word_size = 8,
 	.widest_auth_mask = UINT64_C(0xff7ffff000000000), /* Addresses have 36 bits or more. */
 	.compat_name = "arm32",
+	.compat_machine = "armv8l",
 	.registers = &registers_arm64,
 	.frame_rules = &frame_rules_arm64,
 	.plt_rules = &plt_rules_arm64,

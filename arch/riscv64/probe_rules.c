@@ -88,7 +88,7 @@ static const char *judge_on_kernel(struct cursor code, uint32_t version)
 	return NULL;
 }
 
-/* Other stable kernels have the fix too, so this is no refusal. */
+/* Other stable kernels have the fix too, so --force overrides this. */
 static const char *kernel_hazard(uint32_t version)
 {
 	if (version >= KERNEL_VERSION(6, 15, 0) ||

@@ -154,10 +154,28 @@ static void test_a_table_that_is_left_out_is_named(void **state)
 	}
 }
 
+static void test_a_64_bit_kernel_is_found_behind_uname(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *shown, *real, *want;
+	} rows[] = {
+		{ "armv8l", "aarch64", "arm64" }, { "armv8l", "", "arm64" },
+		{ "armv8l", "armv8l", "arm32" },  { "armv5tejl", "", "arm32" },
+		{ "armv6l", "armv6l", "arm32" },  { "i686", "x86_64", "x86_64" },
+		{ "i486", "", "x86_32" },
+	};
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+		assert_string_equal(arch_of_kernel(rows[i].shown, rows[i].real)->name, rows[i].want);
+	assert_null(arch_of_kernel("armv5teb", ""));
+	assert_null(arch_of_kernel("armv4tl", "armv4tl"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_every_port_is_whole),
+		cmocka_unit_test(test_a_64_bit_kernel_is_found_behind_uname),
 		cmocka_unit_test(test_a_table_that_is_left_out_is_named),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

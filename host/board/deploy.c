@@ -42,7 +42,9 @@
  * have put it there.
  */
 static const char survey_script[] =
-	"echo; echo \"xanalyze-machine $(uname -m)\"; echo \"xanalyze-release $(uname -r)\"; " DEFINE_EXPOSED
+	"echo; echo \"xanalyze-machine $(uname -m)\"; echo \"xanalyze-release $(uname -r)\"; "
+	"{ read -r real </proc/sys/kernel/arch || real=$(linux64 uname -m); } 2>/dev/null; "
+	"echo \"xanalyze-kernel $real\"; " DEFINE_EXPOSED
 	"known=$2; sum_of() { if command -v md5sum >/dev/null; then md5=$(md5sum <\"$1\"); "
 	"case $known in *\" ${md5%% *} \"*) ;; *) return;; esac; fi; "
 	"ulimit -c 0; ulimit -t 10; \"$1\" checksum </dev/null; }; "
@@ -226,9 +228,10 @@ static char *md5_sums_of(const struct board_program *program)
 	return must_strdup(buffer_text(&sums));
 }
 
-static bool choose_file(struct installation *job, const char *machine, struct error *err)
+static bool choose_file(struct installation *job, const char *machine, const char *real_machine,
+                        struct error *err)
 {
-	const struct arch *arch = job->arch = arch_by_machine(machine);
+	const struct arch *arch = job->arch = arch_of_kernel(machine, real_machine);
 	if (!arch)
 		return unknown_machine(job->transport, machine, err);
 	job->file = job->program->file(arch);
@@ -264,10 +267,11 @@ static bool survey(struct installation *job, const char *dir, word_list *places,
 		return false;
 	const char *text = buffer_text(&output);
 	AUTO_FREE char *machine = next_answer(&text, "machine");
-	if (!choose_file(job, machine ? machine : "", err))
-		return false;
 	AUTO_FREE char *release = next_answer(&text, "release");
 	job->kernel_version = version_of(release ?: "");
+	AUTO_FREE char *real_machine = next_answer(&text, "kernel");
+	if (!choose_file(job, machine ?: "", real_machine ?: "", err))
+		return false;
 	for (char *line; places->count < MAX_PLACES && !job->path && (line = next_answer(&text, "place"));) {
 		char *place = line;
 		const char *sum = strsep(&place, " ");

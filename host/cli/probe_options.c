@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arch/probe_rules.h"
 #include "host/board/hazard_search.h"
 #include "host/board/locate.h"
 #include "host/condition/condition.h"
@@ -89,6 +90,11 @@ static struct probed_file *open_file(struct board *board, struct store *store, c
 static bool resolve_wanted(const struct wanted_probe *wanted, struct probed_file *file,
                            const struct probing *probing, probe_list *probes, struct error *err)
 {
+	const struct probe_rules *rules = file->arch->probe_rules;
+	bool is_checked = rules->kernel_hazard && file->kernel_version && !probing->force;
+	if (is_checked && rules->kernel_hazard(file->kernel_version))
+		return error_set(err, "%s\nIf it has, use --force.",
+		                 rules->kernel_hazard(file->kernel_version));
 	if (wanted->is_latency)
 		return probes_resolve_latency(file, wanted->spec, probing, probes, err);
 	return probes_resolve(file, wanted->spec, probing, probes, err);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "arch/probe_rules.h"
-#include "host/base/message.h"
 #include "host/binary/demangle.h"
 #include "host/binary/eh_frame.h"
 
@@ -79,16 +78,6 @@ static void apply_kernel_verdicts(const struct probed_file *file, struct cursor 
 				file->arch->probe_rules->judge_on_kernel(code, file->kernel_version);
 }
 
-static void warn_of_kernel(const struct probed_file *file)
-{
-	const struct probe_rules *rules = file->arch->probe_rules;
-	const char *hazard = rules->kernel_hazard && file->kernel_version
-	                             ? rules->kernel_hazard(file->kernel_version)
-	                             : NULL;
-	if (hazard)
-		message_warning("%s", hazard);
-}
-
 static struct code_judge *judge_of(struct probed_file *file)
 {
 	if (!file->code_judge) {
@@ -96,7 +85,6 @@ static struct code_judge *judge_of(struct probed_file *file)
 		file->code_judge->eh_frame = eh_frame_read(file->binary);
 		if (file->arch->probe_rules->judge_symbol)
 			read_marks(file->code_judge, file);
-		warn_of_kernel(file);
 	}
 	return file->code_judge;
 }

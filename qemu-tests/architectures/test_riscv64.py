@@ -116,8 +116,10 @@ def test_an_older_kernel_gets_only_the_probes_that_it_can_take(board, board_dir,
     code = instructions(program.unstripped, "--disassemble=pair")
     path = board.push(program, f"{board_dir}/app")
     trace = ["trace", "--ssh", ssh, "--debug-dir", program.debug_dir, "-x", path]
+    assert "Add missing fence.i" in xanalyze(*trace, "pair", "--", path, status=1).stderr
+    trace.append("--force")
     error = xanalyze(*trace, f"pair+{max(code) - min(code)}", "--", path, status=1).stderr
-    assert "return, which Linux before 6.6 cannot probe" in error and "Add missing fence.i" in error
+    assert "return, which Linux before 6.6 cannot probe" in error
     # Only the kernel's return probe cannot reach a global.
     output = xanalyze(*trace, "pair%return l=$retval.low total", "--", path).stdout
     assert values(output) == ["l=31 total=(out of reach)"]

@@ -161,3 +161,15 @@ def test_summary_gives_the_rates_asked_and_achieved(board, xanalyze):
 def test_arm64_agent_can_be_loaded_with_64_kib_pages():
     headers = run_tool("readelf", "-lW", PROGRAM.parent / "xagent-arm64").decode()
     assert {line.split()[-1] for line in headers.splitlines() if "LOAD" in line} == {"0x10000"}
+
+
+@pytest.mark.boards("arm64", "x86_64")
+def test_a_shell_that_is_told_of_a_32_bit_kernel(board, board_dir, compile, xanalyze, tmp_path):
+    ssh = tmp_path / "in-linux32"
+    ssh.write_text(f'#!/bin/bash\nexec {board.ssh} "$1" "linux32 sh -c ${{2@Q}}"\n')
+    ssh.chmod(0o755)
+    program = board.push(compile("places.c").unstripped, f"{board_dir}/places")
+    said = xanalyze("record", "--ssh", ssh, "--", "sh", "-c", f"uname -m; {program}").stdout
+    assert said.split()[0] == {"arm64": "armv8l", "x86_64": "i686"}[board.arch]
+    assert info(xanalyze)["arch"] == board.arch
+    assert any(";main;" in stack and "leaf" in stack for stack in folded(xanalyze))
