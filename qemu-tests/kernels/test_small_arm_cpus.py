@@ -22,7 +22,7 @@ def check_own_stacks(stacks):
 def record_with_perf(board, folder, xanalyze, options):
     board.install_tool("linux-perf", "/usr/bin/perf")
     board.run(f"cd {folder} && cat /proc/kallsyms >kallsyms && "
-              f"HOME=$PWD perf record --no-bpf-event --buildid-all -e cpu-clock {options}")
+              f"HOME=$PWD perf record -o perf.data --no-bpf-event --buildid-all -e cpu-clock {options}")
     run_tool("tar", "-x", "-C", xanalyze.cwd, stdin=board.run(f"tar -c -C {folder} .").stdout_bytes)
     return folded(xanalyze, "--kallsyms", "kallsyms", "--sysroot", board.sysroot, "perf.data")
 

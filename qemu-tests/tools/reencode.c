@@ -74,7 +74,7 @@ static void copy_task(enum record_type type, const struct entry *entry)
 
 static void reencode_sample(struct sample sample)
 {
-	static uint8_t bytes[MAX_STACK_SIZE];
+	static _Alignas(uint64_t) uint8_t bytes[MAX_STACK_SIZE];
 	static struct stack_word words[MAX_STACK_SIZE / 4];
 	if (sample.word_size) {
 		if (sample.stack.word_count * sample.word_size != sample.stack.size)

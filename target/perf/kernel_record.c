@@ -49,7 +49,7 @@ __attribute__((always_inline)) static inline bool take_copy(struct cursor *cur, 
 __attribute__((always_inline)) static inline uint64_t u64_at(const uint8_t *bytes)
 {
 	uint64_t value;
-	memcpy(&value, bytes, sizeof(value));
+	memcpy(&value, __builtin_assume_aligned(bytes, sizeof(long)), sizeof(value));
 	return value;
 }
 

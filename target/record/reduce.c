@@ -62,7 +62,11 @@ __attribute__((always_inline)) static inline word word_at(const uint8_t *bytes, 
 {
 	word wide;
 	uint32_t narrow;
-	memcpy(word_size == 4 ? (void *)&narrow : (void *)&wide, bytes, word_size);
+	/* Without the alignment, code for ARMv5 or RISC-V reads each byte by itself. */
+	if (word_size == 4)
+		memcpy(&narrow, __builtin_assume_aligned(bytes, sizeof(narrow)), sizeof(narrow));
+	else
+		memcpy(&wide, __builtin_assume_aligned(bytes, sizeof(wide)), sizeof(wide));
 	return word_size == 4 ? narrow : wide;
 }
 
