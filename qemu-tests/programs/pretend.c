@@ -95,7 +95,7 @@ static int define_probe(int memory, unsigned pid, const __u64 *args)
 	if (!file)
 		return PASS_ON;
 	bool has_semaphore = file[strcspn(file, " (")] == '(';
-	if ((is_before(4, 9) && strstr(line, ":x")) ||
+	if ((is_before(4, 9) && strstr(file, ":x")) ||
 	    (is_before(4, 20) && (has_semaphore || strchr(line, '['))))
 		return EINVAL;
 	struct statfs disk;

@@ -133,7 +133,8 @@ bool uprobes_can_join(void)
 /* Linux 4.9 added the x types, which differ from the u types only in how the kernel prints them. */
 static void use_oldest_types(struct buffer *line)
 {
-	for (char *type = (char *)buffer_text(line); (type = strstr(type, ":x"));)
+	char *after_name = strchr(buffer_text(line), ' ');
+	for (char *type = after_name; (type = strstr(type, ":x"));)
 		*++type = 'u';
 }
 
