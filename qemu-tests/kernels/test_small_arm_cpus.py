@@ -24,7 +24,8 @@ def record_with_perf(board, folder, xanalyze, options):
     board.run(f"cd {folder} && cat /proc/kallsyms >kallsyms && "
               f"HOME=$PWD perf record -o perf.data --no-bpf-event --buildid-all -e cpu-clock {options}")
     run_tool("tar", "-x", "-C", xanalyze.cwd, stdin=board.run(f"tar -c -C {folder} .").stdout_bytes)
-    return folded(xanalyze, "--kallsyms", "kallsyms", "--sysroot", board.sysroot, "perf.data")
+    return folded(xanalyze, "--kallsyms", "kallsyms", "--sysroot", board.sysroot, "--debug-dir", ".",
+                  "perf.data")
 
 
 def test_no_stack_is_another_processes(board, board_dir, compile, xanalyze):

@@ -212,7 +212,8 @@ def test_a_plt_entry_is_named_after_its_function(tmp_path, arch, lld, link, flag
     targets = {}
     for name in ["chosen_at_load", *["puts", "getuid", "getppid"] * (link != "static")]:
         code = run_tool(toolchain(arch).tool("objdump"), f"--disassemble=calls_{name}", file).decode()
-        targets[f"{name}@plt"] = int(re.findall(r"\t(?:call|blx?|jalr?)\s+(?:ra,|\S+ # )?(\w+) <", code)[-1], 16)
+        callees = re.findall(r"\t(?:call|blx?|jalr?)\s+(?:ra,|\S+ # )?(\w+) <", code)
+        targets[f"{name}@plt"] = int(callees[-1], 16)
     for distance in 0, 5:
         found = our_frames([address + distance for address in targets.values()], file)
         assert [frames[0].name for frames in found] == list(targets)
