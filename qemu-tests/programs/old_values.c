@@ -1,6 +1,12 @@
 /* Values that an old kernel fetches differently. */
 #include <stddef.h>
 
+#if defined(__clang__)
+#define CALLED __attribute__((noinline, used))
+#else
+#define CALLED __attribute__((noipa))
+#endif
+
 struct request {
 	int length;
 	const char *name;
@@ -8,7 +14,7 @@ struct request {
 
 int levels[3] = { 4, -5, 6 };
 
-__attribute__((noipa)) int handle(struct request *request, int id)
+CALLED int handle(struct request *request, int id)
 {
 	return (request ? request->length : 0) + levels[id % 3];
 }

@@ -4,9 +4,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if defined(__clang__)
+#define CALLED __attribute__((noinline, used))
+#else
+#define CALLED __attribute__((noipa))
+#endif
+
 static volatile int sink;
 
-__attribute__((noipa)) static void pass(int from, int to, int rounds)
+CALLED static void pass(int from, int to, int rounds)
 {
 	char ball = 0;
 	for (int i = 0; i < rounds; i++)
@@ -14,13 +20,13 @@ __attribute__((noipa)) static void pass(int from, int to, int rounds)
 			exit(1);
 }
 
-__attribute__((noipa)) static void as_ping(int from, int to, int rounds)
+CALLED static void as_ping(int from, int to, int rounds)
 {
 	pass(from, to, rounds);
 	sink += 1;
 }
 
-__attribute__((noipa)) static void as_pong(int from, int to, int rounds)
+CALLED static void as_pong(int from, int to, int rounds)
 {
 	pass(from, to, rounds);
 	sink += 2;
