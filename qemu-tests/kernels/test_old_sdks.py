@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from boards.cache import CACHE, build_once
-from boards.packaging import source_archive, unpacked, users_environment
+from boards.packaging import source_archive, unpacked
 from boards.process import run_tool
 from boards.recording import folded
 from boards.toolchain import source_of
@@ -24,8 +24,7 @@ def test_the_agent_builds_and_records(board, board_dir, compile, xanalyze, tmp_p
     sources = unpacked(source_archive(), tmp_path)
     compiler = (f"{board.toolchain.tool('gcc')} -nostdinc -isystem {root}/usr/include -iwithprefix include "
                 f"--sysroot={root} -B{root}/usr/lib64")
-    settings = [f"{name}={value}" for name, value in users_environment().items()]
-    run_tool("env", "-i", *settings, "make", "agent", "ARCH=x86_64", f"CC={compiler}", "CFLAGS=-O2 -Werror",
+    run_tool("env", "-u", "MAKEFLAGS", "make", "agent", "ARCH=x86_64", f"CC={compiler}", "CFLAGS=-O2 -Werror",
              f"LZ4_DIR={source_of('lz4')}/lib", cwd=sources, timeout=600)
 
     agent = board.push(sources / "build/sdk/x86_64/xagent", f"{board_dir}/sdk-agent")

@@ -9,6 +9,7 @@
 #include "common/io.h"
 #include "target/base/text_file.h"
 
+#define TRACEFS_TYPE 0x74726163 /* Some SDKs lack TRACEFS_MAGIC. */
 #define MAX_FORMAT_SIZE (32 * KIB)
 
 static const char *const places[] = { TRACEFS_PLACE, "/sys/kernel/debug/tracing" };
@@ -18,7 +19,7 @@ const char *tracefs_find(void)
 	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
 		struct statfs status;
 		if (statfs(places[i], &status) == 0 &&
-		    (status.f_type == TRACEFS_MAGIC || status.f_type == DEBUGFS_MAGIC))
+		    (status.f_type == TRACEFS_TYPE || status.f_type == DEBUGFS_MAGIC))
 			return places[i];
 	}
 	return NULL;

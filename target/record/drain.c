@@ -350,6 +350,6 @@ void drain_finish(struct drain *drain)
 		if (lost > reported)
 			apply_loss(drain, i, lost - reported, monotonic_ns());
 	}
-	if (may_have_lost_more && !(drain->events->list[TASK_EVENT].attr.read_format & PERF_FORMAT_LOST))
+	if (may_have_lost_more && !(drain->events->list[TASK_EVENT].attr.read_format & READ_FORMAT_LOST))
 		notice("more samples may be lost than are counted: before Linux 6.0, the last go unreported");
 }
