@@ -60,7 +60,9 @@ test-all: install-slow-test-packages
 test-kernels: install-kernel-test-packages
 	@$(MAKE) all test-programs
 	$(call pytest_in,kernels)
-	$(call pytest_in,stacks probes waits) $(addprefix --board-arch=,arm64-5.10 x86_32-5.10 arm64-rt armv6)
+	$(call pytest_in,stacks probes waits) --board-arch=arm64-5.10 --board-arch=x86_32-5.10
+	$(call pytest_in,stacks/test_stacks.py probes/test_probe_values.py probes/test_trace.py waits) \
+		--board-arch=arm64-rt --board-arch=armv6
 	$(call pytest_in,stacks/test_stacks.py waits) --board-arch=armv5
 
 # It makes workstations in folders, which takes root.

@@ -10,6 +10,7 @@
 struct late_switch {
 	bool happens;
 	uint64_t start, end; /* Of the kernel's function in which it does; 0 if that is not known. */
+	uint64_t entry_start, entry_end; /* Of the code by which programs enter the kernel; or 0. */
 };
 
 bool late_switch_is_in(const char *kernel_function);

@@ -74,7 +74,11 @@ static bool find_late_switch(void *context, char *line)
 	struct late_switch *late = context;
 	const char *name = strrchr(line, ' ');
 	uint64_t address = take_hex(&line);
-	if (late->start && address > late->start)
+	if (name && !strcmp(name + 1, "__entry_text_start"))
+		late->entry_start = address;
+	else if (name && !strcmp(name + 1, "__entry_text_end"))
+		late->entry_end = address;
+	else if (late->start && address > late->start)
 		late->end = address;
 	else if (name && late_switch_is_in(name + 1))
 		late->start = address;
