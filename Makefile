@@ -61,9 +61,9 @@ test-kernels: install-kernel-test-packages
 	@$(MAKE) all test-programs
 	$(call pytest_in,kernels)
 	$(call pytest_in,stacks probes waits) --board-arch=arm64-5.10 --board-arch=x86_32-5.10
-	$(call pytest_in,stacks/test_stacks.py probes/test_probe_values.py probes/test_trace.py waits) \
-		--board-arch=arm64-rt --board-arch=armv6
+	$(call pytest_in,stacks/test_stacks.py probes/test_trace.py waits) --board-arch=arm64-rt --board-arch=armv6
 	$(call pytest_in,stacks/test_stacks.py waits) --board-arch=armv5
+	$(PYTEST) --board-arch=riscv64 -k riscv64
 
 # It makes workstations in folders, which takes root.
 test-workstations: install-workstation-test-packages

@@ -55,7 +55,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """Groups the tests by board, so that each boots once, and within that by file."""
-    chosen = _asked_for(config) or BOARDS
+    chosen = _asked_for(config) or [name for name, spec in BOARDS.items() if not spec.runs_only_when_named]
     groups = [None, *(spec for name, spec in BOARDS.items() if name in chosen)]
     config.hook.pytest_deselected(items=[item for item in items if _spec_of(item) not in groups])
     items[:] = sorted((item for item in items if _spec_of(item) in groups),

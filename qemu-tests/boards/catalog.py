@@ -30,6 +30,7 @@ class BoardSpec:
     built_with: tuple[str, ...] | None = None  # Options beyond those of vendor_kernel.py.
     # When it is asked for by name, it also runs the tests of its architecture's own board.
     stands_in: bool = False
+    runs_only_when_named: bool = False
 
     @property
     def is_variant(self) -> bool:
@@ -73,20 +74,20 @@ BOARDS = {spec.name: spec for spec in (
     BoardSpec(name="x86_64", arch="x86_64", kernel_package="linux-image-amd64",
               qemu="qemu-system-x86_64", cpu="Nehalem",
               network_device="virtio-net-pci,romfile=", console="ttyS0"),
-    BoardSpec(name="riscv64", arch="riscv64", kernel_package="linux-image-riscv64", kernel_suite="trixie",
-              qemu="qemu-system-riscv64 -M virt", cpu="rv64",
-              network_device="virtio-net-device", console="ttyS0"),
 
     # Only `make test-kernels` boots the rest.
+    BoardSpec(name="riscv64", arch="riscv64", kernel_package="linux-image-riscv64", kernel_suite="trixie",
+              qemu="qemu-system-riscv64 -M virt", cpu="rv64",
+              network_device="virtio-net-device", console="ttyS0", runs_only_when_named=True),
     replace(_ARM64, name="arm64-5.10", kernel_suite="bullseye", stands_in=True),
     replace(_X86_32, name="x86_32-5.10", kernel_suite="bullseye", stands_in=True),
     replace(_ARM64, name="arm64-rt", kernel_package="linux-image-rt-arm64", stands_in=True),
     _ARMV5,
     replace(_ARMV5, name="armv5-no-perf", built_with=(), stands_in=False),
-    # A Raspberry Pi Zero.
+    # A Raspberry Pi Zero. On the real clock, its emulated timer can stop for good.
     BoardSpec(name="armv6", arch="arm32", abi="armel", kernel_package="linux-image-rpi",
               modules=("dwc2", "phy_generic", "cdc_ether", "rndis_host", "overlay"),
               qemu="qemu-system-arm -M raspi0", cpu="arm1176", cpu_count=1, memory_mib=512,
               device_tree="bcm2835-rpi-zero.dtb", network_device="usb-net", console="ttyAMA0",
-              stands_in=True),
+              counts_instructions=True, stands_in=True),
 )}

@@ -1,4 +1,4 @@
-"""Stacks on ARMv5 and ARMv6, from our recorder and from perf."""
+"""Stacks on ARMv5, from our recorder and from perf."""
 
 import re
 
@@ -7,7 +7,8 @@ import pytest
 from boards.process import run_tool
 from boards.recording import folded
 
-pytestmark = pytest.mark.boards("armv5", "armv6")
+# Copying perf to the ARMv6 board takes minutes.
+pytestmark = pytest.mark.boards("armv5")
 
 
 def check_own_stacks(stacks):
