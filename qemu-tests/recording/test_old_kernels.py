@@ -49,7 +49,7 @@ def test_a_kernel_that_is_too_old_is_named(linux, xanalyze):
 def test_values_on_4_4(linux, program, xanalyze):
     said = xanalyze("trace", *linux("4.4.0"), "-x", program, "handle request id:x8 request->length", "--",
                     program).stdout
-    assert re.findall(r"request=0x\w+ id=(\w+) request->length=(.*)", said) == [
+    assert re.findall(r"request=0x\w+ id=(\w+) length=(.*)", said) == [
         ("0x0", "7"), ("0x1", "0"), ("0x2", "(0 or fault)")]
 
 
