@@ -35,7 +35,7 @@ PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadgroup
 PYTEST = $(PYTHON) -m pytest qemu-tests $(PARALLEL) $(PYTEST_ARGS)
 pytest_in = $(PYTHON) -m pytest $(addprefix qemu-tests/,$(1)) $(PARALLEL) $(PYTEST_ARGS)
 
-.PHONY: all test-programs test test-slow test-all test-kernels test-workstations bench demo clean
+.PHONY: all test-programs test test-slow test-all test-kernels test-software test-workstations bench demo clean
 
 all: build/xanalyze $(AGENTS) $(REGISTER_CHECKS) $(MANUAL)
 	@$(say_left_out)
@@ -64,6 +64,10 @@ test-kernels: install-kernel-test-packages
 	$(call pytest_in,stacks/test_stacks.py probes/test_trace.py waits) --board-arch=arm64-rt --board-arch=armv6
 	$(call pytest_in,stacks/test_stacks.py waits) --board-arch=armv5
 	$(PYTEST) --board-arch=riscv64 -k riscv64
+
+test-software: install-slow-test-packages
+	@$(MAKE) all test-programs
+	$(call pytest_in,software)
 
 # It makes workstations in folders, which takes root.
 test-workstations: install-workstation-test-packages
