@@ -1,6 +1,7 @@
 /* What an unwinder knows of an architecture's code without any CFI. */
 #pragma once
 
+#include "arch/frame_record.h"
 #include "arch/frame_state.h"
 #include "arch/instruction.h"
 #include "arch/registers.h"
@@ -69,6 +70,7 @@ struct frame_rules {
 	/* Needed with mode bits, which a sampled pc lacks. Stores the likeliest, and returns whether it is
 	 * sure. */
 	bool (*infer_mode)(struct cursor code, uint8_t *mode);
+	struct frame_record record;
 	const struct unwind_index *index;   /* May be NULL. */
 	const struct helper_rules *helpers; /* May be NULL. */
 	/* For code that the kernel maps without an ELF image. `name` is its mapping's, or "". May be NULL. */

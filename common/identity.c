@@ -22,7 +22,7 @@ struct elf_source {
 	size_t image_size;
 	size_t word_size, header_size;
 	bool big_endian;
-	uint64_t headers_offset;
+	uint64_t headers_offset, end_of_sections;
 	size_t header_size_in_file, header_count;
 };
 
@@ -54,10 +54,13 @@ static bool read_file_header(struct elf_source *elf)
 	cur.big_endian = elf->big_endian = ident[EI_DATA] == ELFDATA2MSB;
 	cursor_bytes(&cur, 8 + elf->word_size); /* Type, machine, version, entry. */
 	elf->headers_offset = cursor_uint(&cur, elf->word_size);
-	cursor_bytes(&cur, elf->word_size + 4); /* Section headers, flags. */
+	elf->end_of_sections = cursor_uint(&cur, elf->word_size);
+	cursor_bytes(&cur, 4); /* Flags. */
 	elf->header_size = (size_t)cursor_uint(&cur, 2);
 	elf->header_size_in_file = (size_t)cursor_uint(&cur, 2);
 	elf->header_count = (size_t)cursor_uint(&cur, 2);
+	size_t section_header_size = (size_t)cursor_uint(&cur, 2);
+	elf->end_of_sections += section_header_size * cursor_uint(&cur, 2);
 	return !cur.failed && elf->header_count <= MAX_PROGRAM_HEADERS;
 }
 
@@ -213,6 +216,15 @@ bool identity_of_file(int fd, struct identity *out)
 	uint8_t start[ROOM_FOR_HEADERS];
 	size_t size = read_exactly_at(fd, start, sizeof(start), 0) ? sizeof(start) : 0;
 	return identify(&(struct elf_source){ .fd = fd, .image = start, .image_size = size }, out);
+}
+
+uint64_t elf_size_at(int fd, uint64_t offset)
+{
+	uint8_t start[sizeof(Elf64_Ehdr)];
+	struct elf_source elf = { .fd = -1, .image = start, .image_size = sizeof(start) };
+	return read_exactly_at(fd, start, sizeof(start), offset) && read_file_header(&elf)
+	               ? elf.end_of_sections
+	               : 0;
 }
 
 bool identity_of_memory(const void *image, size_t size, struct identity *out)

@@ -31,6 +31,9 @@ struct identity {
  */
 bool identity_of_file(int fd, struct identity *out);
 bool identity_of_memory(const void *image, size_t size, struct identity *out);
+/* Of an ELF file that starts there, up to its section headers' end, where linkers end it. 0 if there is none.
+ */
+uint64_t elf_size_at(int fd, uint64_t offset);
 
 struct identity identity_from_build_id(const void *bytes, size_t size);
 bool identity_equal(const struct identity *a, const struct identity *b);

@@ -2,6 +2,7 @@
 
 AGENT_SIZE_LIMIT := 131072
 RELAYS := $(AGENT_ARCHES:%=build/xrelay-%)
+AGENT_TABLES := $(AGENT_ARCHES:%=build/xtables-%)
 RELAY_SOURCES := $(wildcard target/relay/*.c) $(addprefix common/,channel.c checksum.c cursor.c io.c packet.c)
 REGISTER_CHECKS := $(patsubst arch/%/check.c,build/agent/%/checked,$(wildcard $(AGENT_ARCHES:%=arch/%/check.c)))
 
@@ -79,6 +80,10 @@ $(AGENTS): build/xagent-%: build/xagent-%.debug
 	$(call step,STRIP) $(call tool_of,$($*_CC),strip) $< -o $@
 	@size=$$(stat -c %s $@); [ $$size -le $(AGENT_SIZE_LIMIT) ] || \
 		{ echo "$@ is $$size bytes, over its limit of $(AGENT_SIZE_LIMIT)" >&2; $(if $(WERROR),exit 1;) }
+
+# What the host needs to name the agent's frames and to walk them.
+$(AGENT_TABLES): build/xtables-%: build/xagent-%.debug
+	$(call step,STRIP) $(call tool_of,$($*_CC),objcopy) --only-keep-debug -R '.debug_*' -R '!.debug_frame' $< $@
 
 # Compiling check.c compares a register table with that architecture's kernel headers.
 build/agent/%/checked: arch/%/check.c build/musl/%/lib/libc.a

@@ -95,6 +95,7 @@ static enum kernel_code kernel_code_at(const char *name, uint64_t pc, uint64_t s
 const struct frame_rules frame_rules_arm32 = {
 	.link_register = ARM_LR,
 	.go_link_slot_size = 4,
+	.record = { .frame_pointer = 11 },
 	.follows_call = follows_call,
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,

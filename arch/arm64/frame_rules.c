@@ -63,6 +63,7 @@ static bool has_wrong_cfi(struct cursor code)
 const struct frame_rules frame_rules_arm64 = {
 	.link_register = 30,
 	.go_link_slot_size = 16,
+	.record = { .frame_pointer = 29 },
 	.follows_call = follows_call,
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,

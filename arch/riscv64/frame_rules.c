@@ -90,6 +90,7 @@ static bool has_wrong_cfi(struct cursor code)
 const struct frame_rules frame_rules_riscv64 = {
 	.link_register = RA,
 	.go_link_slot_size = 8,
+	.record = { .frame_pointer = 8, .caller_fp_offset = -16, .is_at_top = true },
 	.follows_call = follows_call,
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,

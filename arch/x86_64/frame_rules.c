@@ -27,6 +27,7 @@ static bool ends_thread(struct cursor code)
 
 const struct frame_rules frame_rules_x86_64 = {
 	.link_register = NO_DWARF_NUMBER,
+	.record = { .frame_pointer = 6, .is_at_top = true },
 	.follows_call = x86_follows_call,
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,

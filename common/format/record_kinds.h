@@ -69,8 +69,13 @@ static inline bool loss_is_of_samples(enum loss_cause cause)
 	return cause != LOSS_TASK_RING && cause != LOSS_TASK_OUTPUT && !loss_is_of_switches(cause);
 }
 
-/* Where JIT symbols apply. Runtimes that keep code from being writable map it twice, through a memfd. */
+static inline bool path_is_memfd(const char *path)
+{
+	return !strncmp(path, "/memfd:", 7);
+}
+
+/* Runtimes that keep code from being writable map it twice, through a memfd. */
 static inline bool path_may_be_generated_code(const char *path)
 {
-	return !strcmp(path, "//anon") || !strncmp(path, "/memfd:", 7);
+	return !strcmp(path, "//anon") || path_is_memfd(path);
 }

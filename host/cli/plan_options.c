@@ -34,7 +34,8 @@ const struct option_group sampling_option_group = {
 	          NULL },
 		{ OPTION_STACK_SIZE, 0, "N", "Bytes of stack to look at; default 32768, at most 65528",
 	          NULL },
-		{ OPTION_CALL_GRAPH, 0, "dwarf[,N]", "The same as --stack-size N", NULL },
+		{ OPTION_CALL_GRAPH, 0, "dwarf[,N]|fp",
+	          "As in perf. Both give the usual stacks; N is --stack-size", NULL },
 		{ OPTION_STACKS, 'g', NULL, "Record stacks for probes too, not only for samples", NULL },
 		{ OPTION_USER_REGS, 0, "[=LIST]", "Record these user registers exactly; =? lists them",
 	          NULL },
@@ -92,12 +93,10 @@ static bool read_targets(const struct arguments *arguments, struct planned *out,
 
 static bool read_call_graph(const char *text, uint64_t *size, struct error *err)
 {
-	if (!text || !strcasecmp(text, "dwarf"))
+	if (!text || !strcasecmp(text, "dwarf") || !strcasecmp(text, "fp"))
 		return true;
 	if (strncasecmp(text, "dwarf,", strlen("dwarf,")) != 0)
-		return error_usage(
-			err, "--call-graph takes only dwarf[,N], which needs no frame pointers; not '%s'",
-			text);
+		return error_usage(err, "--call-graph takes dwarf, dwarf,N or fp; not '%s'", text);
 	if (!parse_size(text + strlen("dwarf,"), size) || *size < MIN_STACK_SIZE || *size > MAX_STACK_SIZE)
 		return error_usage(err, "--call-graph dwarf,N takes a size from %d to %d, not '%s'",
 		                   MIN_STACK_SIZE, MAX_STACK_SIZE, text + strlen("dwarf,"));

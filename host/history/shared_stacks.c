@@ -22,8 +22,8 @@ static const struct shared_stack *callee_of(struct history *history, const struc
 
 const struct shared_stack *history_stack_of(struct history *history, const struct resolved_sample *sample)
 {
-	const struct shared_stack *stack =
-		root_for(history, (struct stack_ending){ sample->end, sample->outermost_module });
+	const struct shared_stack *stack = root_for(
+		history, (struct stack_ending){ .end = sample->end, .module = sample->outermost_module });
 	for (size_t i = sample->frame_count; i-- > 0;)
 		stack = callee_of(history, stack, sample->frames[i]);
 	return stack;
@@ -44,7 +44,7 @@ static const struct shared_stack *with_stand_in(struct history *history, const s
 
 const struct shared_stack *history_stand_in(struct history *history, const char *name)
 {
-	return with_stand_in(history, root_for(history, (struct stack_ending){ STACK_NOT_RECORDED, NULL }),
+	return with_stand_in(history, root_for(history, (struct stack_ending){ .end = STACK_NOT_RECORDED }),
 	                     name);
 }
 

@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/format/record_kinds.h"
 #include "host/base/message.h"
+#include "host/process/own_agent.h"
 
 static enum module_kind kind_of(const char *path)
 {
@@ -77,6 +79,8 @@ static bool open_files(struct module *module, struct error *err)
 	if (module->kind != MODULE_FILE && (module->kind != MODULE_VDSO || !module->identity.size))
 		return true;
 	module->files = store_find(module->set->store, module->path, &module->identity);
+	if (!module->files.debug.path && own_agent_open(&module->identity, &module->binary, &module->debug))
+		return true;
 	if (!module->files.binary.path)
 		return true;
 	if (!image_open(module->files.binary.path, &module->binary, err))
@@ -118,6 +122,11 @@ struct debug_info *module_debug_info(struct module *module)
 			store_open_dwarf(module->set->store, &module->files, module->debug ?: module->binary);
 	module->has_read_debug_info = true;
 	return module->debug_info;
+}
+
+bool module_is_generated(const struct module *module)
+{
+	return module && !module->identity.size && path_may_be_generated_code(module->path);
 }
 
 const char *short_file_name(const char *path)

@@ -62,5 +62,7 @@ bool module_load(struct module *module);
 const struct symbol_table *module_symbols(struct module *module);
 /* Opened when first asked for, and valid as long as the module. NULL without DWARF. */
 struct debug_info *module_debug_info(struct module *module);
+/* Whether it holds code that a runtime made, and no ELF file. Accepts NULL. */
+bool module_is_generated(const struct module *module);
 /* A path without its folders. */
 const char *short_file_name(const char *path);

@@ -97,6 +97,11 @@ const struct address_space *tasks_address_space(const struct tasks *tasks, uint3
 	return map_get(&tasks->spaces, pid, 0) ?: &empty;
 }
 
+const char *tasks_known_name(const struct tasks *tasks, uint32_t tid)
+{
+	return map_get(&tasks->thread_names, tid, 0);
+}
+
 const char *tasks_thread_name(struct tasks *tasks, uint32_t tid)
 {
 	const char *name = map_get(&tasks->thread_names, tid, 0);

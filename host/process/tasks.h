@@ -22,3 +22,5 @@ void tasks_free(struct tasks *tasks);
 const struct address_space *tasks_address_space(const struct tasks *tasks, uint32_t pid);
 /* Interned, and valid until tasks_free. A thread that was never named is ":TID", or "[exiting]". */
 const char *tasks_thread_name(struct tasks *tasks, uint32_t tid);
+/* The same, but NULL for a thread that the recording has not named. */
+const char *tasks_known_name(const struct tasks *tasks, uint32_t tid);

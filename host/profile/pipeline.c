@@ -40,12 +40,8 @@ struct pipeline *pipeline_new(struct store *store, const struct pipeline_options
 	pipeline->tasks.modules.store = store;
 	pipeline->symbolizer = symbolizer_new();
 	symbolizer_set_naming(pipeline->symbolizer, options->naming);
-	pipeline->walker = (struct walker){
-		.engine = options->uses_libunwind ? libunwind_engine_new() : cached_engine_new(),
-		.symbolizer = pipeline->symbolizer,
-		.tasks = &pipeline->tasks,
-		.machine = &pipeline->overview.machine,
-	};
+	pipeline->walker = walker_new(options->uses_libunwind ? libunwind_engine_new() : cached_engine_new(),
+	                              pipeline->symbolizer, &pipeline->tasks, &pipeline->overview.machine);
 	pipeline->unpacker = (struct unpacker){ .module_set = &pipeline->tasks.modules,
 		                                .symbolizer = pipeline->symbolizer };
 	pipeline->overview.modules = &pipeline->tasks.modules;
@@ -320,8 +316,9 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 		return false;
 	if (!is_filtered_out) {
 		event->passed_samples++;
-		tally_add(&event->leader->tally, ending, event->info.stack_size);
-		tally_add(&pipeline->overview.tally, ending, event->info.stack_size);
+		const char *program = tasks_known_name(&pipeline->tasks, sample->pid) ?: comm;
+		tally_add_for(&event->leader->tally, program, ending, event->info.stack_size);
+		tally_add_for(&pipeline->overview.tally, program, ending, event->info.stack_size);
 	}
 	if (!pipeline->consumer.sample)
 		return true;

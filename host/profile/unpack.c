@@ -63,12 +63,16 @@ bool unpack_stack(const struct unpacker *unpacker, const struct packed_stack *st
 {
 	if (stack->end >= STACK_END_COUNT || stack->outermost_module > unpacker->modules.count)
 		return malformed(err);
-	*ending = (struct stack_ending){ (enum stack_end)stack->end,
-		                         module_numbered(unpacker, stack->outermost_module) };
+	*ending = (struct stack_ending){ .end = (enum stack_end)stack->end,
+		                         .module = module_numbered(unpacker, stack->outermost_module) };
 	for (size_t i = 0; i < stack->frame_count; i++) {
 		if (stack->frames[i] >= unpacker->frames.count)
 			return malformed(err);
-		frames_append(frames, unpacker->frames.items[stack->frames[i]]);
+		struct frame frame = unpacker->frames.items[stack->frames[i]];
+		frames_append(frames, frame);
+		ending->lacks_generated_names |=
+			!frame.location->function->has_symbol && stack->end != STACK_NOT_RECORDED &&
+			stack->end != STACK_UNCHECKED && module_is_generated(frame.location->module);
 		if (frames->count > MAX_UNPACKED_STACK)
 			return error_set(err, "the pack is damaged: a stack has more than %d frames",
 			                 MAX_UNPACKED_STACK);

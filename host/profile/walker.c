@@ -2,17 +2,36 @@
 
 #include <linux/perf_event.h>
 
-static const struct location *locate(struct walker *walker, uint32_t pid, const struct user_frame *frame)
+static const struct location *locate_in_file(struct walker *walker, const struct user_frame *frame)
 {
 	if (frame->note && *frame->note)
 		return *frame->note;
-	const struct location *location = symbolize_generated(walker->symbolizer, pid, frame->module,
-	                                                      frame->address - frame->is_return_address);
-	if (!location)
-		location = symbolize_user(walker->symbolizer, frame->module, frame->file_offset);
-	if (frame->note && !path_may_be_generated_code(frame->module->path))
+	const struct location *location =
+		symbolize_user(walker->symbolizer, frame->module, frame->file_offset);
+	if (frame->note)
 		*frame->note = location;
 	return location;
+}
+
+/* A perf map also names what a stripped runtime generated as it was built. */
+static const struct location *locate(struct walker *walker, uint32_t pid, const struct user_frame *frame)
+{
+	const struct location *location = locate_in_file(walker, frame);
+	if (location->function->has_symbol || !frame->module)
+		return location;
+	return symbolize_generated(walker->symbolizer, pid, frame->address - frame->is_return_address)
+	               ?: location;
+}
+
+static bool has_unnamed_generated_code(const struct walker *walker, uint32_t pid)
+{
+	uint64_t start;
+	vec_for_each(frame, &walker->stack.frames)
+		if (module_is_generated(frame->module) &&
+		    !generated_function_at(walker->symbolizer, pid, frame->address - frame->is_return_address,
+		                           &start))
+			return true;
+	return false;
 }
 
 /*
@@ -43,6 +62,23 @@ static void name_frames(struct walker *walker, const struct event *event, const 
 	}
 }
 
+static struct generated_function find_generated(void *symbolizer, uint32_t pid, uint64_t address)
+{
+	struct generated_function function = { 0 };
+	function.name = generated_function_at(symbolizer, pid, address, &function.start);
+	return function;
+}
+
+struct walker walker_new(struct unwind_engine *engine, struct symbolizer *symbolizer,
+                         const struct tasks *tasks, const struct machine_info *machine)
+{
+	engine->generated.find = find_generated;
+	engine->generated.context = symbolizer;
+	return (struct walker){
+		.engine = engine, .symbolizer = symbolizer, .tasks = tasks, .machine = machine
+	};
+}
+
 struct stack_ending walker_walk(struct walker *walker, const struct event *event, const struct sample *sample,
                                 frame_list *frames)
 {
@@ -52,6 +88,8 @@ struct stack_ending walker_walk(struct walker *walker, const struct event *event
 	if (frames)
 		name_frames(walker, event, sample, frames);
 	struct stack_ending ending = { .end = stack->end };
+	ending.lacks_generated_names =
+		stack->has_generated_code && has_unnamed_generated_code(walker, sample->pid);
 	if (stack->frames.count)
 		ending.module = stack->frames.items[stack->frames.count - 1].module;
 	return ending;

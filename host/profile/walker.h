@@ -6,7 +6,6 @@
 #include "host/profile/overview.h"
 #include "host/symbolize/symbolizer.h"
 
-/* Set the first four, and zero the rest. It owns the engine, and the others must outlive it. */
 struct walker {
 	struct unwind_engine *engine;
 	struct symbolizer *symbolizer;
@@ -16,6 +15,9 @@ struct walker {
 	struct user_stack stack;
 };
 
+/* It owns the engine, and the other arguments must outlive it. */
+struct walker walker_new(struct unwind_engine *engine, struct symbolizer *symbolizer,
+                         const struct tasks *tasks, const struct machine_info *machine);
 /* For every hit of a probe, filtered or not: a call's entry tells the address that its return probe hides. */
 void walker_follow_probed_call(struct walker *walker, const struct event *event, const struct sample *sample);
 /* Appends to `frames`, innermost first. With NULL it names nothing, and only tells how the stack ended. */

@@ -10,6 +10,8 @@
 #include "host/binary/source.h"
 #include "host/symbolize/dwarf_names.h"
 
+#define GENERATED_CODE "[generated code]"
+
 struct module_names {
 	struct module *module;
 	struct naming naming;
@@ -141,6 +143,11 @@ static const struct function *unnamed_function(struct module_names *names, uint6
 		map_get_or_new(names->functions, key_of(names->module), start, sizeof(*function));
 	if (function->name)
 		return function;
+	if (module_is_generated(names->module)) {
+		*function = (struct function){ GENERATED_CODE, GENERATED_CODE, names->module->path,
+			                       .has_symbol = false };
+		return function;
+	}
 	const char *file = short_file_name(names->module->path);
 	bool in_brackets = file[0] == '[' && file[strlen(file) - 1] == ']';
 	const char *name =
@@ -238,7 +245,9 @@ const struct location *module_names_locate(struct module_names *names, uint64_t 
 	struct location location = { .module = names->module, .offset = file_offset };
 	struct code_place place;
 	if (!module_load(names->module) || !image_code_at(names->module->binary, file_offset, &place)) {
-		location.function = unnamed_function(names, file_offset);
+		/* Nothing tells where a generated function starts, so they all add up as one. */
+		location.function =
+			unnamed_function(names, module_is_generated(names->module) ? 0 : file_offset);
 		return keep(names, 0, &location);
 	}
 	die_list *scopes = &names->scopes;

@@ -177,13 +177,20 @@ bool is_kernel_return_point(const struct symbolizer *symbolizer, uint64_t addres
 	return symbol && symbol->start == address && kernel_name_is_return_point(symbol->function->name);
 }
 
-const struct location *symbolize_generated(struct symbolizer *symbolizer, uint32_t pid,
-                                           const struct module *module, uint64_t address)
+const struct location *symbolize_generated(struct symbolizer *symbolizer, uint32_t pid, uint64_t address)
 {
 	const struct announced *symbol = find_announced(map_get(&symbolizer->jit_symbols, pid, 0), address);
-	return symbol && symbol->function && module && path_may_be_generated_code(module->path)
-	               ? announced_location(symbolizer, symbol, address)
-	               : NULL;
+	return symbol && symbol->function ? announced_location(symbolizer, symbol, address) : NULL;
+}
+
+const char *generated_function_at(const struct symbolizer *symbolizer, uint32_t pid, uint64_t address,
+                                  uint64_t *start)
+{
+	const struct announced *symbol = find_announced(map_get(&symbolizer->jit_symbols, pid, 0), address);
+	if (!symbol || !symbol->function)
+		return NULL;
+	*start = symbol->entry;
+	return symbol->function->name;
 }
 
 static struct map *functions_of(struct symbolizer *symbolizer, const struct module *module)

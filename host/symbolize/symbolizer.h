@@ -20,9 +20,11 @@ const struct location *symbolize_user(struct symbolizer *symbolizer, struct modu
 const struct location *symbolize_kernel(struct symbolizer *symbolizer, uint64_t address);
 /* Whether a caller's address in the kernel follows no call, and so is looked up as it is. */
 bool is_kernel_return_point(const struct symbolizer *symbolizer, uint64_t address);
-/* What the process's perf map called the address, which lies in `module`; NULL if it has no such name. */
-const struct location *symbolize_generated(struct symbolizer *symbolizer, uint32_t pid,
-                                           const struct module *module, uint64_t address);
+/* What the process's perf map called the address; NULL if it has no such name. */
+const struct location *symbolize_generated(struct symbolizer *symbolizer, uint32_t pid, uint64_t address);
+/* The same name alone, and where its function starts. */
+const char *generated_function_at(const struct symbolizer *symbolizer, uint32_t pid, uint64_t address,
+                                  uint64_t *start);
 /* A frame that a pack has named already. It must have a name; `module` may be NULL. */
 const struct location *symbolize_packed(struct symbolizer *symbolizer, struct module *module,
                                         const struct packed_frame *frame);

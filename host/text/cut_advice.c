@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/base/escape.h"
+#include "host/text/runtime_advice.h"
 
 static void advise_on_missing_file(struct buffer *out, const struct module *module, bool is_perfs)
 {
@@ -66,6 +67,25 @@ static void advise_on_return_probe(struct buffer *out, const struct overview *ov
 			"the call's entry was not seen; sample without the probe, or use --latency, which mends all but the calls already under way when recording began");
 }
 
+static void advise_on_generated_code(struct buffer *out, const struct overview *overview,
+                                     const struct stack_tally *tally)
+{
+	if (!tally_lacks_generated_names(tally)) {
+		buffer_printf(
+			out,
+			"a frame pointer could have skipped a caller there, as when a function starts or ends");
+		return;
+	}
+	buffer_printf(out, "that code was generated, and has no unwind tables; ");
+	advise_on_runtimes(out, overview->modules);
+}
+
+static void advise_on_builtins(struct buffer *out, const struct overview *overview)
+{
+	buffer_printf(out, "part of that file has no unwind tables, and only a perf map says which; ");
+	advise_on_runtimes(out, overview->modules);
+}
+
 static void advise(struct buffer *out, const struct overview *overview, const struct stack_tally *tally,
                    enum stack_end end, const struct module *module)
 {
@@ -88,6 +108,10 @@ static void advise(struct buffer *out, const struct overview *overview, const st
 		advise_on_size(out, tally->cut_stack_size, is_perfs);
 	else if (end == CUT_RETURN_PROBE)
 		advise_on_return_probe(out, overview);
+	else if (end == CUT_GENERATED_CODE)
+		advise_on_generated_code(out, overview, tally);
+	else if (end != CUT_STACK_UNREADABLE && needs_runtime_flag(module))
+		advise_on_builtins(out, overview);
 	else
 		buffer_printf(out, "%s", advice[end]);
 }

@@ -5,6 +5,9 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/text/cut_advice.h"
+#include "host/text/runtime_advice.h"
+
+#define MAX_PROGRAMS_SHOWN 5
 
 static const struct {
 	const char *name, *explanation;
@@ -113,6 +116,42 @@ static void describe_rate(struct buffer *out, const char *prefix, const struct e
 	buffer_printf(out, ".\n");
 }
 
+/* The shares are of `walked`, which may be more than the tally's own. */
+static void describe_cuts(struct buffer *out, const char *prefix, const struct overview *overview,
+                          const struct stack_tally *tally, uint64_t walked)
+{
+	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++) {
+		if (!tally->ends[end])
+			continue;
+		buffer_printf(out, "%s%7s cut, ", prefix, human_share(tally->ends[end], walked).text);
+		describe_cut(out, overview, tally, end);
+		buffer_printf(out, ".\n");
+	}
+}
+
+/* Each program has its own files to blame, and so its own remedies. */
+static void describe_cuts_by_program(struct buffer *out, const char *prefix, const struct overview *overview,
+                                     const struct stack_tally *tally)
+{
+	program_list programs = tally_cut_programs(tally);
+	uint64_t left = tally_cut(tally), walked = tally_walked(tally);
+	for (size_t i = 0; i < MIN_OF(programs.count, (size_t)MAX_PROGRAMS_SHOWN); i++) {
+		const struct stack_tally *own = &programs.items[i]->tally;
+		buffer_printf(out, "%s  In ", prefix);
+		escape_text(out, programs.items[i]->name);
+		buffer_printf(out, ", whose own are %s complete:\n",
+		              human_share(own->ends[STACK_COMPLETE], tally_walked(own)).text);
+		describe_cuts(out, prefix, overview, own, walked);
+		left -= tally_cut(own);
+	}
+	if (left) {
+		size_t others = programs.count - MAX_PROGRAMS_SHOWN;
+		buffer_printf(out, "%s  In %zu more program%s, %s cut. `report --comm NAME` says why.\n",
+		              prefix, others, plural(others), human_share(left, walked).text);
+	}
+	vec_free(&programs);
+}
+
 static void describe_stacks(struct buffer *out, const char *prefix, const struct overview *overview,
                             const struct stack_tally *tally)
 {
@@ -129,11 +168,14 @@ static void describe_stacks(struct buffer *out, const char *prefix, const struct
 	}
 	buffer_printf(out, "%sStacks: %s complete.\n", prefix,
 	              human_share(tally->ends[STACK_COMPLETE], walked).text);
-	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++) {
-		if (!tally->ends[end])
-			continue;
-		buffer_printf(out, "%s%7s cut, ", prefix, human_share(tally->ends[end], walked).text);
-		describe_cut(out, overview, tally, end);
+	if (tally->programs.count > 1)
+		describe_cuts_by_program(out, prefix, overview, tally);
+	else
+		describe_cuts(out, prefix, overview, tally, walked);
+	if (tally_lacks_generated_names(tally)) {
+		buffer_printf(out, "%sNames: %s of stacks have generated code with no name; ", prefix,
+		              human_share(tally->lacking_generated_names, walked).text);
+		advise_on_runtimes(out, overview->modules);
 		buffer_printf(out, ".\n");
 	}
 }

@@ -6,6 +6,7 @@
 #include "arch/frame_state.h"
 #include "host/process/module.h"
 #include "host/unwind/code.h"
+#include "host/unwind/generated_code.h"
 #include "host/unwind/probed_calls.h"
 
 /* Where a frame is, in a module that has its binary. */
@@ -29,7 +30,8 @@ struct code_site {
 	bool is_root;                       /* The start-up code of a process or a thread. */
 	struct signal_layout signal_layout; /* With is_signal_return. */
 
-	const void *note; /* See user_frame. */
+	const void *note;   /* See user_frame. */
+	bool is_v8_builtin; /* Set by is_in_generated_code. */
 
 	/* The cached engine's. Either rule may be NULL. */
 	bool has_rules, has_second_rule, is_guessed;
@@ -58,6 +60,7 @@ struct unwind_engine {
 	void (*free)(struct unwind_engine *engine);
 	struct sites sites;
 	struct probed_calls probed_calls;
+	struct generated_code generated;
 };
 
 struct unwind_engine *cached_engine_new(void);

@@ -14,6 +14,7 @@ const char *cut_reason(enum stack_end end)
 		[CUT_NO_CFI] = "no-cfi",
 		[CUT_BAD_FRAME] = "bad-frame",
 		[CUT_RETURN_PROBE] = "return-probe",
+		[CUT_GENERATED_CODE] = "generated-code",
 	};
 	return names[end];
 }
@@ -246,9 +247,22 @@ static bool enter_caller_of_helper(struct walk *walk)
 	return true;
 }
 
+static bool enter_caller_of_generated_code(struct walk *walk)
+{
+	walk->has_met_generated_code = true;
+	struct step step = step_from_generated_code(walk);
+	if (step.result == STEP_MISSING && step.missing == STACK_READ_PAST_END)
+		return stop_missing(walk, step.missing);
+	forget_link_register(walk);
+	walk->state.pc &= ~walk->auth_mask;
+	return (step.result == STEP_OK && enter_frame(walk, true)) || stop(walk, CUT_GENERATED_CODE);
+}
+
 static bool enter_caller(struct walk *walk)
 {
 	const struct code_site *site = walk->site;
+	if (is_in_generated_code(walk))
+		return enter_caller_of_generated_code(walk);
 	if (!site) {
 		const struct module *module = walk->frame.module;
 		bool lacks_file = module->kind <= MODULE_VDSO && !module->binary && walk->arch;
@@ -340,6 +354,7 @@ void unwind_engine_free(struct unwind_engine *engine)
 {
 	sites_free(&engine->sites);
 	probed_calls_clear(&engine->probed_calls);
+	generated_code_free(&engine->generated);
 	engine->free(engine);
 }
 
@@ -348,6 +363,7 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
             struct user_stack *out)
 {
 	out->frames.count = 0;
+	out->has_generated_code = false;
 	bool is_chain = mode == STACK_CHAIN || sample->user_chain_length;
 	out->end = is_chain ? STACK_UNCHECKED : STACK_COMPLETE;
 	if (mode == STACK_NONE)
@@ -360,6 +376,7 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 		.space = space,
 		.stack = &sample->stack,
 		.auth_mask = machine->auth_mask & unused_address_bits(space),
+		.pid = sample->pid,
 		.tid = sample->tid,
 		.is_chain = is_chain,
 		.state.pc = sample->user_pc,
@@ -388,5 +405,6 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 			break;
 		vec_push(&out->frames, walk.frame);
 	}
+	out->has_generated_code = walk.has_met_generated_code;
 	out->end = going ? walk.end : CUT_NO_FILE;
 }

@@ -17,6 +17,7 @@ enum stack_end {
 	CUT_NO_CFI,
 	CUT_BAD_FRAME,
 	CUT_RETURN_PROBE,
+	CUT_GENERATED_CODE,
 	STACK_END_COUNT,
 };
 
@@ -37,13 +38,15 @@ struct user_frame {
 /* How a stack ended, and where. */
 struct stack_ending {
 	enum stack_end end;
-	struct module *module; /* Of the outermost user frame, if there is one in a mapping. */
+	struct module *module;      /* Of the outermost user frame, if there is one in a mapping. */
+	bool lacks_generated_names; /* A frame is in generated code that no perf map names. */
 };
 
 /* Zero it once and use it for many samples; vec_free its frames at the end. */
 struct user_stack {
 	VEC(struct user_frame) frames; /* Innermost first. */
 	enum stack_end end;
+	bool has_generated_code;
 };
 
 /*

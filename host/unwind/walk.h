@@ -15,7 +15,8 @@ struct walk {
 	const struct stack_copy *stack;
 	uint64_t auth_mask;
 	int sp; /* Its DWARF number. */
-	uint32_t tid;
+	uint32_t pid, tid;
+	bool has_met_generated_code;
 	bool is_chain; /* Then `arch` may change from frame to frame. */
 
 	struct frame_state state;

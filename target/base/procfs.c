@@ -46,6 +46,7 @@ const char *tidy_mapping_path(char *path)
 struct mapping_visitor {
 	bool (*visit)(void *context, const struct mapping_report *mapping);
 	void *context;
+	bool wants_data;
 };
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE   PATH */
@@ -55,7 +56,7 @@ static bool visit_maps_line(void *context, char *line)
 	struct mapping_report mapping = { 0 };
 	mapping.start = take_hex(&line);
 	mapping.end = take_hex(&line);
-	if (strnlen(line, 5) < 5 || line[2] != 'x')
+	if (strnlen(line, 5) < 5 || (line[2] != 'x' && !visitor->wants_data))
 		return true;
 	line += 5;
 	mapping.file_offset = take_hex(&line);
@@ -66,11 +67,22 @@ static bool visit_maps_line(void *context, char *line)
 	return visitor->visit(visitor->context, &mapping);
 }
 
+static bool visit_maps(uint32_t pid, struct mapping_visitor *visitor)
+{
+	return take_lines(open_formatted("/proc/%" PRIu32 "/maps", pid), visit_maps_line, visitor);
+}
+
 bool procfs_each_mapping(uint32_t pid, bool (*visit)(void *context, const struct mapping_report *mapping),
                          void *context)
 {
-	return take_lines(open_formatted("/proc/%" PRIu32 "/maps", pid), visit_maps_line,
-	                  &(struct mapping_visitor){ visit, context });
+	return visit_maps(pid, &(struct mapping_visitor){ visit, context, .wants_data = false });
+}
+
+bool procfs_each_mapping_of_any_kind(uint32_t pid,
+                                     bool (*visit)(void *context, const struct mapping_report *mapping),
+                                     void *context)
+{
+	return visit_maps(pid, &(struct mapping_visitor){ visit, context, .wants_data = true });
 }
 
 static uint32_t status_number(char *text, const char *label)

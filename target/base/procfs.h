@@ -27,6 +27,9 @@ bool procfs_each_thread(uint32_t pid, bool (*visit)(void *context, uint32_t tid)
 /* Executable ones only, by address. `pid` may be any thread's id. */
 bool procfs_each_mapping(uint32_t pid, bool (*visit)(void *context, const struct mapping_report *mapping),
                          void *context);
+bool procfs_each_mapping_of_any_kind(uint32_t pid,
+                                     bool (*visit)(void *context, const struct mapping_report *mapping),
+                                     void *context);
 
 uint64_t procfs_available_memory(void); /* In bytes; UINT64_MAX if it does not say. */
 uint64_t procfs_oom_kills(void);        /* Since the boot; 0 before Linux 4.13. */

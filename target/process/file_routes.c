@@ -6,6 +6,7 @@
 
 #include "target/base/procfs.h"
 #include "target/base/text_file.h"
+#include "target/process/kept_files.h"
 
 enum route {
 	BY_MAPPING,
@@ -63,7 +64,9 @@ int open_and_identify(const struct file_request *request, struct identity *found
 	struct mapping_search search = { .address = request->address };
 	for (enum route route = 0; route < ROUTE_COUNT; route++) {
 		AUTO_CLOSE int fd = open_by_route(route, request, &search);
-		if (fd >= 0 && identity_of_file(fd, found) && identity_equal(found, &request->identity))
+		/* A copy of only a file's first pages has its build id, but no fingerprint. */
+		if (fd >= 0 && identity_of_file(fd, found) && identity_equal(found, &request->identity) &&
+		    (found->fingerprint || !request->identity.fingerprint))
 			return fd_take(&fd);
 	}
 	return -1;
@@ -78,7 +81,8 @@ int open_requested_file(const struct file_request *request)
 		               ? open_formatted("%s", request->path)
 		               : -1;
 	struct identity found;
-	return open_and_identify(request, &found);
+	int fd = open_and_identify(request, &found);
+	return fd >= 0 ? fd : kept_files_open(&request->identity);
 }
 
 static bool note_if_at_path(void *context, const struct mapping_report *mapping)

@@ -24,8 +24,7 @@ struct announcer {
 	uint32_t segment;
 	const struct code_space *space;
 	const struct sample *sample;
-	bool has_looked;
-	struct jit_map *map; /* Once it has looked: NULL unless there is one, read to its end. */
+	struct jit_map *map; /* Read to its end. */
 };
 
 static void release(struct jit_process *process)
@@ -114,15 +113,12 @@ static struct jit_map *current_map(struct jit_symbols *symbols, const struct sam
 	return is_current ? &process->map : NULL;
 }
 
+/* A map may name code in a file too, as V8's does. */
 static void announce_address(struct announcer *announcer, uint64_t address)
 {
-	const struct code_mapping *mapping = address_space_find(announcer->space, address);
-	if (!mapping || !path_may_be_generated_code(mapping->file->path))
+	if (!address_space_find(announcer->space, address))
 		return;
-	if (!announcer->has_looked)
-		announcer->map = current_map(announcer->symbols, announcer->sample);
-	announcer->has_looked = true;
-	struct jit_span *span = announcer->map ? jit_map_find(announcer->map, address) : NULL;
+	struct jit_span *span = jit_map_find(announcer->map, address);
 	if (!span || span->announced_in == announcer->segment)
 		return;
 	span->announced_in = announcer->segment;
@@ -135,7 +131,11 @@ static void announce_address(struct announcer *announcer, uint64_t address)
 void jit_symbols_announce(struct jit_symbols *symbols, struct writer *writer, uint32_t segment,
                           const struct code_space *space, const struct sample *sample)
 {
-	struct announcer announcer = { symbols, writer, segment, space, sample, .has_looked = false };
+	struct announcer announcer = {
+		symbols, writer, segment, space, sample, current_map(symbols, sample)
+	};
+	if (!announcer.map)
+		return;
 	announce_address(&announcer, sample->user_pc);
 	for (uint64_t left = sample->user_regs.present; left;)
 		announce_address(&announcer, sample->user_regs.values[mask_pop(&left)] - INTO_CALL);

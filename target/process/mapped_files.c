@@ -3,8 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/format/record_kinds.h"
 #include "target/base/small_libc.h"
 #include "target/process/file_routes.h"
+#include "target/process/kept_files.h"
 
 static uint64_t change_stamp_of(const struct stat *status)
 {
@@ -94,6 +96,8 @@ void mapped_file_identify(struct mapped_file *file, uint32_t pid, uint64_t addre
 	if (file->inode)
 		identity_of_file(fd, &found);
 	file->identity = found;
+	if (found.size && path_is_memfd(file->path))
+		kept_files_add(fd, &found);
 	if (file->inode || stat(file->path, &status) == 0)
 		file->change_stamp = change_stamp_of(&status);
 }

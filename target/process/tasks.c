@@ -1,5 +1,6 @@
 #include "target/process/tasks.h"
 
+#include "common/format/record_kinds.h"
 #include "common/io.h"
 #include "target/base/small_libc.h"
 
@@ -119,6 +120,8 @@ void tasks_map(struct task_table *tasks, struct process *process, const struct m
 	struct mapped_file *file = mapped_files_get(&tasks->files, report);
 	if (!file || !address_space_map(&process->space, report, file))
 		process_lose_mappings(process);
+	else if (path_is_memfd(file->path) && !process->is_ignored) /* It may be gone by its first sample. */
+		mapped_file_identify(file, process->pid, report->start);
 }
 
 void process_unmap(struct process *process, const struct mapping_report *report)
@@ -234,6 +237,7 @@ void tasks_exec(struct task_table *tasks, struct thread *thread)
 		tasks_each(tasks, remove_if_sibling, thread);
 	address_space_clear(&thread->process->space);
 	thread->process->mappings_known_since = 0;
+	thread->process->origin_searches = 0;
 	thread->is_in_exec = true;
 }
 

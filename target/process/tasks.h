@@ -13,6 +13,7 @@ struct process {
 	uint32_t thread_count, live_thread_count;
 	bool is_ignored;          /* Its mappings are followed, and nothing of it is recorded. */
 	bool runs_generated_code; /* A sample has pointed into some. */
+	uint8_t origin_searches;  /* See code_origin.h. */
 	struct code_space space;
 	/* `space` is not to be used for any earlier time. MAPPINGS_LOST if they did not fit. */
 	uint64_t mappings_known_since;

@@ -8,6 +8,7 @@
 #include "common/io.h"
 #include "target/base/notice.h"
 #include "target/base/text_file.h"
+#include "target/process/code_origin.h"
 #include "target/process/jit_symbols.h"
 #include "target/process/kernel_names.h"
 #include "target/process/vdso.h"
@@ -187,13 +188,16 @@ static uint32_t announce_file(struct output *output, const struct code_mapping *
 	return file->number;
 }
 
-static void announce_mappings(struct output *output, struct process *process, const struct sample *sample)
+static void announce_mappings(struct output *output, const struct thread *thread, const struct sample *sample)
 {
+	struct process *process = thread->process;
 	struct code_space *space = &process->space;
 	for (size_t i = 0; space->has_wanted && i < space->count; i++) {
 		struct code_mapping *mapping = &space->mappings[i];
 		if (!mapping->is_wanted)
 			continue;
+		if (!mapping->announced_in)
+			find_code_origin(output->tasks, thread, mapping);
 		mapping->is_wanted = false;
 		process->runs_generated_code |= path_may_be_generated_code(mapping->file->path);
 		mapping->announced_in = output->segment;
@@ -309,7 +313,7 @@ void output_sample(struct output *output, struct thread *thread, struct sample *
 			.segment = output->segment,
 		};
 		reduce_sample(sample, &reduction, &thread->process->space, output->words);
-		announce_mappings(output, thread->process, sample);
+		announce_mappings(output, thread, sample);
 		if (thread->process->runs_generated_code)
 			jit_symbols_announce(&output->jit, output->writer, output->segment,
 			                     &thread->process->space, sample);

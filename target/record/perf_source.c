@@ -13,6 +13,7 @@
 #include "target/record/event_budget.h"
 #include "target/record/source.h"
 
+#define OWN_STACK_SIZE (40 * KIB)
 #define HARDWARE_CHECK_INTERVAL (400 * NS_PER_MS)
 
 struct perf_source {
@@ -85,6 +86,14 @@ static bool find_late_switch(void *context, char *line)
 	return !late->end;
 }
 
+/* The kernel's copy of a stack ends at a page that was never written, and we are sampled too. */
+__attribute__((noinline)) static void touch_own_stack(void)
+{
+	volatile char pages[OWN_STACK_SIZE];
+	for (size_t i = 0; i < sizeof(pages); i += KIB)
+		pages[i] = 0;
+}
+
 static bool perf_source_open(void *state, struct live_recording *recording, struct error *err)
 {
 	struct perf_source *source = state;
@@ -102,6 +111,8 @@ static bool perf_source_open(void *state, struct live_recording *recording, stru
 	drain->late_switch.happens = agent_kernel.switches_memory_late && agent_kernel.switches_memory_late();
 	if (drain->late_switch.happens)
 		take_lines(open_formatted("/proc/kallsyms"), find_late_switch, &drain->late_switch);
+	if (plan->whole_system)
+		touch_own_stack();
 	events_raise_file_limit();
 	scheduling_prepare(&drain->scheduling, recording->events, plan->event_count);
 	if (!describe_tracepoints(recording, err) || !open_events(source, err) || !attach(source, err))

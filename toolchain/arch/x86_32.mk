@@ -5,6 +5,7 @@ x86_32_DEBIAN_ARCH := i386
 x86_32_LIBUNWIND := x86
 # Nothing here or in musl uses SSE, so calls need not pad the stack to 16 bytes.
 x86_32_AGENT_FLAGS := -march=i486 -mtune=generic -mpreferred-stack-boundary=2 -malign-data=abi
+x86_32_AGENT_FLAGS += -fno-align-functions -fno-align-jumps -fno-align-loops
 # See arch/x86_32/agent.c.
 x86_32_AGENT_FLAGS += -Wl,--wrap=__udivmoddi4,--wrap=__udivdi3,--wrap=__ctzdi2
 x86_32_BUILD_PACKAGES := gcc-i686-linux-gnu libc6-dev-i386-cross
