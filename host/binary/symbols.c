@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "host/binary/go_table.h"
+
 /*
  * $x, $d, $a and $t, perhaps with a suffix, only mark where code and data start. RISC-V's $x may go on to
  * name the extensions in use. .L are local labels.
@@ -94,6 +96,34 @@ static void settle(struct symbol_table *table)
 	table->symbols.count = kept;
 }
 
+/* Gives a symbol to each Go function that has none. */
+static void add_go_functions(struct symbol_table *table, const struct image *binary)
+{
+	struct go_table *go;
+	struct error ignored;
+	if (!go_table_open(binary, &go, &ignored) || !go)
+		return;
+	struct symbol_table added = { 0 };
+	for (size_t i = 0; i < go_function_count(go); i++) {
+		struct go_function function;
+		if (!go_function_by_index(go, i, &function))
+			continue;
+		const struct symbol *known = symbol_table_find(table, function.entry);
+		if (!known || !known->is_sized)
+			vec_push(&added.symbols, (struct symbol){ .start = function.entry,
+			                                          .end = function.end,
+			                                          .name = function.name,
+			                                          .binding = STB_LOCAL,
+			                                          .is_sized = true });
+	}
+	go_table_close(go);
+	vec_for_each(symbol, &added.symbols)
+		vec_push(&table->symbols, *symbol);
+	symbol_table_free(&added);
+	vec_sort(&table->symbols, compare_symbols);
+	settle(table);
+}
+
 struct symbol_table symbol_table_read(const struct image *binary, const struct image *debug)
 {
 	struct symbol_table table = { 0 };
@@ -102,6 +132,7 @@ struct symbol_table symbol_table_read(const struct image *binary, const struct i
 		add_image(&table, debug);
 	vec_sort(&table.symbols, compare_symbols);
 	settle(&table);
+	add_go_functions(&table, binary);
 	return table;
 }
 

@@ -20,6 +20,7 @@ struct symbol_table {
 /*
  * Reads .symtab and .dynsym of a binary and of its debug file, which may be NULL; both must outlive the
  * table. Of several names for an address the public one stays. A symbol with no size reaches the next.
+ * A Go function that has no symbol gets one from Go's own table.
  */
 struct symbol_table symbol_table_read(const struct image *binary, const struct image *debug);
 void symbol_table_free(struct symbol_table *table);

@@ -4,6 +4,7 @@
 
 #include "arch/calling.h"
 #include "arch/probe_rules.h"
+#include "host/binary/go_table.h"
 #include "host/probe/code_reader.h"
 #include "host/probe/safety.h"
 
@@ -50,6 +51,20 @@ static const struct symbol *symbol_named(const struct probed_file *file, const c
 	return NULL;
 }
 
+/* stackalloc has a word of argument and two of result. It has room for all three, or uses registers. */
+static bool find_convention(const struct probed_file *file, bool *is_in_registers)
+{
+	struct go_table *table;
+	struct error ignored;
+	struct go_function allocator;
+	if (go_table_open(file->binary, &table, &ignored) && go_function_named(table, "runtime.stackalloc", &allocator))
+		*is_in_registers = allocator.argument_size < 3U * file->arch->word_size;
+	else /* Assembly has this suffix only where compiled code passes values in registers. */
+		*is_in_registers = symbol_named(file, "runtime.morestack.abi0");
+	go_table_close(table);
+	return !*is_in_registers || file->arch->probe_rules->go_registers;
+}
+
 bool go_find_stack_move(struct probed_file *file, struct go_stack_move *out)
 {
 	const struct symbol *mover = symbol_named(file, "runtime.copystack");
@@ -66,9 +81,8 @@ bool go_find_stack_move(struct probed_file *file, struct go_stack_move *out)
 		else if (!strcmp(callee, "runtime.stackfree"))
 			out->old_stack_at = address;
 	}
-	/* Assembly has this suffix only where compiled code passes values in registers. */
-	out->is_in_registers =
-		arch->probe_rules->go_registers && symbol_named(file, "runtime.morestack.abi0");
+	if (!find_convention(file, &out->is_in_registers))
+		return false;
 	/* With a link register, the lowest word is kept for it. stackalloc's result follows its one argument.
 	 */
 	out->old_offset = arch->calling->pushed_by_call ? 0 : arch->word_size;

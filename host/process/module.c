@@ -52,6 +52,7 @@ void module_set_free(struct module_set *set)
 	vec_for_each(item, &set->list) {
 		struct module *module = *item;
 		symbol_table_free(&module->symbols);
+		go_table_close(module->go_table);
 		eh_frame_free(&module->eh_frame);
 		debug_info_close(module->debug_info);
 		image_close(module->binary);
@@ -96,8 +97,10 @@ bool module_load(struct module *module)
 	if (!module->binary)
 		return false;
 	module->eh_frame = eh_frame_read(module->binary);
-	GElf_Shdr header;
-	module->is_go = image_section(module->binary, ".go.buildinfo", &header);
+	if (!go_table_open(module->binary, &module->go_table, &err)) {
+		module->has_unread_go_table = true;
+		message_warning("%s: %s. Only its symbols and DWARF are used.", module->path, err.text);
+	}
 	/* A vDSO's entry point is its system call stub. */
 	module->entry_point = module->kind == MODULE_FILE ? image_entry_point(module->binary) : 0;
 	return true;

@@ -4,6 +4,7 @@
 #include "host/base/intern.h"
 #include "host/binary/debug_info.h"
 #include "host/binary/eh_frame.h"
+#include "host/binary/go_table.h"
 #include "host/binary/symbols.h"
 #include "host/store/store.h"
 
@@ -27,7 +28,8 @@ struct module {
 	struct image *binary, *debug; /* NULL when not found. */
 	struct eh_frame eh_frame;
 	uint64_t entry_point;
-	bool is_go;
+	struct go_table *go_table; /* NULL if it has none that can be read. */
+	bool has_unread_go_table;
 
 	struct module_set *set;
 	bool has_read_symbols;

@@ -8,6 +8,16 @@
 #include "host/unwind/code.h"
 #include "host/unwind/probed_calls.h"
 
+/* Any but the first has its `rule` from Go's own table, or none, and no engine is asked. */
+enum go_role {
+	NOT_GO,
+	GO_COMPILED,
+	GO_ASSEMBLY,
+	GO_FAKED_CALL, /* Go's signal handler made it look as if the interrupted instruction had called it. */
+	GO_SIGNAL_HANDLER, /* It runs on the thread's signal stack. */
+	GO_STACK_SWITCH,
+};
+
 /* Where a frame is, in a module that has its binary. */
 struct code_site {
 	struct module *module;
@@ -23,11 +33,10 @@ struct code_site {
 	bool depends_on_flags;              /* Which a sample lacks, so that no rule holds. */
 	bool is_signal_frame;               /* Its caller was interrupted, and made no call. */
 	bool is_signal_return;              /* The same, by the architecture's rule and not by CFI. */
-	bool is_go_preemption;              /* Its caller was interrupted by Go's runtime. */
-	bool has_unknown_caller;            /* It may have been, or not. No rule is tried. */
 	bool may_be_in_helper;              /* See helper_rules. */
 	bool is_root;                       /* The start-up code of a process or a thread. */
 	struct signal_layout signal_layout; /* With is_signal_return. */
+	enum go_role go_role;
 
 	const void *note; /* See user_frame. */
 
@@ -41,7 +50,9 @@ struct code_site {
 /* Every code_site that the walk has met. A zeroed one is empty. */
 struct sites {
 	struct map all;
-	struct map literals; /* A struct literals by module. */
+	struct map literals;      /* A struct literals by module. */
+	struct map go_assembly;   /* By module and entry. */
+	struct map go_collectors; /* By module; see go_walk.c. */
 	struct recent_site {
 		uint64_t key, file_offset;
 		struct code_site *site;

@@ -1,10 +1,10 @@
-/*
- * Go's signal handler preempts a goroutine, or makes it panic, by faking a call from the instruction that it
- * interrupted. The callee's CFI describes an ordinary call.
- */
+/* The frames of Go code, and what its runtime does to them. docs/go.md describes each case. */
 #pragma once
 
 #include "host/unwind/engine.h"
 
-/* Sets the site's `is_go_preemption` and `has_unknown_caller`. */
-void note_faked_go_call(const struct arch *arch, struct code_site *site);
+/*
+ * If the site is in Go code, sets its `go_role` and rule, and corrects what the general checks have found.
+ * The signal trampoline is left to those.
+ */
+void examine_go_site(struct sites *sites, const struct arch *arch, struct code_site *site);

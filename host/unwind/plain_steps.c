@@ -41,7 +41,7 @@ static bool read_upwards(const struct stack_copy *stack, size_t *left, uint64_t 
 static bool has_plain_rule(const struct code_site *site)
 {
 	return site->rule && site->rule->is_plain && !site->rule->is_root && !site->is_root &&
-	       !site->is_signal_frame && !site->is_go_preemption && !site->may_be_in_helper;
+	       !site->is_signal_frame && site->go_role <= GO_COMPILED && !site->may_be_in_helper;
 }
 
 void take_plain_steps(struct walk *walk, struct user_stack *out)

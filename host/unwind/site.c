@@ -61,9 +61,9 @@ static struct code_site *examine(struct sites *sites, const struct arch *arch, s
 	site.is_impossible = is_return_address && !site.is_signal_frame && !rules->follows_call(code);
 	site.depends_on_flags = frame_depends_on_flags(arch, &site);
 	site.may_be_in_helper = !is_return_address && rules->helpers && rules->helpers->may_be_inside(code);
-	note_faked_go_call(arch, &site);
 	site.is_root = is_entry_point(arch, &site) ||
 	               (is_return_address && rules->ends_thread && rules->ends_thread(code));
+	examine_go_site(sites, arch, &site);
 	return must_memdup(&site, sizeof(site));
 }
 
@@ -87,4 +87,6 @@ void sites_free(struct sites *sites)
 	map_for_each(entry, &sites->literals)
 		literals_release(entry->value);
 	map_free_with_values(&sites->literals);
+	map_free_with_values(&sites->go_assembly);
+	map_free_with_values(&sites->go_collectors);
 }

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "host/unwind/go_walk.h"
 #include "host/unwind/walk.h"
 
 const char *cut_reason(enum stack_end end)
@@ -14,6 +15,7 @@ const char *cut_reason(enum stack_end end)
 		[CUT_NO_CFI] = "no-cfi",
 		[CUT_BAD_FRAME] = "bad-frame",
 		[CUT_RETURN_PROBE] = "return-probe",
+		[CUT_SYSTEM_STACK] = "system-stack",
 	};
 	return names[end];
 }
@@ -146,7 +148,9 @@ static struct step take_step(struct walk *walk)
 		return step_signal_return(walk);
 	if (!site->module)
 		return step_frameless(walk);
-	if (site->depends_on_flags || site->has_unknown_caller)
+	if (site->go_role)
+		return go_step(walk);
+	if (site->depends_on_flags)
 		return (struct step){ .result = STEP_NO_RULE };
 	struct step step = walk->engine->step(walk->engine, walk->arch, site, walk->stack, &walk->state);
 	/* The CFI of i386 start-up code says that there is no caller even in a subroutine of its own. */
@@ -156,7 +160,7 @@ static struct step take_step(struct walk *walk)
 	return step;
 }
 
-/* The caller made no call: see go_runtime.h. Its link register was pushed to make room for its pc. */
+/* The caller made no call: see GO_FAKED_CALL. Its link register was pushed to make room for its pc. */
 static bool enter_interrupted_go_frame(struct walk *walk)
 {
 	const struct frame_rules *rules = walk->arch->frame_rules;
@@ -191,7 +195,7 @@ static bool accept_step(struct walk *walk, struct step step, const struct code_s
 		return enter_frame(walk, false);
 	if (sp->value < callee_sp || (callee->is_return_address && sp->value == callee_sp))
 		return stop(walk, CUT_BAD_FRAME);
-	if (callee->is_go_preemption)
+	if (callee->go_role == GO_FAKED_CALL)
 		return enter_interrupted_go_frame(walk);
 	forget_link_register(walk);
 	return enter_frame(walk, true);
@@ -261,7 +265,7 @@ static bool enter_caller(struct walk *walk)
 		return stop_missing(walk, sp.status);
 	if (site->may_be_in_helper && enter_caller_of_helper(walk))
 		return true;
-	if (walk->engine->retry && site->module && !site->is_signal_frame)
+	if (walk->engine->retry && site->module && !site->is_signal_frame && !site->go_role)
 		return enter_caller_or_retry(walk, sp.value);
 	return accept_step(walk, take_step(walk), site, sp.value);
 }
@@ -389,4 +393,6 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 		vec_push(&out->frames, walk.frame);
 	}
 	out->end = going ? walk.end : CUT_NO_FILE;
+	if (walk.left_go_stack)
+		go_end_walk(&walk, out);
 }

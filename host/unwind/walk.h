@@ -23,6 +23,7 @@ struct walk {
 	struct user_frame frame;
 	struct code_site *site;       /* NULL when the frame's code is not at hand. */
 	struct code_site kernel_site; /* Stands in for one in code that has no image. */
+	bool left_go_stack; /* It has met a frame whose callers Go's runtime keeps on another stack. */
 	enum stack_end end;
 };
 
