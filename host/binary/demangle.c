@@ -23,8 +23,8 @@ static const char *find_suffix(const char *name, const char *word)
 
 size_t symbol_stem_length(const char *name)
 {
-	static const char *const words[] = { "constprop",  "isra", "part",   "cold",       "lto_priv",
-		                             "localalias", "llvm", "__uniq", "specialized" };
+	static const char *const words[] = { "constprop",  "isra", "part",   "cold",        "lto_priv",
+		                             "localalias", "llvm", "__uniq", "specialized", "__part" };
 	size_t length = strcspn(name, "@");
 	for (size_t i = 0; i < ARRAY_LEN(words) && memchr(name, '.', length); i++) {
 		const char *suffix = find_suffix(name, words[i]);
@@ -36,7 +36,7 @@ size_t symbol_stem_length(const char *name)
 
 bool symbol_is_cold(const char *name)
 {
-	return find_suffix(name, "cold");
+	return find_suffix(name, "cold") || find_suffix(name, "__part");
 }
 
 bool symbol_is_fragment(const char *name)

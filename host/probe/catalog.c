@@ -5,6 +5,7 @@
 
 #include "host/binary/demangle.h"
 #include "host/binary/demangler.h"
+#include "host/probe/go_catalog.h"
 #include "host/probe/name_pattern.h"
 
 #define MAX_IMPLEMENTATIONS_SHOWN 8
@@ -62,6 +63,7 @@ const struct catalog *catalog_of(struct probed_file *file)
 	catalog_add_symbols(catalog, file->binary);
 	if (file->debug)
 		catalog_add_symbols(catalog, file->debug);
+	catalog_add_go(catalog, file);
 	if (file->debug_info)
 		catalog_add_dwarf(catalog, file);
 	vec_sort(&catalog->copies, compare_copies);
@@ -172,6 +174,8 @@ static bool fail_unknown(struct probed_file *file, const struct probe_spec *spec
 		                  "%s has no version %s, and no DWARF to give its file", spec->function,
 		                  spec->source_file);
 
+	if (!check_not_only_inlined_in_go(file, spec, err))
+		return false;
 	struct suggestions near = { .wanted = spec->function };
 	vec_for_each(copy, &catalog_of(file)->copies)
 		if (!copy->is_fragment)
@@ -220,5 +224,6 @@ bool catalog_find(struct probed_file *file, const struct probe_spec *spec, copy_
 		else
 			found->items[kept++] = *copy;
 	found->count = kept;
+	warn_of_inlined_go_calls(file, found);
 	return !ifunc || (*is_glob && kept) || fail_ifunc(file, spec, ifunc, err);
 }

@@ -96,10 +96,13 @@ static void advise(struct buffer *out, const struct overview *overview, const st
 			"a rule there needs a word that is no address; its CFI may be wrong, or --stack full may help",
 		[CUT_NO_CFI] =
 			"no usable unwind rule; give its debug file with --debug-dir, or build it with -fasynchronous-unwind-tables",
+		[CUT_SYSTEM_STACK] =
+			"Go's runtime had left the goroutine's stack, for C code, a signal or work of its own, and a sample holds one stack; to see who calls C, record with -g --probe runtime.cgocall",
 		[CUT_BAD_FRAME] =
 			"a rule there gives an impossible caller; check the CFI of its assembly code",
 	};
 	bool is_perfs = overview->file.format && !strcmp(overview->file.format, "perf.data");
+	bool blames_tables = end == CUT_NO_CFI || end == CUT_BAD_FRAME || end == CUT_WORD_ABSENT;
 	if (end == CUT_NO_FILE)
 		advise_on_missing_file(out, module, is_perfs);
 	else if (module && module->kind == MODULE_UPROBES)
@@ -110,8 +113,12 @@ static void advise(struct buffer *out, const struct overview *overview, const st
 		advise_on_return_probe(out, overview);
 	else if (end == CUT_GENERATED_CODE)
 		advise_on_generated_code(out, overview, tally);
-	else if (end != CUT_STACK_UNREADABLE && needs_runtime_flag(module))
+	else if (blames_tables && needs_runtime_flag(module))
 		advise_on_builtins(out, overview);
+	else if (blames_tables && module && module->go_table)
+		buffer_printf(
+			out,
+			"Go's table does not describe that place, which is usually assembly code; if it is cgo's C code, give the debug file with --debug-dir");
 	else
 		buffer_printf(out, "%s", advice[end]);
 }

@@ -7,7 +7,9 @@ static const struct runtime {
 	const char *files[4], *advice;
 	bool has_generated_code_in_file;
 } runtimes[] = {
-	{ { "node", "nodejs", "libnode.so*" }, "run node with --perf-basic-prof", true },
+	{ { "node", "nodejs", "libnode.so*" },
+	  "run node with --perf-basic-prof --interpreted-frames-native-stack",
+	  true },
 	{ { "libjvm.so" },
 	  "run java with -XX:+PreserveFramePointer, and then `jcmd PID Compiler.perfmap`",
 	  false },

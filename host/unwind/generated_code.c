@@ -259,17 +259,25 @@ static struct step step_by_record(struct walk *walk)
 	return is_past_copy ? (struct step){ STEP_MISSING, STACK_READ_PAST_END } : step;
 }
 
+/* With --interpreted-frames-native-stack, each function has a copy of the interpreter's entry. */
+static bool is_copy_of_interpreter(const char *name)
+{
+	return name && (starts_with(name, "InterpretedFunction:") || starts_with(name, "JS:~"));
+}
+
 /* The interpreter calls one handler through a register, and each jumps on to the next. */
 static bool is_in_bytecode_handler(struct walk *walk)
 {
 	struct record record;
 	struct frame_value fresh = fresh_value(walk);
-	struct code_site *caller = fresh.status == STACK_READ_OK ? site_returned_to(walk, fresh.value) : NULL;
-	if (!caller || caller->is_impossible || !is_v8_builtin(walk, caller, fresh.value) ||
-	    read_record(walk, &record).result != STEP_OK || record.return_address.value == fresh.value)
+	if (!may_be_return_address(walk, fresh) || read_record(walk, &record).result != STEP_OK ||
+	    record.return_address.value == fresh.value)
 		return false;
+	struct code_site *caller = site_returned_to(walk, fresh.value);
+	if (!caller)
+		return is_copy_of_interpreter(function_at(walk, fresh.value - 1).name);
 	struct frame_query query = frame_query_at(walk->arch, caller, caller->mode);
-	return call_before(&query).flow == FLOW_INDIRECT_CALL;
+	return is_v8_builtin(walk, caller, fresh.value) && call_before(&query).flow == FLOW_INDIRECT_CALL;
 }
 
 static struct step step_from_interrupted_builtin(struct walk *walk, struct generated_function function)

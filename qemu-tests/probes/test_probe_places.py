@@ -249,7 +249,7 @@ def test_return_probes_and_exceptions(tools, build, xanalyze, link):
 def test_return_probes_in_go(tools, xanalyze):
     program = tools.packages("shfmt") / "usr/bin/shfmt"
     assert "is Go code" in refusal(xanalyze, program, "main.main%return")
-    assert "no function main.main" in refusal(xanalyze, program, "main.main%return", "--force")
+    assert "no function main.mian" in refusal(xanalyze, program, "main.mian%return", "--force")
 
 
 def test_functions_that_do_not_return_as_others_do(tools, build, xanalyze):

@@ -1,0 +1,46 @@
+/* Works on stacks that have no ordinary start: those of makecontext, and of threads that are being born. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucontext.h>
+
+#include "qemu-tests/programs/busy.h"
+#include "qemu-tests/programs/pace.h"
+
+static ucontext_t home, away;
+static char stack[1 << 16];
+static volatile unsigned sink;
+
+__attribute__((noinline)) static void leaf(void)
+{
+	for (unsigned i = 0; i < 20000; i++)
+		sink += i;
+}
+
+static void fiber(void)
+{
+	for (struct pace pace = { 0 }; !has_been_sampled(&pace);)
+		leaf();
+	sink++;
+}
+
+static void *newborn(void *argument)
+{
+	return argument;
+}
+
+int main(void)
+{
+	memset(stack, 1, sizeof(stack));
+	getcontext(&away);
+	away.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	away.uc_link = &home;
+	makecontext(&away, fiber, 0);
+	swapcontext(&home, &away);
+	for (int i = 0; i < 1500; i++) {
+		pthread_t thread;
+		if (pthread_create(&thread, NULL, newborn, NULL) || pthread_join(thread, NULL))
+			return 1;
+	}
+	return 0;
+}
