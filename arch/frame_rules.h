@@ -43,6 +43,17 @@ struct helper_rules {
 	bool (*follow)(struct cursor call, int64_t distance, struct helper_progress *out);
 };
 
+/* An instruction, as a little-endian number. */
+struct code_pattern {
+	uint64_t bytes;
+	uint8_t length;
+};
+
+/* The C libraries' calls of clone and clone3. Each list ends with a length of 0. */
+struct clone_code {
+	struct code_pattern system_calls[3], number_loads[4];
+};
+
 /*
  * Each `code` covers a whole executable segment, and stands at the instruction in question. For a return
  * address, its position includes the architecture's mode bits.
@@ -71,6 +82,7 @@ struct frame_rules {
 	 * sure. */
 	bool (*infer_mode)(struct cursor code, uint8_t *mode);
 	struct frame_record record;
+	struct clone_code clone;
 	const struct unwind_index *index;   /* May be NULL. */
 	const struct helper_rules *helpers; /* May be NULL. */
 	/* For code that the kernel maps without an ELF image. `name` is its mapping's, or "". May be NULL. */

@@ -10,8 +10,7 @@ from pathlib import Path
 FOLDER_ORDER = {
     "host": ("base", "binary", "store", "recording", "perf_data", "input", "process", "unwind", "symbolize",
              "probe", "type", "variable", "condition", "hit", "resolve", "profile", "history", "text",
-             "terminal",
-             "page", "export", "transport", "board", "cli"),
+             "terminal", "page", "export", "transport", "board", "cli"),
     "target": ("base", "process", "perf", "probe", "record", "spool", "serve", "relay", ""),
 }
 TOP_FOLDERS = ("common", "arch", "target", "host")

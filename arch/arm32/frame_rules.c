@@ -96,6 +96,9 @@ const struct frame_rules frame_rules_arm32 = {
 	.link_register = ARM_LR,
 	.go_link_slot_size = 4,
 	.record = { .frame_pointer = 11 },
+	/* mov r7, #120 or #435 in Thumb; #120 in ARM */
+	.clone = { { { 0xdf00, 2 }, { 0xef000000, 4 } },
+	           { { 0x0778f04f, 4 }, { 0x17b3f240, 4 }, { 0xe3a07078, 4 } } },
 	.follows_call = follows_call,
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,

@@ -64,6 +64,8 @@ const struct frame_rules frame_rules_arm64 = {
 	.link_register = 30,
 	.go_link_slot_size = 16,
 	.record = { .frame_pointer = 29 },
+	/* mov x8, #220 or #435 */
+	.clone = { { { SVC_0, 4 } }, { { 0xd2801b88, 4 }, { 0xd2803668, 4 } } },
 	.follows_call = follows_call,
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,

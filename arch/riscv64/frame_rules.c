@@ -91,6 +91,8 @@ const struct frame_rules frame_rules_riscv64 = {
 	.link_register = RA,
 	.go_link_slot_size = 8,
 	.record = { .frame_pointer = 8, .caller_fp_offset = -16, .is_at_top = true },
+	/* li a7, 220 or 435 */
+	.clone = { { { 0x00000073, 4 } }, { { 0x0dc00893, 4 }, { 0x1b300893, 4 } } },
 	.follows_call = follows_call,
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,

@@ -39,6 +39,8 @@ static bool ends_thread(struct cursor code)
 const struct frame_rules frame_rules_x86_32 = {
 	.link_register = NO_DWARF_NUMBER,
 	.record = { .frame_pointer = 5, .is_at_top = true },
+	/* mov $120 or $435, %eax; or as in musl, to %al */
+	.clone = { { { 0x80cd, 2 } }, { { 0x78b8, 5 }, { 0x01b3b8, 5 }, { 0x78b0, 2 } } },
 	.follows_call = x86_follows_call,
 	.is_frameless = is_frameless,
 	.is_signal_return = is_signal_return,

@@ -16,5 +16,6 @@ size_t symbol_stem_length(const char *name);
 
 /* Whether the compiler made it to do part of another function's work, or to pass a call on to one. */
 bool symbol_is_fragment(const char *name);
-/* Whether it is the unlikely part of a function, which is jumped to and never called. */
+/* Whether it is the unlikely part of a function, or one of its blocks, which is jumped to and never called.
+ */
 bool symbol_is_cold(const char *name);

@@ -261,7 +261,8 @@ static bool is_cold_part_of_entry(const struct exit_search *search)
 	const char *part = search->part.symbol, *whole = probed_symbol_at(search->file, search->entry);
 	size_t length = strlen(whole);
 	return part && length && symbol_is_cold(part) && !strncmp(part, whole, length) &&
-	       !strncmp(part + length, ".cold", strlen(".cold"));
+	       (!strncmp(part + length, ".cold", strlen(".cold")) ||
+	        !strncmp(part + length, ".__part.", strlen(".__part.")));
 }
 
 static bool read_part_at(struct exit_search *search, uint64_t address)

@@ -35,6 +35,7 @@ struct code_site {
 	bool is_signal_frame;               /* Its caller was interrupted, and made no call. */
 	bool is_signal_return;              /* The same, by the architecture's rule and not by CFI. */
 	bool may_be_in_helper;              /* See helper_rules. */
+	bool ends_fiber;                    /* A root whose address was planted, and is no call's. */
 	bool is_root;                       /* The start-up code of a process or a thread. */
 	struct signal_layout signal_layout; /* With is_signal_return. */
 	enum go_role go_role;

@@ -221,7 +221,7 @@ static bool link_fits_record(struct walk *walk, const struct record *record,
 	if (!function.name || function_at(walk, link.value - 1).start != function.start)
 		return link.value == record->return_address.value;
 	/* In the prologue it is the return address of a function that calls itself. */
-	return walk->state.pc - function.start >= V8_PROLOGUE_SIZE;
+	return link.value < walk->state.pc || walk->state.pc - function.start >= V8_PROLOGUE_SIZE;
 }
 
 /*

@@ -77,7 +77,7 @@ void take_plain_steps(struct walk *walk, struct user_stack *out)
 		uint64_t file_offset = mapping_file_offset(mapping, pc & ~mode_bits);
 		struct code_site *caller = site_get(&walk->engine->sites, walk->arch, mapping->module,
 		                                    file_offset | (pc & mode_bits), true);
-		if (!caller || caller->is_impossible || caller->is_signal_frame)
+		if (!caller || caller->is_impossible || caller->is_signal_frame || caller->ends_fiber)
 			break;
 
 		if (pending.rule && !overwrites(rule, cfa, stack, pending.rule))

@@ -3,6 +3,7 @@
 #include "arch/frame_rules.h"
 #include "host/unwind/go_runtime.h"
 #include "host/unwind/guess.h"
+#include "host/unwind/made_stacks.h"
 
 /* How far the calls of start-up code that has no CFI may lie from the entry point. */
 #define ENTRY_CODE_SIZE 128
@@ -64,6 +65,10 @@ static struct code_site *examine(struct sites *sites, const struct arch *arch, s
 	site.is_root = is_entry_point(arch, &site) ||
 	               (is_return_address && rules->ends_thread && rules->ends_thread(code));
 	examine_go_site(sites, arch, &site);
+	if (site.is_impossible && is_end_of_fiber(arch, &site)) {
+		site.is_impossible = false;
+		site.is_root = site.ends_fiber = true;
+	}
 	return must_memdup(&site, sizeof(site));
 }
 

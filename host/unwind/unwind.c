@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "host/unwind/go_walk.h"
+#include "host/unwind/made_stacks.h"
 #include "host/unwind/walk.h"
 
 const char *cut_reason(enum stack_end end)
@@ -92,7 +93,8 @@ static bool enter_frame(struct walk *walk, bool is_return_address)
 	if (walk->arch && !walk->site)
 		walk->site = kernel_code_site(walk, mapping);
 	/* The kernel made a signal frame's return address: it names the trampoline's first instruction. */
-	frame->is_return_address = is_return_address && !(walk->site && walk->site->is_signal_frame);
+	frame->is_return_address =
+		is_return_address && !(walk->site && (walk->site->is_signal_frame || walk->site->ends_fiber));
 	frame->file_offset = file_offset - frame->is_return_address;
 	bool is_impossible =
 		walk->site ? walk->site->is_impossible : is_return_address && frame->module->binary;
@@ -396,6 +398,7 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 		return;
 	}
 	bool going = enter_frame(&walk, false);
+	const struct code_site *first = walk.site;
 	vec_push(&out->frames, walk.frame);
 	if (mode == STACK_NONE)
 		return;
@@ -411,6 +414,7 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 	}
 	out->has_generated_code = walk.has_met_generated_code;
 	out->end = going ? walk.end : CUT_NO_FILE;
+	recognize_made_stack(&walk, first, out);
 	if (walk.left_go_stack)
 		go_end_walk(&walk, out);
 }

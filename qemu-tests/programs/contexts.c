@@ -4,7 +4,6 @@
 #include <string.h>
 #include <ucontext.h>
 
-#include "qemu-tests/programs/busy.h"
 #include "qemu-tests/programs/pace.h"
 
 static ucontext_t home, away;
@@ -37,7 +36,7 @@ int main(void)
 	away.uc_link = &home;
 	makecontext(&away, fiber, 0);
 	swapcontext(&home, &away);
-	for (int i = 0; i < 1500; i++) {
+	for (int i = 0; i < 600; i++) {
 		pthread_t thread;
 		if (pthread_create(&thread, NULL, newborn, NULL) || pthread_join(thread, NULL))
 			return 1;

@@ -1,5 +1,6 @@
 /* Samples from the kernel's perf rings: timers, counters, tracepoints, probes and switches. */
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "arch/agent.h"
 #include "common/io.h"
@@ -86,12 +87,13 @@ static bool find_late_switch(void *context, char *line)
 	return !late->end;
 }
 
-/* The kernel's copy of a stack ends at a page that was never written, and we are sampled too. */
+/* The kernel's copy of a stack ends at a page that was never touched, and we are sampled too. */
 __attribute__((noinline)) static void touch_own_stack(void)
 {
-	volatile char pages[OWN_STACK_SIZE];
-	for (size_t i = 0; i < sizeof(pages); i += KIB)
-		pages[i] = 0;
+	volatile char deepest[OWN_STACK_SIZE];
+	/* The kernel puts those bytes at the top of the stack. A page that is only read takes no memory. */
+	for (uintptr_t page = (uintptr_t)deepest; page < getauxval(AT_RANDOM); page += 4 * KIB)
+		(void)*(volatile char *)page; // NOLINT(performance-no-int-to-ptr)
 }
 
 static bool perf_source_open(void *state, struct live_recording *recording, struct error *err)

@@ -1,0 +1,117 @@
+"""Generated code, code that was moved, fibers, new threads, split functions and our own agent."""
+
+import re
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from boards.process import run_tool
+from boards.recording import folded
+from boards.runner import Xanalyze
+from boards.stacks import START, count
+
+pytestmark = pytest.mark.every_arch
+
+ARCHIVE_OFFSET = 3 << 16
+CALLS = ["main", "enter", "outer", "inner", "work"]
+
+
+@pytest.fixture(scope="module")
+def recorded(board, compile, tmp_path_factory):
+    """One recording of every case, each under a name of its own."""
+    folder = "/tmp/unusual"
+    plugin = compile("moved_code_plugin.c", link="shared")
+    other_plugin = compile("moved_code_plugin.c", link="shared", flags=["-O1"])
+    symbols = run_tool("readelf", "--dyn-syms", other_plugin.stripped).decode()
+    address = re.search(r": (\w+) .* plugin_work", symbols)[1]
+    moved = compile("moved_code.c")
+    framed = compile("generated_calls.c", flags=["-fno-omit-frame-pointer"])
+    board.push(plugin, f"{folder}/plugin.so")
+    board.write(f"{folder}/bundle", bytes(ARCHIVE_OFFSET) + other_plugin.stripped.read_bytes() + bytes(70000))
+    cases = {
+        "framed": (framed, ""), "nameless": (framed, "nameless"), "frameless": (compile("generated_calls.c"), ""),
+        "anonymous": (moved, "anonymous"), "memfd": (moved, "memfd"),
+        "library": (moved, f"library {folder}/plugin.so"),
+        "archive": (moved, f"archive {folder}/bundle {ARCHIVE_OFFSET} {address}"),
+        "contexts": (compile("contexts.c", flags=["-pthread"]), ""),
+    }
+    script = " && ".join(f"{board.push(program, f'{folder}/{name}')} {words}"
+                         for name, (program, words) in cases.items())
+    programs = [plugin, other_plugin, *(program for program, _ in cases.values())]
+    debug_dirs = [word for program in programs for word in ("--debug-dir", program.debug_dir)]
+    with Xanalyze(tmp_path_factory.mktemp("unusual") / "xanalyze", board) as xanalyze:
+        xanalyze("record", "-a", "--call-graph", "fp", *debug_dirs, "--", "sh", "-c", script)
+        stacks = Counter()
+        for stack, samples in folded(xanalyze, "--no-inline").items():
+            stacks[re.sub(r";[^;]*_\[k\]", "", stack)] += samples
+        yield SimpleNamespace(xanalyze=xanalyze, stacks=stacks)
+    board.run(["rm", "-rf", folder])
+
+
+def generated_stacks(recorded, name):
+    """The samples that are whole, and all of them, from `outer` inwards. Each must be right as far as it goes."""
+    whole = total = 0
+    for stack, samples in recorded.stacks.items():
+        comm, *frames = stack.split(";")
+        if comm != name or frames[-1:] not in (["outer"], ["inner"], ["work"]):
+            continue
+        true = CALLS[:CALLS.index(frames[-1]) + 1]
+        total += samples
+        if frames[0].startswith("[cut: "):
+            assert frames[0] == "[cut: generated-code]" and frames[1:] == true[-len(frames[1:]):], stack
+        else:
+            assert re.fullmatch(";".join([START, *true[1:]]), ";".join(frames)), stack
+            whole += samples
+    assert total > 50
+    return whole, total
+
+
+def test_generated_code_with_frame_pointers_is_followed(board, recorded):
+    whole, total = generated_stacks(recorded, "framed")
+    # GCC's Thumb code has no record at its frame pointer.
+    assert whole > 0.9 * total or board.arch == "arm32"
+
+
+def test_generated_code_without_them_skips_no_caller(recorded):
+    generated_stacks(recorded, "frameless")
+
+
+def test_generated_code_with_no_perf_map_is_named_as_such(recorded):
+    assert count(recorded.stacks, r"nameless;.*\[generated code\];work") > 20
+    report = recorded.xanalyze("report", "--comm", "nameless").stdout
+    assert re.search(r"Names: [\d.]+% of stacks have generated code with no name; .*perf map", report)
+    assert "debug file" not in "".join(line for line in report.splitlines() if "generated-code" in line)
+
+
+@pytest.mark.parametrize("name, calls", [
+    ("anonymous", "repeat;leaf"), ("memfd", "repeat;leaf"),
+    ("library", "repeat;plugin_work;plugin_leaf"), ("archive", "repeat;plugin_work;plugin_leaf")])
+def test_moved_code_is_named_and_whole(recorded, name, calls):
+    assert count(recorded.stacks, f"{name};{START};(run_from_\\w+;)?{calls}") > 50
+    assert not count(recorded.stacks, rf"{name};.*\[(cut: (no-file|generated-code)|generated code).*")
+
+
+def test_a_fiber_is_complete(recorded):
+    in_leaf = count(recorded.stacks, "contexts;.*;leaf")
+    assert count(recorded.stacks, r"contexts;(\[libc[^;]*|\w*context\w*);fiber;leaf") == in_leaf > 10
+
+
+def test_a_thread_that_is_still_in_clone_is_complete(recorded):
+    newborn = {stack: samples for stack, samples in folded(recorded.xanalyze, "--comm", "contexts").items()
+               if ";schedule_tail_[k]" in stack and "__libc_start_main" not in stack and "ld-linux" not in stack}
+    assert newborn
+    for stack in newborn:
+        assert len([frame for frame in stack.split(";")[1:] if not frame.endswith("_[k]")]) == 1, stack
+
+
+def test_the_agent_is_named_and_whole(recorded):
+    whole = count(recorded.stacks, r"xagent;_start;.*main;.*")
+    assert whole > max(10, 0.95 * count(recorded.stacks, "xagent;.*"))
+    assert not count(recorded.stacks, r"xagent;.*\[xagent\+.*")
+
+
+def test_cuts_are_given_by_program(recorded):
+    report = recorded.xanalyze("report").stdout
+    assert re.search(r"In frameless, whose own are [\d.]+% complete:\n(#.* cut, .*\n)*#.* cut, generated-code",
+                     report)
