@@ -64,6 +64,7 @@ struct instruction {
 	bool pops_link;           /* As only an epilogue does, so a jump after it leaves the function. */
 	uint8_t literal_size;     /* Of the data that it reads from among the code, at `literal`. */
 	uint64_t literal;
+	uint64_t pointer; /* An address among the code that it puts in a register; or 0. */
 };
 
 static inline void add_effect(struct instruction *instruction, enum effect_kind kind, unsigned reg,
@@ -72,6 +73,37 @@ static inline void add_effect(struct instruction *instruction, enum effect_kind 
 	assert(instruction->effect_count < MAX_EFFECTS);
 	instruction->effects[instruction->effect_count++] =
 		(struct effect){ (uint8_t)kind, (uint8_t)reg, (uint8_t)base, (int32_t)offset };
+}
+
+static inline bool is_call(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+}
+
+static inline bool leaves_function(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_RETURN || instruction->flow == FLOW_TAIL_CALL;
+}
+
+/* The registers that it can change, as a mask. */
+static inline uint64_t written_registers(const struct instruction *instruction)
+{
+	uint64_t mask = instruction->clobbers;
+	for (size_t i = 0; i < instruction->effect_count; i++)
+		if (instruction->effects[i].kind != EFFECT_STORE)
+			mask |= BIT(instruction->effects[i].reg);
+	return mask;
+}
+
+/* Gives the instruction any condition that an earlier one has left in `next_conditions`. */
+static inline void take_condition(uint32_t *next_conditions, struct instruction *instruction)
+{
+	if (*next_conditions) {
+		instruction->condition = (uint8_t)*next_conditions;
+		*next_conditions >>= 8;
+	} else {
+		*next_conditions = instruction->next_conditions;
+	}
 }
 
 struct instruction_set {
@@ -86,6 +118,9 @@ struct instruction_set {
 	uint16_t literal_reach; /* How far ahead of an instruction its literal can lie. */
 	/* Where the decoder sets `pushes_link`: how far before a place its prologue is looked for. */
 	uint32_t prologue_reach;
+	/* With `pushes_link`, the registers that a function must preserve. Its code then gets a function map.
+	 */
+	uint16_t preserved;
 	/* False in the middle of an instruction, as far as the bytes before it show. */
 	bool (*starts_instruction)(struct cursor code);
 };

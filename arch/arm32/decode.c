@@ -1,6 +1,7 @@
 #include "arch/arm32/decode.h"
 
 #define CALLER_SAVED 0x500f /* r0 to r3, ip and lr */
+#define PRESERVED 0x0ff0    /* r4 to r11 */
 #define FARTHEST_CASE 0x40000
 #define LITERAL_REACH 4096
 #define LONGEST_FUNCTION 0x10000
@@ -26,6 +27,14 @@ struct instruction arm_add(uint32_t result, uint32_t base, int32_t offset)
 		return arm_clobber(1U << result);
 	struct instruction out = { .flow = FLOW_NEXT };
 	add_effect(&out, EFFECT_SET, result, base, offset);
+	return out;
+}
+
+struct instruction arm_add_constant(uint32_t result, uint32_t base, int32_t offset, uint32_t pc)
+{
+	struct instruction out = arm_add(result, base, offset);
+	if (base == ARM_PC)
+		out.pointer = pc + (uint32_t)offset;
 	return out;
 }
 
@@ -184,6 +193,7 @@ const struct instruction_set instructions_arm32[2] = {
 		.has_conditions = true,
 		.literal_reach = LITERAL_REACH,
 		.prologue_reach = LONGEST_FUNCTION,
+		.preserved = PRESERVED,
 	},
 	{
 		.decode = thumb_decode,
@@ -195,6 +205,7 @@ const struct instruction_set instructions_arm32[2] = {
 		.has_conditions = true,
 		.literal_reach = LITERAL_REACH,
 		.prologue_reach = LONGEST_FUNCTION,
+		.preserved = PRESERVED,
 		.starts_instruction = thumb_starts_instruction,
 	},
 };

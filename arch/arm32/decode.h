@@ -17,6 +17,8 @@ uint8_t arm_condition(uint32_t bits);
 /* The simulation does not track pc: a write to it is a jump, and a copy of it is unknown. */
 struct instruction arm_clobber(uint32_t mask);
 struct instruction arm_add(uint32_t result, uint32_t base, int32_t offset);
+/* The same where the base may be pc, as in adr. */
+struct instruction arm_add_constant(uint32_t result, uint32_t base, int32_t offset, uint32_t pc);
 struct instruction arm_read_literal(uint32_t loaded, uint32_t address, uint8_t size);
 struct instruction arm_go_to(enum flow flow, uint32_t target);
 struct instruction arm_jump_to_register(uint32_t reg);

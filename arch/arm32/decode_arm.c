@@ -64,15 +64,16 @@ static struct instruction decode_miscellaneous(uint32_t word)
 	return arm_clobber(field(word, 12, 4) == ARM_PC ? 0 : 1U << field(word, 12, 4));
 }
 
-static struct instruction decode_arithmetic(uint32_t word)
+static struct instruction decode_arithmetic(uint32_t word, uint32_t pc)
 {
 	uint32_t opcode = field(word, 21, 4), base = field(word, 16, 4), result = field(word, 12, 4);
 	if (opcode >> 2 == 2)
 		return field(word, 20, 1) ? arm_clobber(0) : decode_miscellaneous(word);
 	if (field(word, 25, 1) && (opcode == OPCODE_ADD || opcode == OPCODE_SUB))
-		return arm_add(result, base,
-		               signed_by(rotate_right(field(word, 0, 8), 2 * field(word, 8, 4)),
-		                         opcode == OPCODE_ADD));
+		return arm_add_constant(result, base,
+		                        signed_by(rotate_right(field(word, 0, 8), 2 * field(word, 8, 4)),
+		                                  opcode == OPCODE_ADD),
+		                        pc);
 	bool is_copy = opcode == OPCODE_MOV && !(word & 0x02000ff0);
 	if (is_copy && result == ARM_PC)
 		return arm_jump_to_register(field(word, 0, 4));
@@ -109,7 +110,7 @@ static struct instruction decode_conditional(uint32_t word, uint32_t pc)
 	switch (field(word, 25, 3)) {
 	case 0:
 	case 1:
-		return decode_arithmetic(word);
+		return decode_arithmetic(word, pc);
 	case 2:
 		return decode_single(word, pc);
 	case 3:

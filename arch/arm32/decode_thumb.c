@@ -170,7 +170,7 @@ static struct instruction decode_narrow(struct cursor code, uint32_t half, uint3
 		                                               .base = ARM_SP,
 		                                               .offset = (int32_t)(4 * byte) });
 	case 0xa:
-		return arm_add(high, bit_11 ? ARM_SP : ARM_PC, (int32_t)(4 * byte));
+		return arm_add_constant(high, bit_11 ? ARM_SP : ARM_PC, (int32_t)(4 * byte), aligned(pc));
 	case 0xb:
 		return decode_narrow_miscellaneous(half, pc);
 	case 0xc:
@@ -254,12 +254,12 @@ static struct instruction computing(uint32_t word)
 	return arm_clobber(field(word, 8, 4) == ARM_PC ? 0 : 1U << field(word, 8, 4));
 }
 
-static struct instruction decode_immediate(uint32_t word)
+static struct instruction decode_immediate(uint32_t word, uint32_t pc)
 {
 	uint32_t base = field(word, 16, 4), result = field(word, 8, 4), opcode = field(word, 21, 5);
 	uint32_t constant = field(word, 26, 1) << 11 | field(word, 12, 3) << 8 | field(word, 0, 8);
 	if (opcode == 0x10 || opcode == 0x15) /* addw and subw */
-		return arm_add(result, base, signed_by(constant, opcode == 0x10));
+		return arm_add_constant(result, base, signed_by(constant, opcode == 0x10), aligned(pc));
 	if ((opcode != 0x8 && opcode != 0xd) || result == ARM_PC)
 		return computing(word);
 	static const uint32_t repeats[] = { 1, 0x00010001, 0x01000100, 0x01010101 };
@@ -279,7 +279,7 @@ static struct instruction decode_wide(struct cursor code, uint32_t word, uint32_
 	if ((word & 0xfe000000) == 0xe8000000)
 		return field(word, 22, 1) ? decode_dual(code, word, pc) : arm_decode_multiple(word);
 	if ((word & 0xf8000000) == 0xf0000000)
-		return field(word, 15, 1) ? decode_control(word, pc) : decode_immediate(word);
+		return field(word, 15, 1) ? decode_control(word, pc) : decode_immediate(word, pc);
 	if ((word & 0xfe000000) == 0xf8000000)
 		return decode_single(word, pc);
 	if ((word & 0xffeff0f0) == 0xea4f0000)

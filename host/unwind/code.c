@@ -46,24 +46,6 @@ bool code_starts_instruction(const struct code *code, uint64_t address)
 	return find_bytes(code, address, &bytes) && set->starts_instruction(bytes);
 }
 
-bool code_table_case(const struct code *code, const struct jump_table *table, unsigned index,
-                     uint64_t *target)
-{
-	assert(index < table->count);
-	uint64_t address = table->address + (uint64_t)index * table->entry_size, offset;
-	if (table->holds_code) {
-		*target = address;
-		return true;
-	}
-	if (!image_offset_of(code->image, address, &offset))
-		return false;
-	struct cursor file = image_bytes(code->image);
-	cursor_seek(&file, offset);
-	int64_t entry = (int32_t)cursor_uint(&file, table->entry_size);
-	*target = table->base + (uint64_t)(entry * table->scale);
-	return !file.failed;
-}
-
 /*
  * Finds the literals of one block, whose address has the mode bits of the set to read it in. It starts a
  * block earlier and uses nothing that another sweep found, so the order of the questions does not matter.

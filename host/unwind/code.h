@@ -1,4 +1,4 @@
-/* One file's code as the simulation reads it: instructions, jump tables, and the data among them. */
+/* One file's code as the simulation reads it: instructions, and the data among them. */
 #pragma once
 
 #include "arch/arch.h"
@@ -26,9 +26,6 @@ const struct instruction_set *code_set(const struct code *code, uint64_t address
 struct instruction code_decode(const struct code *code, uint64_t address);
 /* False in the middle of an instruction, as far as the set lets that be told. */
 bool code_starts_instruction(const struct code *code, uint64_t address);
-/* False if the entry is not in the file. */
-bool code_table_case(const struct code *code, const struct jump_table *table, unsigned index,
-                     uint64_t *target);
 
 /* Whether a nearby instruction of the same set reads this place as data. */
 bool code_is_literal(const struct code *code, uint64_t address);

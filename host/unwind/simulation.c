@@ -1,30 +1,12 @@
 #include "host/unwind/simulation.h"
 
 #include "host/base/vec.h"
+#include "host/code/jump_table.h"
 
 #define CALLEE_BUDGET 300
 #define MAX_OFFSET (1 << 28)
 
 static const struct tracked unknown = { .base = BASE_UNKNOWN };
-
-uint64_t written_registers(const struct instruction *instruction)
-{
-	uint64_t mask = instruction->clobbers;
-	for (size_t i = 0; i < instruction->effect_count; i++)
-		if (instruction->effects[i].kind != EFFECT_STORE)
-			mask |= BIT(instruction->effects[i].reg);
-	return mask;
-}
-
-void take_condition(uint32_t *next_conditions, struct instruction *instruction)
-{
-	if (*next_conditions) {
-		instruction->condition = (uint8_t)*next_conditions;
-		*next_conditions >>= 8;
-	} else {
-		*next_conditions = instruction->next_conditions;
-	}
-}
 
 static unsigned code_sp(const struct code *code)
 {
@@ -213,11 +195,11 @@ static void fork_to(struct path_search *search, const struct path *path, uint64_
 /* The path itself takes the first case. */
 static bool follow_table(struct path_search *search, struct path *path, const struct jump_table *table)
 {
-	const struct code *code = search->simulation->code;
+	const struct image *image = search->simulation->code->image;
 	uint64_t target;
-	for (unsigned i = 1; i < table->count && code_table_case(code, table, i, &target); i++)
+	for (unsigned i = 1; i < table->count && jump_table_case(image, table, i, &target); i++)
 		fork_to(search, path, target);
-	return code_table_case(code, table, 0, &path->address);
+	return jump_table_case(image, table, 0, &path->address);
 }
 
 /* Moves the path past an instruction whose effects it has had. False where it ends. */

@@ -60,11 +60,6 @@ struct simulation {
 	bool loses_link;   /* Two met, and the later had lost what the first had in the link register. */
 };
 
-/* The registers that it can change, as a mask. */
-uint64_t written_registers(const struct instruction *instruction);
-/* Gives the instruction any condition that an earlier one has left in `next_conditions`. */
-void take_condition(uint32_t *next_conditions, struct instruction *instruction);
-
 struct path path_starting_at(uint64_t address);
 /* The slot with the register's first value, or NULL. */
 const struct stack_slot *slot_holding(const struct path *path, unsigned reg);
@@ -75,16 +70,6 @@ struct tracked path_top_of_stack(const struct path *path, unsigned sp);
 /* Accounts for a call that has just returned. False if the function called never does. */
 bool path_pass_call(const struct simulation *simulation, struct path *path, const struct instruction *call);
 void simulate(struct simulation *simulation, const struct path *first);
-
-static inline bool is_call(const struct instruction *instruction)
-{
-	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
-}
-
-static inline bool leaves_function(const struct instruction *instruction)
-{
-	return instruction->flow == FLOW_RETURN || instruction->flow == FLOW_TAIL_CALL;
-}
 
 static inline bool tracked_equal(struct tracked a, struct tracked b)
 {
