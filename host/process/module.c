@@ -53,6 +53,7 @@ void module_set_free(struct module_set *set)
 {
 	vec_for_each(item, &set->list) {
 		struct module *module = *item;
+		function_map_free(module->function_map);
 		symbol_table_free(&module->symbols);
 		go_table_close(module->go_table);
 		eh_frame_free(&module->eh_frame);
@@ -125,6 +126,14 @@ struct debug_info *module_debug_info(struct module *module)
 			store_open_dwarf(module->set->store, &module->files, module->debug ?: module->binary);
 	module->has_read_debug_info = true;
 	return module->debug_info;
+}
+
+struct function_map *module_function_map(struct module *module)
+{
+	assert(module->binary);
+	if (!module->function_map)
+		module->function_map = function_map_new(module->binary, module_symbols(module));
+	return module->function_map;
 }
 
 bool module_is_generated(const struct module *module)

@@ -6,6 +6,7 @@
 #include "host/binary/eh_frame.h"
 #include "host/binary/go_table.h"
 #include "host/binary/symbols.h"
+#include "host/code/function_map.h"
 #include "host/store/store.h"
 
 enum module_kind {
@@ -35,7 +36,8 @@ struct module {
 	bool has_read_symbols;
 	struct symbol_table symbols; /* Use module_symbols. */
 	bool has_read_debug_info;
-	struct debug_info *debug_info; /* Use module_debug_info. */
+	struct debug_info *debug_info;     /* Use module_debug_info. */
+	struct function_map *function_map; /* Use module_function_map. */
 };
 
 struct vdso_image {
@@ -64,6 +66,8 @@ bool module_load(struct module *module);
 const struct symbol_table *module_symbols(struct module *module);
 /* Opened when first asked for, and valid as long as the module. NULL without DWARF. */
 struct debug_info *module_debug_info(struct module *module);
+/* It must have a binary. */
+struct function_map *module_function_map(struct module *module);
 /* Whether it holds code that a runtime made, and no ELF file. Accepts NULL. */
 bool module_is_generated(const struct module *module);
 /* A path without its folders. */

@@ -183,6 +183,15 @@ static bool has_all_symbols(const struct module *module)
 	       (module->debug && image_section(module->debug, ".symtab", &header));
 }
 
+/* With nothing to say where it starts, each address is a function of its own. */
+static uint64_t unnamed_start(struct module *module, const struct fde *fde, uint64_t address)
+{
+	if (fde)
+		return fde->start;
+	const struct mapped_function *function = function_map_find(module_function_map(module), address);
+	return function ? function->start : address;
+}
+
 /* Fills in the physical frame, given the scopes at its address. */
 static void name_physical(struct module_names *names, uint64_t address, struct location *location)
 {
@@ -194,7 +203,8 @@ static void name_physical(struct module_names *names, uint64_t address, struct l
 		symbol = NULL;
 	const struct symbol *plt_entry = symbol && symbol->is_sized ? NULL : plt_entry_at(names, address);
 	symbol = plt_entry ?: symbol;
-	location->offset_in_function = symbol ? address - symbol->start : fde ? address - fde->start : 0;
+	location->offset_in_function =
+		address - (symbol ? symbol->start : unnamed_start(names->module, fde, address));
 	if (plt_entry) {
 		location->function = plt_function(names, plt_entry);
 	} else if (symbol) {

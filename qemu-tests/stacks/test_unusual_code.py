@@ -11,8 +11,6 @@ from boards.recording import folded
 from boards.runner import Xanalyze
 from boards.stacks import START, count
 
-pytestmark = pytest.mark.every_arch
-
 ARCHIVE_OFFSET = 3 << 16
 CALLS = ["main", "enter", "outer", "inner", "work"]
 
@@ -36,6 +34,8 @@ def recorded(board, compile, tmp_path_factory):
         "archive": (moved, f"archive {folder}/bundle {ARCHIVE_OFFSET} {address}"),
         "contexts": (compile("contexts.c", flags=["-pthread"]), ""),
     }
+    if board.arch == "x86_32":  # clang 14 has the flag only for x86.
+        cases["blocks"] = compile("moved_code.c", compiler="clang", flags=["-fbasic-block-sections=all"]), "memfd"
     script = " && ".join(f"{board.push(program, f'{folder}/{name}')} {words}"
                          for name, (program, words) in cases.items())
     programs = [plugin, other_plugin, *(program for program, _ in cases.values())]
@@ -67,16 +67,19 @@ def generated_stacks(recorded, name):
     return whole, total
 
 
+@pytest.mark.every_arch
 def test_generated_code_with_frame_pointers_is_followed(board, recorded):
     whole, total = generated_stacks(recorded, "framed")
     # GCC's Thumb code has no record at its frame pointer.
     assert whole > 0.9 * total or board.arch == "arm32"
 
 
+@pytest.mark.every_arch
 def test_generated_code_without_them_skips_no_caller(recorded):
     generated_stacks(recorded, "frameless")
 
 
+@pytest.mark.every_arch
 def test_generated_code_with_no_perf_map_is_named_as_such(recorded):
     assert count(recorded.stacks, r"nameless;.*\[generated code\];work") > 20
     report = recorded.xanalyze("report", "--comm", "nameless").stdout
@@ -84,6 +87,7 @@ def test_generated_code_with_no_perf_map_is_named_as_such(recorded):
     assert "debug file" not in "".join(line for line in report.splitlines() if "generated-code" in line)
 
 
+@pytest.mark.every_arch
 @pytest.mark.parametrize("name, calls", [
     ("anonymous", "repeat;leaf"), ("memfd", "repeat;leaf"),
     ("library", "repeat;plugin_work;plugin_leaf"), ("archive", "repeat;plugin_work;plugin_leaf")])
@@ -92,11 +96,20 @@ def test_moved_code_is_named_and_whole(recorded, name, calls):
     assert not count(recorded.stacks, rf"{name};.*\[(cut: (no-file|generated-code)|generated code).*")
 
 
+@pytest.mark.boards("x86_32")
+def test_the_blocks_of_a_function_add_up_under_its_name(recorded):
+    assert count(recorded.stacks, f"blocks;{START};repeat;leaf") > 50
+    assert not count(recorded.stacks, ".*__part.*")
+    assert "leaf.__part." in recorded.xanalyze("script", "--comm", "blocks").stdout
+
+
+@pytest.mark.every_arch
 def test_a_fiber_is_complete(recorded):
     in_leaf = count(recorded.stacks, "contexts;.*;leaf")
     assert count(recorded.stacks, r"contexts;(\[libc[^;]*|\w*context\w*);fiber;leaf") == in_leaf > 10
 
 
+@pytest.mark.every_arch
 def test_a_thread_that_is_still_in_clone_is_complete(recorded):
     newborn = {stack: samples for stack, samples in folded(recorded.xanalyze, "--comm", "contexts").items()
                if ";schedule_tail_[k]" in stack and "__libc_start_main" not in stack and "ld-linux" not in stack}
@@ -105,12 +118,14 @@ def test_a_thread_that_is_still_in_clone_is_complete(recorded):
         assert len([frame for frame in stack.split(";")[1:] if not frame.endswith("_[k]")]) == 1, stack
 
 
+@pytest.mark.every_arch
 def test_the_agent_is_named_and_whole(recorded):
     whole = count(recorded.stacks, r"xagent;_start;.*main;.*")
     assert whole > max(10, 0.95 * count(recorded.stacks, "xagent;.*"))
     assert not count(recorded.stacks, r"xagent;.*\[xagent\+.*")
 
 
+@pytest.mark.every_arch
 def test_cuts_are_given_by_program(recorded):
     report = recorded.xanalyze("report").stdout
     assert re.search(r"In frameless, whose own are [\d.]+% complete:\n(#.* cut, .*\n)*#.* cut, generated-code",
