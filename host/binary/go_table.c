@@ -49,8 +49,7 @@ struct go_table {
 	uint64_t pc_step, entry_size, count;
 	uint64_t names, units, files, series, index, records; /* Where its parts start. */
 	uint64_t text;
-	uint64_t
-		data_base; /* With offsets; 0 if it was not found, and then no call is known to be inlined. */
+	uint64_t data_base; /* With offsets. */
 };
 
 static uint64_t number_at(const struct go_table *table, uint64_t offset, size_t width)
@@ -240,7 +239,7 @@ static uint64_t tree_address(const struct go_table *table, const struct go_funct
 		layout->flags_field + 1U + (uint64_t)field_of(table, function->record, FIELD_SERIES_COUNT);
 	if (layout->has_offsets) {
 		uint32_t offset = field_of(table, function->record, first + layout->tree_number);
-		return offset != NO_OFFSET && table->data_base ? table->data_base + offset : 0;
+		return offset != NO_OFFSET ? table->data_base + offset : 0;
 	}
 	uint64_t pointers = table->module.table_address + field_offset(table, function->record, first);
 	pointers += -pointers % table->entry_size;
@@ -256,9 +255,9 @@ bool go_inlined_call_by_index(const struct go_table *table, const struct go_func
 	uint64_t name = table->names + cursor_uint(&call, 4), caller = cursor_uint(&call, 4);
 	*out = (struct go_inlined_call){ string_at(table, name), function->entry + caller };
 	/* The oldest layout has other things between its names. */
-	bool starts_name = table->module.layout == GO_LAYOUT_1_2 || !number_at(table, name - 1, 1);
-	return tree && !call.failed && name != table->names && starts_name && *out->name &&
-	       out->caller_address < function->end;
+	bool starts_name = table->module.layout == GO_LAYOUT_1_2 || name == table->names ||
+	                   !number_at(table, name - 1, 1);
+	return tree && !call.failed && starts_name && *out->name && out->caller_address < function->end;
 }
 
 bool go_inlined_call_at(const struct go_table *table, const struct go_function *function, uint64_t address,
@@ -278,30 +277,35 @@ size_t go_inlined_call_count(const struct go_table *table, const struct go_funct
 	return MIN_OF((uint64_t)(highest + 1), function->end - function->entry);
 }
 
+/* Zeros would pass for calls of the first function, so one must be of another. */
 static bool trees_are_readable(const struct go_table *table)
 {
-	struct go_function function;
-	struct go_inlined_call call;
-	for (size_t i = 0, checked = 0; i < table->count && checked < TREES_TO_CHECK; i++) {
+	const char *first_name = string_at(table, table->names);
+	size_t checked = 0, others = 0;
+	for (size_t i = 0; i < table->count && checked < TREES_TO_CHECK; i++) {
+		struct go_function function;
+		struct go_inlined_call call;
 		size_t count = go_function_by_index(table, i, &function)
 		                       ? go_inlined_call_count(table, &function)
 		                       : 0;
 		checked += count > 0;
-		while (count)
+		while (count) {
 			if (!go_inlined_call_by_index(table, &function, --count, &call))
 				return false;
+			others += call.name != first_name;
+		}
 	}
-	return true;
+	return !checked || others;
 }
 
-static void find_data_base(struct go_table *table)
+static bool find_data_base(struct go_table *table)
 {
 	for (size_t i = MODULE_FIRST_DATA_BASE; i < GO_MODULE_WORDS; i++) {
 		table->data_base = table->module.words[i];
 		if (trees_are_readable(table))
-			return;
+			return true;
 	}
-	table->data_base = 0;
+	return false;
 }
 
 static bool read_header(struct go_table *table)
@@ -353,10 +357,9 @@ static bool read_table(struct go_table *table, const struct image *image, struct
 		return error_set(err, "Go's table of functions is missing, or has an unknown layout");
 	table->layout = &layouts[table->module.layout];
 	table->bytes = go_bytes_at(&table->module, table->module.table_address);
-	if (!read_header(table) || !has_sound_index(table))
+	if (!read_header(table) || !has_sound_index(table) ||
+	    (table->layout->has_offsets && !find_data_base(table)))
 		return error_set(err, "Go's table of functions is damaged, or has an unknown layout");
-	if (table->layout->has_offsets)
-		find_data_base(table);
 	return true;
 }
 

@@ -1,5 +1,7 @@
 #include "host/unwind/go_assembly.h"
 
+#include <fnmatch.h>
+
 #include "host/base/vec.h"
 #include "host/unwind/simulation.h"
 
@@ -22,6 +24,7 @@ struct go_assembly {
 
 struct reading {
 	const struct code *code;
+	const struct go_table *table;
 	struct go_assembly *assembly;
 	unsigned sp;
 	bool calls_c;
@@ -142,6 +145,14 @@ static struct go_frame frame_of(const struct reading *reading, const struct fact
 	return frame;
 }
 
+/* Code may follow such a call, as if it had returned with the link register unchanged. */
+static bool never_returns(const struct reading *reading, const struct instruction *call)
+{
+	struct go_function callee;
+	return call->flow == FLOW_CALL && go_function_at(reading->table, call->target, &callee) &&
+	       !fnmatch("@(*.panicUnaligned|runtime.abort|runtime.throw)", callee.name, FNM_EXTMATCH);
+}
+
 static void visit(struct reading *reading, uint64_t address)
 {
 	struct go_assembly *assembly = reading->assembly;
@@ -162,12 +173,13 @@ static void visit(struct reading *reading, uint64_t address)
 	    instruction.flow == FLOW_TAIL_CALL)
 		reach(reading, instruction.target, &after);
 	if (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_PADDING ||
-	    instruction.flow == FLOW_BRANCH || is_call(&instruction))
+	    instruction.flow == FLOW_BRANCH ||
+	    (is_call(&instruction) && !never_returns(reading, &instruction)))
 		reach(reading, next, &after);
 }
 
-struct go_assembly *go_assembly_read(const struct code *code, const struct go_function *function,
-                                     bool calls_c)
+struct go_assembly *go_assembly_read(const struct code *code, const struct go_table *table,
+                                     const struct go_function *function, bool calls_c)
 {
 	uint64_t size = function->end - function->entry;
 	if (size > MAX_FUNCTION_SIZE)
@@ -175,9 +187,11 @@ struct go_assembly *go_assembly_read(const struct code *code, const struct go_fu
 	struct go_assembly *assembly = must_calloc(1, sizeof(*assembly) + 2 * size * sizeof(struct go_frame));
 	assembly->entry = function->entry;
 	assembly->size = size;
-	struct reading reading = {
-		.code = code, .assembly = assembly, .sp = stack_pointer_number(code->arch), .calls_c = calls_c
-	};
+	struct reading reading = { .code = code,
+		                   .table = table,
+		                   .assembly = assembly,
+		                   .sp = stack_pointer_number(code->arch),
+		                   .calls_c = calls_c };
 	struct facts first = { .stack_registers = BIT(reading.sp) };
 	int link = code->arch->frame_rules->link_register;
 	if (link == NO_DWARF_NUMBER)

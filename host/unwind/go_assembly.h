@@ -21,7 +21,7 @@ struct go_frame {
 struct go_assembly;
 
 /* With `calls_c`, a call keeps the registers that C's convention does. Free it with free(). */
-struct go_assembly *go_assembly_read(const struct code *code, const struct go_function *function,
-                                     bool calls_c);
+struct go_assembly *go_assembly_read(const struct code *code, const struct go_table *table,
+                                     const struct go_function *function, bool calls_c);
 /* The address of a frame that is in a call is that of the call's last byte. */
 struct go_frame go_assembly_frame(const struct go_assembly *assembly, uint64_t address, bool is_in_call);

@@ -119,20 +119,24 @@ static struct go_frame compiled_frame(const struct code *code, const struct code
 
 static struct go_frame assembly_frame(struct sites *sites, const struct code *code,
                                       const struct code_site *site, const struct go_function *function,
-                                      bool calls_c)
+                                      struct special special)
 {
 	struct go_assembly *assembly = map_get(&sites->go_assembly, key_of(site->module), function->entry);
 	if (!assembly) {
-		assembly = go_assembly_read(code, function, calls_c);
+		assembly = go_assembly_read(code, site->module->go_table, function, special.traits & CALLS_C);
 		map_put(&sites->go_assembly, key_of(site->module), function->entry, assembly);
 	}
 	struct go_frame frame = go_assembly_frame(assembly, site->place.address, site->is_return_address);
-	if (frame.is_reached)
+	if (!frame.is_reached)
+		frame.base = frame.link = NO_REGISTER;
+	/* The decoder does not follow a computed jump, or an offset that is too large for one instruction. */
+	bool table_is_better = frame.base == NO_REGISTER && !function->may_write_sp;
+	if (special.role == GO_FAKED_CALL && !frame.has_slot && frame.link == NO_REGISTER)
+		table_is_better = true;
+	if (!table_is_better)
 		return frame;
-	/* It lies after a computed jump. Without a frame, nothing says what is in the link register. */
-	int64_t size = go_frame_size(site->module->go_table, function, site->place.address);
-	frame = frame_of_size(code->arch, function->may_write_sp ? -1 : size);
-	frame.link = NO_REGISTER;
+	frame = compiled_frame(code, site, function);
+	frame.link = NO_REGISTER; /* Assembly may use it for anything. */
 	return frame;
 }
 
@@ -165,9 +169,8 @@ static void examine_function(struct sites *sites, const struct arch *arch, struc
 		special = (struct special){ .role = GO_COMPILED, .traits = special.traits & IS_ROOT };
 	if (is_assembly && special.role == GO_COMPILED)
 		special.role = GO_ASSEMBLY;
-	const struct go_frame frame =
-		is_assembly ? assembly_frame(sites, &code, site, function, special.traits & CALLS_C)
-			    : compiled_frame(&code, site, function);
+	const struct go_frame frame = is_assembly ? assembly_frame(sites, &code, site, function, special)
+	                                          : compiled_frame(&code, site, function);
 	site->go_role = special.role;
 	site->depends_on_flags = site->may_be_in_helper = false;
 	site->is_root =

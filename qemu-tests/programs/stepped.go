@@ -32,17 +32,17 @@ func descend(depth int) int {
 // The assembler makes and frees these frames in two steps: the first on RISC-V, the second on arm64.
 //
 //go:noinline
-func largeFrame(i int) byte {
-	var frame [2500]byte
-	frame[i] = byte(descend(1))
-	return frame[total&1023]
+func largeFrame(i int) int64 {
+	var frame [320]int64
+	frame[i] = int64(descend(1))
+	return frame[total&255]
 }
 
 //go:noinline
-func hugeFrame(i int) byte {
-	var frame [5000]byte
+func hugeFrame(i int) int64 {
+	var frame [630]int64
 	frame[i] = largeFrame(i)
-	return frame[total&1023]
+	return frame[total&255]
 }
 
 //go:noinline

@@ -25,7 +25,8 @@ int main(int argc, char **argv)
 	struct module *module = module_set_get(&modules, argc > 1 ? argv[1] : "", &(struct identity){ 0 });
 	module->is_loaded = true;
 	if (argc < 2 || !image_open(argv[1], &module->binary, &err) ||
-	    (argc > 2 && !image_open(argv[2], &module->debug, &err))) {
+	    (argc > 2 && !image_open(argv[2], &module->debug, &err)) ||
+	    !go_table_open(module->binary, &module->go_table, &err)) {
 		fprintf(stderr, "%s\n", err.text);
 		module_set_free(&modules);
 		return 1;
