@@ -73,7 +73,7 @@ $(foreach arch,$(AGENT_ARCHES),$(eval $(call agent_rules,$(arch))))
 # For a test: the agent's code, under a program that takes its samples by single-stepping.
 STEPPERS := $(AGENT_ARCHES:%=build/stepper-%)
 
-$(STEPPERS): build/stepper-%: build/agent/%/qemu-tests/stepper/stepper.o $$(filter-out $$(addsuffix /main.o,build/agent/$$*/target),$$($$*_AGENT_OBJECTS))
+$(STEPPERS): build/stepper-%: build/agent/%/qemu-tests/stepper/stepper.o build/agent/%/qemu-tests/stepper/other_threads.o $$(filter-out $$(addsuffix /main.o,build/agent/$$*/target),$$($$*_AGENT_OBJECTS))
 	$(call step,LD) $($*_AGENT_CC) -flto-partition=one $(AGENT_LINK_FLAGS) -s $^ -o $@
 
 $(AGENTS): build/xagent-%: build/xagent-%.debug

@@ -7,8 +7,13 @@
  * An arm32 kernel cannot single-step, so the arm32 stepper runs on an arm64 one. The CPU then finds each next
  * instruction, and the truth owes nothing to the unwinder's decoder. A riscv64 kernel cannot either. There a
  * breakpoint goes on each place that can come next, and the CPU chooses.
+ *
+ * With --go first, it starts when the program's first thread gets SIGUSR1, and passes later signals on. Go
+ * switches stacks, so the test follows the calls itself. Each line then has the pc, the stack pointer, the
+ * return address if a call led here or else 0, what a return would now go to, and any signal that led here.
  */
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
@@ -21,12 +26,14 @@
 #include "arch/agent.h"
 #include "common/io.h"
 #include "common/parse.h"
+#include "qemu-tests/stepper/other_threads.h"
 #include "target/base/text_file.h"
 #include "target/record/output.h"
 
 #define MAX_DEPTH 256
 #define LONGEST_CALL 8
 #define STACK_COPY_SIZE 32768
+#define STEPS_BETWEEN_PREEMPTIONS 9973
 
 #define ARM32_CPSR 16 /* Its word in pt_regs. */
 #define CPSR_THUMB 0x20
@@ -44,10 +51,12 @@ struct exclusive_store {
 	size_t size; /* 0 for any other instruction. */
 	unsigned status_register;
 	unsigned long address, value;
+	unsigned long upper_value; /* If it stores two words. */
 };
 
 static pid_t child;
-static bool is_arm32, is_arm64, is_riscv;
+static bool is_arm32, is_arm64, is_riscv, is_go;
+static int passed_signal; /* In the last step. */
 static int recording_fd;
 static unsigned long raw_registers[64]; /* Laid out as pt_regs is. */
 static struct iovec register_bytes = { raw_registers, sizeof(raw_registers) };
@@ -87,13 +96,49 @@ static unsigned long peek_code(unsigned long address)
 	return seen[slot].word;
 }
 
-static void wait_for(int signal_number)
+/* Returns the signal that stopped it. */
+static int wait_for_stop(void)
 {
-	int status;
-	check(waitpid(child, &status, 0) == child && WIFSTOPPED(status) && WSTOPSIG(status) == signal_number,
-	      "the program ended, or got a signal");
+	int status = 0;
+	/* A thread that is held may have a lock that this one waits for. */
+	while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+		other_threads_run_briefly(child);
+		alarm(1);
+	}
+	check(WIFSTOPPED(status), "the program ended");
 	check(ptrace(PTRACE_GETREGSET, child, (unsigned long)NT_PRSTATUS, &register_bytes) == 0,
 	      "no registers");
+	return WSTOPSIG(status);
+}
+
+static void wait_for(int signal_number)
+{
+	check(wait_for_stop() == signal_number, "the program got a signal");
+}
+
+static void interrupt_wait(int signal_number)
+{
+	(void)signal_number;
+}
+
+/* Its clock starts again after each tick, so under steps it may never return. */
+static void hide_vdso(void)
+{
+	unsigned long address = *place_of(sp_register);
+	for (int lists = 2; lists; lists -= !peek(address)) /* The arguments and the environment. */
+		address += sizeof(long);
+	for (address += sizeof(long); peek(address) != AT_NULL; address += 2 * sizeof(long))
+		if (peek(address) == AT_SYSINFO_EHDR)
+			ptrace(PTRACE_POKEDATA, child, address, (unsigned long)AT_IGNORE);
+}
+
+static void run_to_marker(void)
+{
+	hide_vdso();
+	for (int stop = 0; stop != SIGUSR1; stop = wait_for_stop())
+		ptrace(PTRACE_CONT, child, NULL, (unsigned long)stop);
+	other_threads_hold(child);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt_wait }, NULL);
 }
 
 static void run_to_entry_point(void)
@@ -174,13 +219,18 @@ static void step_by_breakpoints(unsigned long pc)
 		check(ptrace(PTRACE_POKEDATA, child, places[i ^ lower],
 		             (code[i ^ lower] & ~0xffffUL) | RISCV_C_EBREAK) == 0,
 		      "cannot set a breakpoint");
-	ptrace(PTRACE_CONT, child, NULL, NULL);
-	wait_for(SIGTRAP);
+	/* No breakpoint is in a handler, so Go's requests to preempt are dropped. */
+	int stop;
+	do {
+		ptrace(PTRACE_CONT, child, NULL, NULL);
+		stop = wait_for_stop();
+	} while (is_go && stop == SIGURG);
+	check(stop == SIGTRAP, "the program got a signal");
 	while (count--)
 		ptrace(PTRACE_POKEDATA, child, places[count], code[count]);
 }
 
-/* On arm32, only those of a whole word. Any other would leave the program in its loop, which a test sees. */
+/* In Thumb code, only those of one word. Any other would leave the program in its loop, which a test sees. */
 static struct exclusive_store exclusive_store_at(unsigned long pc)
 {
 	const unsigned long *registers = raw_registers;
@@ -189,18 +239,20 @@ static struct exclusive_store exclusive_store_at(unsigned long pc)
 		bool stores_zero = (word & 31) == 31;
 		return (struct exclusive_store){ (size_t)1 << (word >> 30), word >> 16 & 31,
 			                         registers[word >> 5 & 31],
-			                         stores_zero ? 0 : registers[word & 31] };
+			                         stores_zero ? 0 : registers[word & 31], 0 };
 	}
 	if (is_riscv && (word & 0xf800007f) == 0x1800002f)
 		return (struct exclusive_store){ (size_t)1 << (word >> 12 & 7), word >> 7 & 31,
-			                         riscv_register(word, 15), riscv_register(word, 20) };
+			                         riscv_register(word, 15), riscv_register(word, 20), 0 };
 	if (is_in_thumb_code() && (word & 0xfff0) == 0xe840)
 		return (struct exclusive_store){ 4, word >> 24 & 15,
 			                         registers[word & 15] + 4UL * (word >> 16 & 0xff),
-			                         registers[word >> 28] };
-	if (is_arm32 && !is_in_thumb_code() && (word & 0x0ff00ff0) == 0x01800f90)
-		return (struct exclusive_store){ 4, word >> 12 & 15, registers[word >> 16 & 15],
-			                         registers[word & 15] };
+			                         registers[word >> 28], 0 };
+	static const size_t arm_sizes[] = { 4, 8, 1, 2 };
+	if (is_arm32 && !is_in_thumb_code() && (word & 0x0f900ff0) == 0x01800f90)
+		return (struct exclusive_store){ arm_sizes[word >> 21 & 3], word >> 12 & 15,
+			                         registers[word >> 16 & 15], registers[word & 15],
+			                         registers[(word & 15) + 1] };
 	return (struct exclusive_store){ 0 };
 }
 
@@ -210,6 +262,8 @@ static void complete_store(const struct exclusive_store *store)
 	unsigned long word = peek(store->address);
 	memcpy(&word, &store->value, MIN_OF(store->size, sizeof(word)));
 	ptrace(PTRACE_POKEDATA, child, store->address, word);
+	if (store->size > sizeof(word))
+		ptrace(PTRACE_POKEDATA, child, store->address + sizeof(word), store->upper_value);
 	raw_registers[store->status_register] = 0;
 	check(ptrace(PTRACE_SETREGSET, child, (unsigned long)NT_PRSTATUS, &register_bytes) == 0,
 	      "cannot complete a store");
@@ -235,9 +289,15 @@ static void step_instruction(void)
 		step_by_breakpoints(*place_of(pc_register));
 	} else {
 		check(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL) == 0, "this kernel cannot single-step");
-		wait_for(SIGTRAP);
+		int stop = wait_for_stop();
+		check(is_go || stop == SIGTRAP, "the program got a signal");
+		passed_signal = stop == SIGTRAP ? 0 : stop;
 	}
-	if (store.size && raw_registers[store.status_register] == 1)
+	/* The instruction has not run. This step ends before the handler's first. */
+	if (passed_signal) {
+		ptrace(PTRACE_SINGLESTEP, child, NULL, (unsigned long)passed_signal);
+		wait_for(SIGTRAP);
+	} else if (store.size && raw_registers[store.status_register] == 1)
 		complete_store(&store);
 }
 
@@ -261,10 +321,27 @@ static void step(void)
 	}
 	if (!link_register && sp == old_sp - sizeof(long) && peek(sp) - old_pc - 1 < LONGEST_CALL)
 		return_address = peek(sp);
-	if (return_address && pc != return_address) {
+	if (return_address && pc != return_address && !passed_signal) {
 		check(depth < MAX_DEPTH, "too deep");
 		calls[depth++] = (struct call){ return_address, old_sp };
 	}
+}
+
+static void step_go(struct buffer *truth, uint64_t steps_left)
+{
+	unsigned long sp = *place_of(sp_register);
+	buffer_printf(truth, "%lx %lx %" PRIx64 " %lx %x\n", *place_of(pc_register), sp,
+	              depth ? calls[0].return_address : 0,
+	              link_register ? *place_of(link_register) : peek(sp), (unsigned)passed_signal);
+	alarm(0);
+	if (steps_left % STEPS_BETWEEN_PREEMPTIONS == 0) {
+		check(write_all(STDOUT_FILENO, truth->data, truth->size), "cannot write");
+		truth->size = 0;
+		other_threads_run_briefly(child);
+	}
+	depth = 0;
+	alarm(1);
+	step();
 }
 
 static void take_sample(struct output *output, struct thread *thread, uint64_t time)
@@ -318,13 +395,20 @@ static void start(char **argv)
 	}
 	wait_for(SIGTRAP);
 	ptrace(PTRACE_SETOPTIONS, child, NULL, (unsigned long)PTRACE_O_EXITKILL);
-	run_to_entry_point();
+	if (is_go)
+		run_to_marker();
+	else
+		run_to_entry_point();
 }
 
 int main(int argc, char **argv)
 {
 	uint64_t steps = 0;
-	check(argc >= 4 && parse_decimal(argv[2], &steps), "usage: stepper OUT.xrec STEPS PROGRAM [ARG...]");
+	is_go = argc > 1 && !strcmp(argv[1], "--go");
+	argc -= is_go;
+	argv += is_go;
+	check(argc >= 4 && parse_decimal(argv[2], &steps),
+	      "usage: stepper [--go] OUT.xrec STEPS PROGRAM [ARG...]");
 	recording_fd = open(argv[1], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	pc_register = register_by_name(agent_registers, "pc");
 	sp_register = register_by_name(agent_registers, "sp");
@@ -351,10 +435,15 @@ int main(int argc, char **argv)
 	AUTO_BUFFER struct buffer truth = { 0 };
 	for (; steps; steps--) {
 		take_sample(output, thread, time += NS_PER_MS);
+		if (is_go) {
+			step_go(&truth, steps);
+			continue;
+		}
 		buffer_printf(&truth, "%lx %zx %" PRIx64 "\n", *place_of(pc_register), depth,
 		              depth ? calls[depth - 1].return_address : 0);
 		step();
 	}
+	alarm(0);
 	output_end(output, time);
 	return !write_all(STDOUT_FILENO, truth.data, truth.size);
 }
