@@ -62,6 +62,9 @@ struct instruction {
 	uint32_t next_conditions; /* It gives the next instructions these: a byte each, lowest first. */
 	bool pushes_link;         /* As only a prologue does. */
 	bool pops_link;           /* As only an epilogue does, so a jump after it leaves the function. */
+	bool guards_table;        /* It jumps to a switch's default, which may be nowhere. */
+	bool has_target_slot;     /* An unknown jump that only reads its target from the stack: */
+	int32_t target_slot;      /* so far above the stack pointer. */
 	uint8_t literal_size;     /* Of the data that it reads from among the code, at `literal`. */
 	uint64_t literal;
 	uint64_t pointer; /* An address among the code that it puts in a register; or 0. */
@@ -121,6 +124,7 @@ struct instruction_set {
 	/* With `pushes_link`, the registers that a function must preserve. Its code then gets a function map.
 	 */
 	uint16_t preserved;
+	uint16_t filler; /* A halfword that a linker puts between functions, though it is an instruction. */
 	/* False in the middle of an instruction, as far as the bytes before it show. */
 	bool (*starts_instruction)(struct cursor code);
 };

@@ -2,6 +2,7 @@
 
 #define CALLER_SAVED 0x500f /* r0 to r3, ip and lr */
 #define PRESERVED 0x0ff0    /* r4 to r11 */
+#define LLD_FILLER 0xd4d4
 #define FARTHEST_CASE 0x40000
 #define LITERAL_REACH 4096
 #define LONGEST_FUNCTION 0x10000
@@ -99,6 +100,8 @@ static struct instruction load_words(const struct word_transfer *load)
 			add_effect(&out, EFFECT_LOAD, ARM_LR, load->base, offset);
 		} else {
 			out.flow = FLOW_UNKNOWN_JUMP;
+			out.has_target_slot = load->base == ARM_SP && load->count == 1 && !load->writeback;
+			out.target_slot = load->offset;
 		}
 	}
 	/* The base changes last, since the other loads need it. */
@@ -194,6 +197,7 @@ const struct instruction_set instructions_arm32[2] = {
 		.literal_reach = LITERAL_REACH,
 		.prologue_reach = LONGEST_FUNCTION,
 		.preserved = PRESERVED,
+		.filler = LLD_FILLER,
 	},
 	{
 		.decode = thumb_decode,
@@ -206,6 +210,7 @@ const struct instruction_set instructions_arm32[2] = {
 		.literal_reach = LITERAL_REACH,
 		.prologue_reach = LONGEST_FUNCTION,
 		.preserved = PRESERVED,
+		.filler = LLD_FILLER,
 		.starts_instruction = thumb_starts_instruction,
 	},
 };

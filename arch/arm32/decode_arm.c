@@ -5,6 +5,10 @@
 #define MOV_R0_R0 0xe1a00000
 #define MOV_LR_PC 0x01a0e00f /* Without its condition. */
 #define PUSH_LR 0xe52de004
+#define ADDLS_PC 0x908ff100 /* addls pc, pc, rN, lsl #2 */
+#define LDRLS_PC 0x979ff100 /* ldrls pc, [pc, rN, lsl #2] */
+#define ADR 0xe28f0000
+#define LONGEST_DISPATCH 32
 #define PC_AHEAD 8
 
 enum {
@@ -133,6 +137,17 @@ static struct instruction switch_by_branches(struct cursor code, uint32_t pc)
 	return (struct instruction){ .flow = FLOW_TABLE, .table = table };
 }
 
+/* clang's adr rB, TABLE; ...; ldr pc, [rB, rN, lsl #2]; TABLE, in code at a fixed address. */
+static bool loads_case_through_adr(struct cursor code, uint32_t word)
+{
+	if ((word & 0xfff0fff0) != 0xe790f100)
+		return false;
+	for (uint32_t back = 4; back <= LONGEST_DISPATCH; back += 4)
+		if (code_at(code, -(int)back, 4) == (ADR | field(word, 16, 4) << 12 | (back - 4)))
+			return true;
+	return false;
+}
+
 /* Jumps that mean more than their own bits say. False for any other instruction. */
 static bool decode_idiom(struct cursor code, uint32_t word, uint32_t pc, struct instruction *out)
 {
@@ -147,6 +162,9 @@ static bool decode_idiom(struct cursor code, uint32_t word, uint32_t pc, struct 
 		*out = arm_switch(code, 4, table, 0);
 	} else if ((word & 0x0ffffff0) == 0x079ff100) { /* ldr pc, [pc, rN, lsl #2] */
 		*out = arm_switch(code, PC_AHEAD, table, 0);
+	} else if (loads_case_through_adr(code, word)) {
+		table.address = pc - 4;
+		*out = arm_switch(code, 4, table, 0);
 	} else if ((word & 0xfffff000) == 0xe5bcf000) { /* ldr pc, [ip, #N]!, in a PLT entry */
 		*out = arm_go_to(FLOW_TAIL_CALL, 0);
 	} else if ((word & 0xfffff000) == 0xe5bef000 && code_at(code, -12, 4) == PUSH_LR) {
@@ -175,5 +193,9 @@ struct instruction arm_decode(struct cursor code, uint64_t address)
 		out = decode_conditional(word, pc);
 	out.length = 4;
 	out.condition = arm_condition(condition);
+	if (out.flow == FLOW_JUMP) {
+		uint32_t before = (uint32_t)code_at(code, -4, 4) & 0xfffffff0;
+		out.guards_table = before == ADDLS_PC || before == LDRLS_PC;
+	}
 	return out;
 }

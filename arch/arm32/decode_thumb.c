@@ -5,6 +5,7 @@
 #define POP_WIDE 0xe8bd0000
 #define NOP 0xbf00
 #define NOP_WIDE 0xf3af8000
+#define ADR 0x14 /* In the top 5 bits. */
 #define PC_AHEAD 4
 #define LONGEST_DISPATCH 22 /* From a switch's comparison to its jump. */
 #define LONGEST_WIDE_RUN 64
@@ -46,6 +47,31 @@ static struct instruction decode_table_branch(struct cursor code, uint32_t word,
 	return arm_switch(code, PC_AHEAD, table, THUMB_BIT);
 }
 
+/* adr rB, TABLE; ldr.w pc, [rB, rN, lsl #2], in code at a fixed address. */
+static bool loads_case_from_table(struct cursor code, uint32_t word)
+{
+	uint32_t adr = (uint32_t)code_at(code, -2, 2);
+	return adr >> 11 == ADR && field(adr, 0, 8) <= 2 && field(adr, 8, 3) == field(word, 16, 4);
+}
+
+static struct instruction decode_table_load(struct cursor code, uint32_t pc)
+{
+	uint32_t address = aligned(pc + 2);
+	struct jump_table table = {
+		.address = address, .count = guarded_cases(code) ?: MAX_CASES, .entry_size = 4, .scale = 1
+	};
+	return arm_switch(code, PC_AHEAD + (int)(address - pc), table, THUMB_BIT);
+}
+
+/* Whether this is a bhi before the jump through a table, or before the adr that finds it. */
+static bool guards_table(struct cursor code, uint32_t half, int length)
+{
+	if (half >> 8 != 0xd8 && (half & 0xfbc0) != 0xf200)
+		return false;
+	uint32_t next = (uint32_t)code_at(code, length, 2);
+	return next == 0xe8df || next >> 11 == ADR;
+}
+
 static struct instruction decode_exchange(struct cursor code, uint32_t source, uint32_t pc)
 {
 	if (source == ARM_PC)
@@ -67,21 +93,30 @@ static struct instruction decode_exchange(struct cursor code, uint32_t source, u
 	return arm_switch(code, PC_AHEAD - (int)(pc % 4), table, THUMB_BIT);
 }
 
+static bool is_wide_jump(struct cursor code, int distance)
+{
+	return (code_at(code, distance, 4) & 0xd000f800) == 0x9000f000;
+}
+
 /*
  * adr rB, TABLE; add.w rN, rB, rM, lsl #S; perhaps one more; mov pc, rN. It enters libgcc's unrolled
- * division, or clang's table of branches. The first entry stands for them all.
+ * division, whose first entry leads to the others, or clang's table of branches.
  */
 static struct instruction decode_move_to_pc(struct cursor code, uint32_t source, uint32_t pc)
 {
 	for (int back = 6; back <= 10; back += 4) {
 		uint32_t adr = (uint32_t)code_at(code, -back, 2), sum = (uint32_t)code_at(code, 2 - back, 4);
-		if (adr >> 11 != 0x14 || (sum & 0x0f30ffff) != (source << 24 | 0xeb00 | field(adr, 8, 3)))
+		if (adr >> 11 != ADR || (sum & 0x0f30ffff) != (source << 24 | 0xeb00 | field(adr, 8, 3)))
 			continue;
 		uint32_t first = aligned(pc - (uint32_t)back) + 4 * field(adr, 0, 8);
-		return (struct instruction){
-			.flow = FLOW_TABLE,
-			.table = { .address = first | THUMB_BIT, .count = 1, .holds_code = true }
+		struct jump_table table = {
+			.address = first | THUMB_BIT, .count = 1, .entry_size = 4, .holds_code = true
 		};
+		int distance = (int)(first - pc) + PC_AHEAD;
+		while (table.count < guarded_cases(code) && is_wide_jump(code, distance) &&
+		       is_wide_jump(code, distance + 4 * table.count))
+			table.count++;
+		return (struct instruction){ .flow = FLOW_TABLE, .table = table };
 	}
 	return arm_jump_to_register(source);
 }
@@ -280,6 +315,8 @@ static struct instruction decode_wide(struct cursor code, uint32_t word, uint32_
 		return field(word, 22, 1) ? decode_dual(code, word, pc) : arm_decode_multiple(word);
 	if ((word & 0xf8000000) == 0xf0000000)
 		return field(word, 15, 1) ? decode_control(word, pc) : decode_immediate(word, pc);
+	if ((word & 0xfff0fff0) == 0xf850f020 && loads_case_from_table(code, word))
+		return decode_table_load(code, pc);
 	if ((word & 0xfe000000) == 0xf8000000)
 		return decode_single(word, pc);
 	if ((word & 0xffeff0f0) == 0xea4f0000)
@@ -302,6 +339,7 @@ struct instruction thumb_decode(struct cursor code, uint64_t address)
 		out = decode_narrow(code, half, pc);
 		out.length = 2;
 	}
+	out.guards_table = out.flow == FLOW_BRANCH && guards_table(code, half, out.length);
 	return out;
 }
 

@@ -11,8 +11,11 @@
 struct frame_shape {
 	int32_t size; /* From the base up to the CFA. */
 	uint8_t base; /* A DWARF number; NO_REGISTER if the frame is unknown. */
-	/* How many slots below the CFA each register's first value lies; 0 if it is not on the stack. */
-	uint8_t slots[SHAPE_REGISTERS];
+	/*
+	 * How many slots below the CFA each register's first value lies; 0 if it is not on the stack. A
+	 * routine in assembly may keep the link register above, in its caller's frame.
+	 */
+	int16_t slots[SHAPE_REGISTERS];
 };
 
 #define UNKNOWN_SHAPE ((struct frame_shape){ .base = NO_REGISTER })

@@ -60,9 +60,11 @@ static void store(struct frame_tracker *frame, const struct frame_convention *co
 {
 	if (is_in_slot(frame, convention->link, depth))
 		frame->slots[convention->link] = 0;
-	bool can_be_slot = depth > 0 && depth % SLOT_SIZE == 0 && depth / SLOT_SIZE <= UINT8_MAX;
+	int32_t least = reg == convention->link ? INT16_MIN : 0;
+	bool can_be_slot =
+		depth % SLOT_SIZE == 0 && depth / SLOT_SIZE >= least && depth / SLOT_SIZE <= INT16_MAX;
 	if (can_be_slot && holds_first_value(frame, convention, reg) && !frame->slots[reg])
-		frame->slots[reg] = (uint8_t)(depth / SLOT_SIZE);
+		frame->slots[reg] = (int16_t)(depth / SLOT_SIZE);
 }
 
 static void apply_effect(struct frame_tracker *frame, const struct frame_convention *convention,
@@ -126,6 +128,16 @@ bool tracker_apply(struct frame_tracker *frame, const struct frame_convention *c
 	return has_base && (frame->link == LINK_INTACT || frame->slots[convention->link]);
 }
 
+void tracker_recognize_return(const struct frame_tracker *frame, const struct frame_convention *convention,
+                              struct instruction *instruction)
+{
+	struct effect load = { EFFECT_LOAD, convention->link, convention->sp, instruction->target_slot };
+	if (!instruction->has_target_slot || !is_in_slot(frame, load.reg, depth_of(frame, convention, &load)))
+		return;
+	instruction->flow = FLOW_RETURN;
+	add_effect(instruction, load.kind, load.reg, load.base, load.offset);
+}
+
 void tracker_pass_branch(struct frame_tracker *frame, const struct frame_convention *convention)
 {
 	frame->copy = NO_REGISTER;
@@ -144,7 +156,12 @@ struct frame_shape tracker_shape(const struct frame_tracker *frame, const struct
 	return shape;
 }
 
-bool tracker_is_empty(const struct frame_tracker *frame, const struct frame_convention *convention)
+bool tracker_can_return(const struct frame_tracker *frame, const struct frame_convention *convention)
 {
 	return frame->link == LINK_INTACT && (convention->basis == BY_NOTHING || !frame->sp_depth);
+}
+
+bool tracker_is_empty(const struct frame_tracker *frame, const struct frame_convention *convention)
+{
+	return tracker_can_return(frame, convention) && !frame->slots[convention->link];
 }

@@ -29,16 +29,21 @@ struct frame_tracker {
 	uint8_t copy;
 	uint8_t link;  /* An enum link_state. */
 	uint16_t lost; /* The preserved registers that were overwritten without being saved. */
-	uint8_t slots[SHAPE_REGISTERS];
+	int16_t slots[SHAPE_REGISTERS];
 };
 
 struct frame_tracker tracker_at_start(void);
 /* False if the basis cannot describe the frame after it. */
 bool tracker_apply(struct frame_tracker *frame, const struct frame_convention *convention,
                    const struct instruction *instruction);
+/* Turns a jump through the word in which the link register was saved into the return that it is. */
+void tracker_recognize_return(const struct frame_tracker *frame, const struct frame_convention *convention,
+                              struct instruction *instruction);
 /* For a path that other paths may join: keeps only what its shape, which they must share, says. */
 void tracker_pass_branch(struct frame_tracker *frame, const struct frame_convention *convention);
 struct frame_shape tracker_shape(const struct frame_tracker *frame,
                                  const struct frame_convention *convention);
 /* Whether the stack and the link register are as the caller left them, as far as the basis shows. */
+bool tracker_can_return(const struct frame_tracker *frame, const struct frame_convention *convention);
+/* Whether it can, and has saved nothing. */
 bool tracker_is_empty(const struct frame_tracker *frame, const struct frame_convention *convention);

@@ -117,10 +117,24 @@ const struct mapped_function *function_map_find(struct function_map *map, uint64
 	return survey ? survey_function_at(survey, address) : NULL;
 }
 
-const struct frame_shape *function_map_frame(struct function_map *map, uint64_t address)
+static const struct frame_shape *shape_at(struct function_map *map, uint64_t address)
 {
 	const struct survey *survey = survey_around(map, address);
 	size_t count = survey ? vec_count_up_to(&survey->runs, start, address) : 0;
 	const struct frame_shape *shape = count ? &survey->runs.items[count - 1].shape : NULL;
 	return shape && shape_is_known(shape) ? shape : NULL;
+}
+
+const struct frame_shape *function_map_frame(struct function_map *map, uint64_t address)
+{
+	const struct mapped_function *function = function_map_find(map, address);
+	if (!function)
+		return NULL;
+	/* A linker's veneer looks like a tail call, but jumps into the middle of a function. */
+	if (function->goes_on_at) {
+		const struct frame_shape *there = shape_at(map, function->goes_on_at);
+		if (!there || !shape_is_empty(there))
+			return NULL;
+	}
+	return shape_at(map, address);
 }

@@ -16,6 +16,7 @@ void function_map_free(struct function_map *map); /* Accepts NULL. */
 /* Addresses have no mode bits. */
 struct mapped_function {
 	uint64_t start, end;
+	uint64_t goes_on_at; /* If it neither builds a frame nor returns: where it jumps to. Or 0. */
 	uint8_t mode;
 	bool can_return; /* Or make a tail call. */
 	uint16_t lost;   /* The preserved registers that it may overwrite without saving them. */

@@ -7,9 +7,8 @@
 
 #include "arch/frame_rules.h"
 
-#define MAX_ATTEMPTS 16     /* Each but the last has found a literal that it took for code. */
-#define POINTED_DATA_SIZE 8 /* gcc reads a 64-bit constant through a pointer. */
-#define FARTHEST_LOOP_ENTRY 4096
+#define MAX_ATTEMPTS 16 /* Each but the last has found a literal that it took for code. */
+#define FARTHEST_TRIED_JUMP 4096
 
 struct outlining {
 	struct outline *outline;
@@ -17,6 +16,8 @@ struct outlining {
 	struct sheet *sheet;
 	uint64_t proven_end;
 	uint64_t gaps_from; /* Those before have been tried. */
+	uint64_t swept_end; /* See suspect_literals. */
+	uint64_t last_case;
 	enum piece_verdict verdict;
 	uint64_t misread;
 
@@ -34,7 +35,7 @@ struct outlining {
 static uint64_t skip_padding(struct sheet *sheet, uint64_t address, uint64_t limit, uint8_t mode)
 {
 	while (address < limit && sheet_cell(sheet, address)->kind == CELL_FREE &&
-	       !sheet_cell(sheet, address)->is_pointed_at) {
+	       !sheet_cell(sheet, address)->may_be_data) {
 		struct instruction next = sheet_decode(sheet, address, mode);
 		if (next.flow != FLOW_PADDING)
 			break;
@@ -43,18 +44,24 @@ static uint64_t skip_padding(struct sheet *sheet, uint64_t address, uint64_t lim
 	return MIN_OF(address, limit);
 }
 
+static bool is_filler(const struct sheet *sheet, uint64_t address, uint8_t mode)
+{
+	const struct instruction_set *set = &sheet->arch->frame_rules->instructions[mode];
+	struct cursor bytes = sheet_bytes(sheet, address);
+	uint64_t first = code_at(bytes, 0, CELL_SIZE);
+	/* A longer instruction may start with such a halfword. */
+	bool is_whole = set->alignment == CELL_SIZE || address % set->alignment ||
+	                first == code_at(bytes, CELL_SIZE, CELL_SIZE);
+	return is_whole && (!first || first == set->filler);
+}
+
 uint64_t next_unclaimed(struct sheet *sheet, uint64_t address, uint64_t limit, uint8_t mode)
 {
 	while (address < limit) {
 		const struct cell *cell = sheet_cell(sheet, address);
 		uint64_t next = address + CELL_SIZE;
-		if (cell->kind == CELL_FREE && cell->is_pointed_at)
-			next = address + POINTED_DATA_SIZE;
-		else if (cell->kind == CELL_FREE && code_at(sheet_bytes(sheet, address), 0, CELL_SIZE))
+		if (cell->kind == CELL_FREE && !cell->may_be_data && !is_filler(sheet, address, mode))
 			next = skip_padding(sheet, address, limit, mode);
-		else if (cell->kind == CELL_FREE && !mode &&
-		         code_at(sheet_bytes(sheet, address), 0, SLOT_SIZE) && address % SLOT_SIZE == 0)
-			next = address; /* An instruction whose low half is zero. */
 		if (next == address)
 			return address;
 		address = next;
@@ -104,8 +111,7 @@ static bool piece_has_proof(const struct outlining *self, const struct lead *lea
 		return true;
 	if (tracker_is_empty(&lead->frame, &self->bounds->convention))
 		return false;
-	return piece->facts.returns || piece->facts.has_tail_call ||
-	       (piece->open_jumps.count && piece->facts.needs_frame);
+	return piece->facts.has_bare_jump || (piece->open_jumps.count && piece->facts.needs_frame);
 }
 
 static void adopt_piece(struct outlining *self, const struct lead *lead)
@@ -115,12 +121,12 @@ static void adopt_piece(struct outlining *self, const struct lead *lead)
 	struct outline_facts *facts = &outline->facts;
 	facts->end = MAX_OF(facts->end, piece->facts.end);
 	facts->returns |= piece->facts.returns;
-	facts->has_tail_call |= piece->facts.has_tail_call;
+	facts->tail_call = facts->tail_call ?: piece->facts.tail_call;
 	facts->saves_link |= piece->facts.saves_link;
 	facts->lost |= piece->facts.lost;
 	if (lead->kind < LEAD_AFTER_CALL || lead->address < self->proven_end || piece_has_proof(self, lead)) {
 		self->proven_end = MAX_OF(self->proven_end, piece->facts.end);
-		self->proven_end = MAX_OF(self->proven_end, piece->facts.literal_end);
+		self->proven_end = MAX_OF(self->proven_end, piece->facts.reach);
 	} else {
 		/* It may be a function that only jumps through a pointer. */
 		struct lead unproven = *lead;
@@ -167,7 +173,7 @@ static bool leads_into_data(struct outlining *self, uint64_t address)
 	if (address == bounds->limit)
 		return true;
 	const struct cell *cell = sheet_cell(self->sheet, address);
-	return cell->kind == CELL_DATA || (cell->kind == CELL_FREE && cell->is_pointed_at);
+	return cell->kind == CELL_DATA || (cell->kind == CELL_FREE && cell->may_be_data);
 }
 
 static void follow_call(struct outlining *self, const struct lead *lead)
@@ -178,6 +184,17 @@ static void follow_call(struct outlining *self, const struct lead *lead)
 	if (verdict == PIECE_FITS)
 		adopt_piece(self, lead);
 	else if (verdict == PIECE_NEEDS_OTHER_BASIS)
+		vec_push(&self->outline->rejected, *lead);
+}
+
+static void follow_case(struct outlining *self, const struct lead *lead)
+{
+	self->last_case = MAX_OF(self->last_case, lead->address);
+	if (leads_into_data(self, lead->address))
+		return;
+	if (try_lead(self, lead) == PIECE_FITS)
+		adopt_piece(self, lead);
+	else
 		vec_push(&self->outline->rejected, *lead);
 }
 
@@ -199,6 +216,8 @@ static void follow_leads(struct outlining *self)
 		struct lead lead = outline->leads.items[--outline->leads.count];
 		if (lead.kind == LEAD_AFTER_CALL)
 			follow_call(self, &lead);
+		else if (lead.kind == LEAD_CASE)
+			follow_case(self, &lead);
 		else if (stays_inside(self, &lead))
 			follow_sure_lead(self, &lead);
 		else
@@ -221,10 +240,31 @@ static bool follow_doubtful_lead(struct outlining *self, const struct lead *lead
 	return true;
 }
 
+static bool is_sure(const struct outlining *self, const struct lead *lead)
+{
+	(void)self, (void)lead;
+	return true;
+}
+
 static bool comes_back(const struct outlining *self, const struct lead *lead)
 {
 	(void)lead;
 	return self->outline->piece.facts.joins || self->outline->piece.facts.branches_back;
+}
+
+/* Whether a branch passes over code that cannot start a function, and so cannot be a tail call. */
+static bool passes_own_code(struct outlining *self, const struct lead *branch)
+{
+	struct piece_bounds bounds = *self->bounds;
+	bounds.start = next_unclaimed(self->sheet, self->outline->facts.end, branch->address, bounds.mode);
+	if (branch->kind != LEAD_BRANCH || bounds.start == branch->address)
+		return false;
+	size_t claims_before = self->sheet->claims.count;
+	struct piece *piece = &self->outline->piece;
+	enum piece_verdict verdict =
+		piece_try(piece, &bounds, &(struct lead){ bounds.start, .frame = tracker_at_start() });
+	sheet_take_back(self->sheet, claims_before);
+	return verdict != PIECE_FITS && !piece->facts.saves_link;
 }
 
 /* Follows one of the jumps that looked like tail calls, if it has turned out to be none. */
@@ -233,10 +273,12 @@ static bool follow_far_jump(struct outlining *self, bool may_try)
 	lead_list *jumps = &self->outline->far_jumps;
 	for (size_t i = 0; i < jumps->count && self->verdict == PIECE_FITS; i++) {
 		struct lead lead = jumps->items[i];
+		bool is_near = may_try && lead.address <= self->outline->facts.end + FARTHEST_TRIED_JUMP;
 		if (stays_inside(self, &lead))
 			follow_sure_lead(self, &lead);
-		else if (!may_try || lead.address > self->outline->facts.end + FARTHEST_LOOP_ENTRY ||
-		         !follow_doubtful_lead(self, &lead, comes_back))
+		else if (!is_near ||
+		         !follow_doubtful_lead(self, &lead,
+		                               passes_own_code(self, &lead) ? is_sure : comes_back))
 			continue;
 		jumps->items[i] = jumps->items[--jumps->count];
 		return true;
@@ -254,6 +296,23 @@ static bool is_target_of_jump(const struct outlining *self, const struct lead *l
 	return piece_has_proof(self, lead);
 }
 
+/* A literal may be read only from further on, by code that nothing is yet known to lead to. */
+static void suspect_literals(struct outlining *self)
+{
+	const struct piece_bounds *bounds = self->bounds;
+	const struct instruction_set *set = &self->sheet->arch->frame_rules->instructions[bounds->mode];
+	uint64_t first = next_unclaimed(self->sheet, self->gaps_from, bounds->limit, bounds->mode);
+	uint64_t end = MIN_OF(bounds->limit, first + 2 * (uint64_t)set->literal_reach),
+		 address = MAX_OF(first, self->swept_end);
+	while ((address = next_unclaimed(self->sheet, address, end, bounds->mode)) < end) {
+		struct instruction instruction = sheet_decode(self->sheet, address, bounds->mode);
+		if (instruction.literal_size && instruction.literal < address)
+			sheet_suspect_data(self->sheet, instruction.literal, instruction.literal_size);
+		address += instruction.length;
+		self->swept_end = address;
+	}
+}
+
 /* Adopts the next code that nothing leads to: among the rest, or just after it if a jump is open. */
 static bool follow_gap(struct outlining *self)
 {
@@ -261,6 +320,8 @@ static bool follow_gap(struct outlining *self)
 	while (self->gap_source != GAP_FRAME_NONE && self->verdict == PIECE_FITS) {
 		uint64_t limit =
 			self->gap_source >= GAP_FRAME_OF_BARE_JUMP ? bounds->limit : self->proven_end;
+		if (self->gap_source >= GAP_FRAME_OF_JUMP)
+			suspect_literals(self);
 		struct lead lead = { next_unclaimed(self->sheet, self->gaps_from, limit, bounds->mode),
 			             .kind = LEAD_GAP, .frame = self->gap_frame };
 		self->gaps_from = MAX_OF(self->gaps_from, lead.address);
@@ -276,6 +337,14 @@ static bool follow_gap(struct outlining *self)
 	return false;
 }
 
+static bool should_have_fitted(struct outlining *self, const struct lead *lead)
+{
+	if (lead->kind == LEAD_CASE && lead->address == self->last_case &&
+	    lead->address >= self->outline->facts.end)
+		return false;
+	return !leads_into_data(self, lead->address);
+}
+
 /* Gives up the code at the end that may be another function, and lists the returns that were assumed. */
 static void settle_end(struct outlining *self)
 {
@@ -287,11 +356,13 @@ static void settle_end(struct outlining *self)
 	vec_for_each(lead, &outline->unproven)
 		if (lead->callee && lead->address >= self->proven_end && lead->address < end)
 			vec_push(&outline->assumed_returns,
-			         (struct assumed_return){ lead->callee, lead->address });
+			         (struct assumed_return){ lead->callee, lead->address,
+			                                  !outline->facts.saves_link });
 	sheet_erase(self->sheet, end, outline->facts.end);
 	outline->facts.may_go_on = end < outline->facts.end || self->gap_source >= GAP_FRAME_OF_JUMP;
 	outline->facts.end = end;
-	outline->facts.has_tail_call |= outline->far_jumps.count > 0;
+	if (outline->far_jumps.count)
+		outline->facts.tail_call = outline->far_jumps.items[0].address;
 	outline->facts.has_direct_call = outline->callees.count > 0;
 }
 
@@ -313,7 +384,7 @@ static struct outlining attempt(struct outline *outline, const struct piece_boun
 	while (self.verdict == PIECE_FITS &&
 	       (follow_far_jump(&self, false) || follow_gap(&self) || follow_far_jump(&self, true)));
 	vec_for_each(lead, &outline->rejected)
-		if (self.verdict == PIECE_FITS && !leads_into_data(&self, lead->address))
+		if (self.verdict == PIECE_FITS && should_have_fitted(&self, lead))
 			self.verdict = PIECE_NEEDS_OTHER_BASIS;
 	if (self.verdict == PIECE_FITS)
 		settle_end(&self);

@@ -6,13 +6,15 @@
 /* A call after which the function goes on only if the callee returns. Nothing else shows that it does. */
 struct assumed_return {
 	uint64_t callee, address;
+	bool is_unlikely; /* The caller saves nothing, so it never returns itself. */
 };
 
 /* Zero it once, use it for many functions, and then release it. */
 struct outline {
 	struct outline_facts {
 		uint64_t end;
-		bool returns, has_tail_call, has_open_jump, saves_link, has_direct_call;
+		uint64_t tail_call; /* The target of one, or 0. */
+		bool returns, has_open_jump, saves_link, has_direct_call;
 		bool may_go_on; /* Code after `end` may be the target of one of its jumps. */
 		uint16_t lost;  /* As in struct frame_tracker. */
 	} facts;

@@ -3,6 +3,9 @@
 #include "arch/frame_rules.h"
 #include "host/code/jump_table.h"
 
+#define ERRATUM_PAGE_SIZE 4096
+#define POINTED_DATA_SIZE 8 /* gcc reads a 64-bit constant through a pointer. */
+
 struct piece_search {
 	struct piece *piece;
 	const struct piece_bounds *bounds;
@@ -37,20 +40,29 @@ static bool is_inside(const struct piece_search *search, uint64_t address)
 	return address >= search->bounds->start && address < search->bounds->limit;
 }
 
+static uint64_t without_mode(const struct piece_search *search, uint64_t pointer)
+{
+	return pointer & ~(uint64_t)search->sheet->arch->mode_bits;
+}
+
 /* With no basis, only a link register that a call has spoilt shows that the function cannot end here. */
 static bool check_leaving(struct piece_search *search, const struct frame_tracker *frame)
 {
 	bool may_leave = search->convention->basis == BY_NOTHING
 	                         ? frame->link != LINK_SPOILT_BY_CALL
-	                         : tracker_is_empty(frame, search->convention);
+	                         : tracker_can_return(frame, search->convention);
 	search->piece->facts.lost |= frame->lost;
-	return may_leave || reject(search, PIECE_MISFITS);
+	if (may_leave)
+		return true;
+	return reject(search, frame->link == LINK_SPOILT_BY_CALL ? PIECE_MISFITS : PIECE_NEEDS_OTHER_BASIS);
 }
 
-static void call_by_jump(struct piece_search *search, const struct frame_tracker *frame, uint64_t target)
+static void call_by_jump(struct piece_search *search, const struct frame_tracker *frame, uint64_t pointer)
 {
 	const struct sheet *sheet = search->sheet;
-	search->piece->facts.has_tail_call |= check_leaving(search, frame);
+	uint64_t target = without_mode(search, pointer);
+	if (check_leaving(search, frame))
+		search->piece->facts.tail_call = target;
 	if (search->convention->basis == BY_NOTHING || !sheet_holds(sheet, target))
 		return;
 	const struct cell *cell = sheet_cell(sheet, target);
@@ -64,17 +76,25 @@ static void add_route(struct piece_search *search, const struct frame_tracker *f
 	vec_push(&search->piece->routes, (struct lead){ .address = address, .frame = *frame });
 }
 
-static void jump(struct piece_search *search, const struct frame_tracker *frame, uint64_t from,
-                 const struct instruction *instruction)
+static void add_case(struct piece_search *search, const struct frame_tracker *frame, uint64_t address,
+                     enum lead_kind if_empty)
+{
+	enum lead_kind kind = tracker_is_empty(frame, search->convention) ? if_empty : LEAD_CASE;
+	if (is_inside(search, address))
+		vec_push(&search->piece->leads, (struct lead){ address, .kind = kind, .frame = *frame });
+}
+
+/* `pointer` has mode bits. */
+static void jump_to(struct piece_search *search, const struct frame_tracker *frame, uint64_t from,
+                    uint64_t pointer, const struct instruction *instruction)
 {
 	const struct piece_bounds *bounds = search->bounds;
 	const struct instruction_set *set = &search->sheet->arch->frame_rules->instructions[bounds->mode];
-	uint8_t mode_bits = search->sheet->arch->mode_bits;
-	uint64_t target = instruction->target & ~(uint64_t)mode_bits;
+	uint64_t target = without_mode(search, pointer);
 	bool is_empty = tracker_is_empty(frame, search->convention);
-	if (!is_inside(search, target) || (instruction->target & mode_bits) != bounds->mode ||
+	if (!is_inside(search, target) || pointer - target != bounds->mode ||
 	    (is_empty && target == bounds->start)) {
-		call_by_jump(search, frame, target);
+		call_by_jump(search, frame, pointer);
 		return;
 	}
 	/* No relocation fits a short branch, so compilers make no tail call with one. */
@@ -88,6 +108,40 @@ static void jump(struct piece_search *search, const struct frame_tracker *frame,
 	                 (instruction->condition != UNCONDITIONAL && set->alignment == set->max_length);
 	vec_push(&search->piece->leads,
 	         (struct lead){ target, .kind = is_branch ? LEAD_BRANCH : LEAD_JUMP, .frame = *frame });
+}
+
+/*
+ * For an erratum of the Cortex-A8, linkers send a branch that lies across two pages through a veneer far
+ * away: a jump, or a branch over one jump to another. Returns how many targets it has, or 0 if this is none.
+ */
+static size_t read_veneer(struct piece_search *search, uint64_t from, uint64_t address, uint64_t targets[2])
+{
+	uint8_t mode = search->bounds->mode;
+	if ((from + CELL_SIZE) % ERRATUM_PAGE_SIZE)
+		return 0;
+	struct instruction first = sheet_decode(search->sheet, address, mode);
+	targets[0] = first.target;
+	if (first.flow != FLOW_BRANCH)
+		return first.flow == FLOW_JUMP;
+	struct instruction back = sheet_decode(search->sheet, address + first.length, mode);
+	struct instruction taken = sheet_decode(search->sheet, without_mode(search, first.target), mode);
+	targets[0] = taken.target;
+	targets[1] = back.target;
+	bool comes_back = back.flow == FLOW_JUMP && without_mode(search, back.target) == from + back.length;
+	return comes_back && taken.flow == FLOW_JUMP ? 2 : 0;
+}
+
+static void jump(struct piece_search *search, const struct frame_tracker *frame, uint64_t from,
+                 const struct instruction *instruction)
+{
+	uint64_t target = without_mode(search, instruction->target), targets[2];
+	size_t count = instruction->length > CELL_SIZE ? read_veneer(search, from, target, targets) : 0;
+	if (count == 2)
+		add_route(search, frame, from + instruction->length);
+	if (instruction->guards_table)
+		add_case(search, frame, count ? without_mode(search, targets[0]) : target, LEAD_JUMP);
+	else
+		jump_to(search, frame, from, count ? targets[0] : instruction->target, instruction);
 }
 
 static void claim_data(struct piece_search *search, uint64_t start, uint64_t size)
@@ -111,10 +165,25 @@ static void note_data(struct piece_search *search, const struct instruction *ins
 	if (instruction->literal_size) {
 		claim_data(search, instruction->literal, instruction->literal_size);
 		if (is_inside(search, instruction->literal))
-			facts->literal_end = MAX_OF(facts->literal_end, instruction->literal);
+			facts->reach = MAX_OF(facts->reach, instruction->literal);
 	}
-	if (instruction->pointer % SLOT_SIZE == 0 && sheet_holds(search->sheet, instruction->pointer))
-		sheet_cell(search->sheet, instruction->pointer)->is_pointed_at = true;
+	if (instruction->pointer && instruction->pointer % SLOT_SIZE == 0)
+		sheet_suspect_data(search->sheet, instruction->pointer, POINTED_DATA_SIZE);
+}
+
+/* Even a case that points past the function shows that all before it is inside. */
+static void follow_case(struct piece_search *search, const struct frame_tracker *frame, uint64_t address,
+                        bool may_be_jump)
+{
+	add_case(search, frame, address, LEAD_BRANCH);
+	struct instruction entry = may_be_jump ? sheet_decode(search->sheet, address, search->bounds->mode)
+	                                       : (struct instruction){ 0 };
+	if (entry.flow == FLOW_JUMP) {
+		address = without_mode(search, entry.target);
+		add_case(search, frame, address, LEAD_BRANCH);
+	}
+	if (is_inside(search, address))
+		search->piece->facts.reach = MAX_OF(search->piece->facts.reach, address);
 }
 
 static void follow_table(struct piece_search *search, const struct frame_tracker *frame,
@@ -122,12 +191,13 @@ static void follow_table(struct piece_search *search, const struct frame_tracker
 {
 	if (!table->holds_code)
 		claim_data(search, table->address, (uint64_t)table->count * table->entry_size);
-	uint64_t target;
+	uint64_t target, last = 0;
 	for (unsigned i = 0; i < table->count && jump_table_case(search->sheet->image, table, i, &target);
 	     i++) {
-		target &= ~(uint64_t)search->sheet->arch->mode_bits;
-		if (is_inside(search, target))
-			add_route(search, frame, target);
+		target = without_mode(search, target);
+		if (target != last)
+			follow_case(search, frame, target, table->holds_code);
+		last = target;
 	}
 }
 
@@ -138,6 +208,7 @@ static void transfer(struct piece_search *search, struct frame_tracker *frame, u
 	struct piece *piece = search->piece;
 	tracker_pass_branch(frame, search->convention);
 	piece->facts.lost |= frame->lost;
+	piece->facts.has_bare_jump |= tracker_is_empty(frame, search->convention);
 	switch (instruction->flow) {
 	case FLOW_BRANCH:
 	case FLOW_JUMP:
@@ -166,7 +237,11 @@ static void transfer(struct piece_search *search, struct frame_tracker *frame, u
 static bool apply(struct piece_search *search, struct frame_tracker *frame,
                   const struct instruction *instruction)
 {
-	if (instruction->pushes_link && frame->link == LINK_SPOILT_BY_CALL)
+	/* Assembly code may keep other values in the link register, and push those. */
+	bool may_push_anything =
+		search->convention->basis == BY_NOTHING && search->first == search->bounds->start;
+	if (instruction->pushes_link && !may_push_anything &&
+	    (frame->link != LINK_INTACT || frame->slots[search->convention->link]))
 		return reject(search, PIECE_MISFITS);
 	search->piece->facts.saves_link |= instruction->pushes_link;
 	return tracker_apply(frame, search->convention, instruction) ||
@@ -236,6 +311,7 @@ static void meet(struct piece_search *search, const struct route *route, const s
 	const struct frame_shape *other = &search->sheet->shapes.items[cell->shape];
 	unsigned link = search->convention->link;
 	search->piece->facts.lost |= route->frame.lost;
+	search->piece->facts.reach = MAX_OF(search->piece->facts.reach, route->address + CELL_SIZE);
 	if (shapes_equal(&own, other))
 		search->piece->facts.joins |= cell->shape < search->first_shape;
 	else
@@ -275,6 +351,8 @@ static void follow(struct piece_search *search, const struct lead *first)
 		}
 		struct instruction instruction = sheet_decode(sheet, route.address, search->bounds->mode);
 		take_condition(&route.next_conditions, &instruction);
+		if (instruction.flow == FLOW_UNKNOWN_JUMP)
+			tracker_recognize_return(&route.frame, convention, &instruction);
 		if (!claim_instruction(search, &route, instruction.length))
 			return;
 		note_data(search, &instruction);

@@ -1,6 +1,6 @@
 /*
  * A piece is all the code that must belong to a function if one place does: what that place leads to without
- * passing a call, or a jump that may be a tail call. It is claimed whole, or not at all.
+ * passing a call, a switch, or a jump that may be a tail call. It is claimed whole, or not at all.
  */
 #pragma once
 
@@ -12,6 +12,7 @@ enum lead_kind {
 	LEAD_START,
 	LEAD_BRANCH, /* A conditional jump forward, with no frame. */
 	LEAD_JUMP,   /* Any other jump forward with no frame. */
+	LEAD_CASE,   /* Of a switch. One that cannot happen may point past the function. */
 	LEAD_AFTER_CALL,
 	LEAD_GAP, /* Nothing leads there, but a jump that could not be followed may. */
 };
@@ -43,14 +44,17 @@ enum piece_verdict {
 /* Zero it once, use it for many pieces, and then release it. */
 struct piece {
 	struct piece_facts {
-		uint64_t end;         /* Of its last instruction. */
-		uint64_t literal_end; /* Of the last literal that it reads. */
-		uint64_t misread;     /* With PIECE_READS_CODE. */
-		bool joins;           /* An earlier piece. */
-		bool branches_back;   /* To before its lead. */
-		bool returns, has_tail_call, saves_link;
-		bool needs_frame; /* It calls, or changes a preserved register, and saves nothing itself. */
-		uint16_t lost;    /* As in struct frame_tracker. */
+		uint64_t end;   /* Of its last instruction. */
+		uint64_t reach; /* Of the function at least, by the literals, cases and pieces that it refers
+		                   to. */
+		uint64_t misread;   /* With PIECE_READS_CODE. */
+		bool joins;         /* An earlier piece. */
+		bool branches_back; /* To before its lead. */
+		uint64_t tail_call; /* The target of one, or 0. */
+		bool returns, saves_link;
+		bool has_bare_jump; /* One with no frame. */
+		bool needs_frame;   /* It calls, or changes a preserved register, and saves nothing itself. */
+		uint16_t lost;      /* As in struct frame_tracker. */
 	} facts;
 	lead_list leads;      /* That it has found. */
 	lead_list open_jumps; /* Those that could not be followed. */

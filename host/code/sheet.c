@@ -72,6 +72,13 @@ void sheet_erase(struct sheet *sheet, uint64_t start, uint64_t end)
 			sheet_cell(sheet, address)->kind = CELL_FREE;
 }
 
+void sheet_suspect_data(struct sheet *sheet, uint64_t start, uint64_t size)
+{
+	for (uint64_t address = start; address - start < size && sheet_holds(sheet, address);
+	     address += CELL_SIZE)
+		sheet_cell(sheet, address)->may_be_data = true;
+}
+
 void sheet_add_start(struct sheet *sheet, uint64_t address)
 {
 	if (!sheet_holds(sheet, address))

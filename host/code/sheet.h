@@ -18,7 +18,7 @@ enum cell_kind {
 struct cell {
 	uint32_t shape; /* Of an instruction: an index of the sheet's. A later claim has a higher one. */
 	uint8_t kind;
-	bool is_pointed_at; /* By code that is likely to read it as data. */
+	bool may_be_data; /* It is not tried as code, but a path may lead through it. */
 	bool has_mode;
 	uint8_t mode; /* Of a function that is known to start here. */
 };
@@ -68,7 +68,8 @@ void sheet_take_back(struct sheet *sheet, size_t count);
 /* Frees the instructions in that range. */
 void sheet_erase(struct sheet *sheet, uint64_t start, uint64_t end);
 
-/* It does nothing outside the sheet. */
+/* These do nothing outside the sheet. */
+void sheet_suspect_data(struct sheet *sheet, uint64_t start, uint64_t size);
 void sheet_add_start(struct sheet *sheet, uint64_t address);
 /* The first known start from `address` on, or `limit` if that is lower. */
 uint64_t sheet_next_start(const struct sheet *sheet, uint64_t address, uint64_t limit);

@@ -8,7 +8,7 @@ enum start_evidence {
 	START_IS_KNOWN,         /* From a symbol or a call. */
 	START_FOLLOWS_FUNCTION, /* That has ended. */
 	START_FOLLOWS_JUMPS,    /* The function before has computed jumps, which may lead here. */
-	START_IS_PROLOGUE,      /* After code or data that was not understood. */
+	START_IS_DOUBTFUL,      /* It follows what was not understood, or its mode is the less likely. */
 };
 
 struct surveyor {
@@ -68,7 +68,7 @@ static bool is_convincing(const struct outline_facts *facts, enum frame_basis ba
 {
 	if (evidence == START_IS_KNOWN)
 		return true;
-	if (evidence == START_IS_PROLOGUE)
+	if (evidence == START_IS_DOUBTFUL)
 		return facts->returns && basis != BY_NOTHING;
 	/* clang saves nothing in a function that never returns. */
 	if (basis == BY_NOTHING)
@@ -79,7 +79,7 @@ static bool is_convincing(const struct outline_facts *facts, enum frame_basis ba
 		return false;
 	if (facts->returns)
 		return true;
-	return evidence == START_FOLLOWS_FUNCTION && (facts->has_tail_call || facts->has_open_jump);
+	return evidence == START_FOLLOWS_FUNCTION && (facts->tail_call || facts->has_open_jump);
 }
 
 static void add_function(struct surveyor *self, const struct piece_bounds *bounds, uint64_t sure_end)
@@ -87,9 +87,14 @@ static void add_function(struct surveyor *self, const struct piece_bounds *bound
 	const struct outline *outline = &self->outline;
 	const struct outline_facts *facts = &outline->facts;
 	vec_push(&self->survey.functions,
-	         (struct mapped_function){ bounds->start, MAX_OF(facts->end, sure_end), bounds->mode,
-	                                   facts->returns || facts->has_tail_call || facts->has_open_jump,
-	                                   facts->lost });
+	         (struct mapped_function){
+			 .start = bounds->start,
+			 .end = MAX_OF(facts->end, sure_end),
+			 .goes_on_at = facts->returns || facts->saves_link ? 0 : facts->tail_call,
+			 .mode = bounds->mode,
+			 .can_return = facts->returns || facts->tail_call || facts->has_open_jump,
+			 .lost = facts->lost,
+		 });
 	add_start_with_mode(self->sheet, bounds->start | bounds->mode);
 	vec_for_each(callee, &outline->callees)
 		add_start_with_mode(self->sheet, *callee);
@@ -138,7 +143,7 @@ static bool try_prologue(struct surveyor *self, uint64_t start, uint8_t mode)
 {
 	struct instruction first = sheet_decode(self->sheet, start, mode);
 	return first.pushes_link && first.condition == UNCONDITIONAL &&
-	       try_function(self, start, mode, START_IS_PROLOGUE);
+	       try_function(self, start, mode, START_IS_DOUBTFUL);
 }
 
 /* `usual` is the mode of the function before. */
@@ -149,21 +154,21 @@ static bool try_start(struct surveyor *self, uint64_t start, uint8_t usual, enum
 	if (cell->has_mode)
 		return try_function(self, start, cell->mode, START_IS_KNOWN);
 	uint8_t other = usual ^ arch->mode_bits, likeliest;
-	if (evidence == START_IS_PROLOGUE)
+	if (evidence == START_IS_DOUBTFUL)
 		return try_prologue(self, start, usual) || try_prologue(self, start, other);
 	bool is_sure = arch->frame_rules->infer_mode(sheet_bytes(self->sheet, start), &likeliest);
-	if (is_sure)
-		return try_function(self, start, likeliest, evidence);
-	/* Code that is read in the wrong set soon comes to what looks like a tail call. */
-	return try_function(self, start, likeliest, likeliest == usual ? evidence : START_FOLLOWS_JUMPS) ||
-	       try_function(self, start, likeliest ^ arch->mode_bits, START_FOLLOWS_JUMPS);
+	/* Code that is read in the wrong set soon comes to what looks like a tail call, so that counts last.
+	 */
+	return try_function(self, start, likeliest, START_FOLLOWS_JUMPS) ||
+	       try_function(self, start, likeliest ^ arch->mode_bits, START_IS_DOUBTFUL) ||
+	       ((is_sure || likeliest == usual) && try_function(self, start, likeliest, evidence));
 }
 
 static void sweep(struct surveyor *self)
 {
 	struct sheet *sheet = self->sheet;
 	enum start_evidence evidence =
-		self->request->starts_with_function ? START_FOLLOWS_FUNCTION : START_IS_PROLOGUE;
+		self->request->starts_with_function ? START_FOLLOWS_FUNCTION : START_IS_DOUBTFUL;
 	uint8_t mode = sheet->arch->mode_bits;
 	uint64_t end = self->request->end, known = sheet_next_start(sheet, sheet->start, end);
 	for (uint64_t address = sheet->start; address < end;) {
@@ -173,7 +178,7 @@ static void sweep(struct surveyor *self)
 		if (address == end)
 			break;
 		if (!try_start(self, address, mode, evidence)) {
-			evidence = START_IS_PROLOGUE;
+			evidence = START_IS_DOUBTFUL;
 			address += CELL_SIZE;
 			continue;
 		}
@@ -216,7 +221,7 @@ static void add_passed_functions(struct surveyor *self)
 	vec_sort(&self->survey.functions, compare_functions);
 }
 
-static bool never_returns(const struct surveyor *self, uint64_t callee)
+static bool never_returns(const struct surveyor *self, const struct assumed_return *assumed)
 {
 	static const char *const names[] = {
 		"abort",
@@ -241,13 +246,15 @@ static bool never_returns(const struct surveyor *self, uint64_t callee)
 		"_Unwind_Resume",
 		"_ZSt9terminatev",
 	};
-	callee &= ~(uint64_t)self->sheet->arch->mode_bits;
+	uint64_t callee = assumed->callee & ~(uint64_t)self->sheet->arch->mode_bits;
 	const struct symbol *import = symbol_table_find(self->request->plt, callee);
 	for (size_t i = 0; import && i < ARRAY_LEN(names); i++)
 		if (!strcmp(import->name, names[i]))
 			return true;
+	if (import)
+		return false;
 	const struct mapped_function *function = survey_function_at(&self->survey, callee);
-	return function && function->start == callee && !function->can_return;
+	return function && function->start == callee ? !function->can_return : assumed->is_unlikely;
 }
 
 /* Ends a function at each place in it where another has turned out to start. */
@@ -255,7 +262,7 @@ static void split_functions(struct surveyor *self)
 {
 	struct sheet *sheet = self->sheet;
 	vec_for_each(assumed, &self->assumed_returns)
-		if (never_returns(self, assumed->callee))
+		if (never_returns(self, assumed))
 			sheet_add_start(sheet, assumed->address);
 	for (size_t i = 0; i < self->survey.functions.count; i++) {
 		struct mapped_function *function = &self->survey.functions.items[i], rest = *function;

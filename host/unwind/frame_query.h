@@ -14,6 +14,7 @@ struct frame_query {
 	int link;
 	uint64_t address; /* The pc or the return address, with its mode bits. */
 	bool is_return_address;
+	uint64_t earliest_start; /* Of its function, as far as that is known. */
 };
 
 struct frame_query frame_query_at(const struct arch *arch, const struct code_site *site, uint8_t mode);

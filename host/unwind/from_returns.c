@@ -2,6 +2,7 @@
 
 struct frame_at_return {
 	struct tracked cfa, return_address;
+	struct tracked reloaded_cfa; /* The same from BASE_RELOADED, if the path has that base. */
 };
 
 struct return_search {
@@ -31,6 +32,29 @@ static bool lies_in_frame(const struct frame_query *query, const struct frame_at
 	return saved.base == query->sp || saved.base == query->set->frame_pointer;
 }
 
+/* Restates what was found through a reloaded stack pointer. `cfa` is its value at the return. */
+static struct tracked from_cfa(struct tracked value, struct tracked cfa)
+{
+	if (value.base != BASE_RELOADED)
+		return value;
+	value.base = cfa.base == BASE_RELOADED ? BASE_CFA : BASE_UNKNOWN;
+	value.offset -= cfa.offset;
+	return value;
+}
+
+static bool read_reloaded_frame(const struct path *path, struct frame_at_return *frame)
+{
+	struct tracked cfa = frame->cfa, saved = frame->return_address;
+	if (cfa.base != BASE_RELOADED || saved.base != BASE_RELOADED || !saved.is_saved || saved.offset < 0 ||
+	    saved.offset >= cfa.offset)
+		return false;
+	frame->return_address = from_cfa(saved, cfa);
+	frame->reloaded_cfa = cfa;
+	frame->cfa = path->reloaded;
+	frame->cfa.addend += cfa.offset;
+	return true;
+}
+
 /* False if the path, which has just returned, does not show where its frame was. */
 static bool read_return(const struct return_search *search, const struct path *path,
                         struct frame_at_return *frame)
@@ -55,6 +79,8 @@ static bool read_return(const struct return_search *search, const struct path *p
 		return false;
 	if (frame->return_address.base == BASE_UNKNOWN || frame->return_address.addend)
 		return false;
+	if (sp.base == BASE_RELOADED || frame->return_address.base == BASE_RELOADED)
+		return !pushed && !search->needs_proof && read_reloaded_frame(path, frame);
 	if (!pushed && !lies_in_frame(query, frame))
 		return false;
 	return sp.base != query->sp || calls_fit_frame(query, path, frame->cfa.offset);
@@ -62,7 +88,7 @@ static bool read_return(const struct return_search *search, const struct path *p
 
 static enum path_verdict visit_return(struct return_search *search, const struct path *path)
 {
-	struct frame_at_return frame;
+	struct frame_at_return frame = { 0 };
 	if (!read_return(search, path, &frame))
 		return PATH_ENDS;
 	if (search->is_found) {
@@ -112,11 +138,14 @@ static struct rule *search_returns(struct return_search *search, unsigned budget
 	if (simulation.has_conflict && search->frame.cfa.base == query->sp)
 		return NULL;
 	struct rule *rule = rule_new(query->code.arch);
-	rule->cfa = recipe_of(search->frame.cfa, 0);
+	struct tracked cfa = search->frame.cfa;
+	rule->cfa = (struct recipe){ .base = cfa.base, .is_saved = cfa.is_saved, .offset = cfa.offset };
+	rule->cfa_addend = cfa.addend;
 	rule->return_address = recipe_of(search->frame.return_address, 0);
 	for (unsigned reg = 0; reg < FRAME_REGISTERS; reg++)
 		if (reg != query->sp && !is_first_value(search->path.registers[reg], reg))
-			rule->registers[rule->count++] = recipe_of(search->path.registers[reg], reg);
+			rule->registers[rule->count++] = recipe_of(
+				from_cfa(search->path.registers[reg], search->frame.reloaded_cfa), reg);
 	return rule_shrink(rule);
 }
 

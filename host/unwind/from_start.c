@@ -241,6 +241,8 @@ struct rule *rule_from_prologue(const struct frame_query *query, struct code_ahe
 	for (uint32_t back = query->is_return_address ? stride : 0;
 	     back < reach && tried < MAX_START_CANDIDATES && likely < MAX_LIKELY_PROLOGUES; back += stride) {
 		uint64_t start = query->address - back;
+		if (start < query->earliest_start)
+			break;
 		if (!is_prologue(query, start))
 			continue;
 		bool is_literal = code_is_literal(&query->code, start);

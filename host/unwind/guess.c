@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host/unwind/from_map.h"
 #include "host/unwind/from_start.h"
 
 #define PROOF_BUDGET 256
@@ -14,6 +15,11 @@ static const struct symbol *function_at(const struct code_site *site)
 	return symbol && symbol->is_sized ? symbol : NULL;
 }
 
+static const struct mapped_function *mapped_function_at(const struct code_site *site)
+{
+	return function_map_find(module_function_map(site->module), site->place.address);
+}
+
 /* Stores the site's likeliest mode bits, and returns whether they are sure. */
 static bool find_mode(const struct arch *arch, const struct code_site *site, uint8_t *mode)
 {
@@ -21,9 +27,14 @@ static bool find_mode(const struct arch *arch, const struct code_site *site, uin
 	if (!arch->mode_bits || site->is_return_address)
 		return true;
 	const struct symbol *function = function_at(site);
-	if (!function)
+	if (function) {
+		*mode = function->mode & arch->mode_bits;
+		return true;
+	}
+	const struct mapped_function *mapped = mapped_function_at(site);
+	if (!mapped)
 		return arch->frame_rules->infer_mode(site->place.code, mode);
-	*mode = function->mode & arch->mode_bits;
+	*mode = mapped->mode;
 	return true;
 }
 
@@ -58,6 +69,8 @@ static struct rule *guess_in_mode(const struct arch *arch, const struct code_sit
                                   bool is_mode_sure)
 {
 	struct frame_query query = frame_query_at(arch, site, mode);
+	const struct mapped_function *mapped = mapped_function_at(site);
+	query.earliest_start = mapped ? mapped->start : 0;
 	/* Where long functions are followed, a long proof costs far less than all of their paths. */
 	if (query.set->prologue_reach && !query.is_return_address) {
 		struct rule *proof = prove_from_returns(&query, longest_budget(&query));
@@ -113,7 +126,10 @@ struct rule *guess_rule(const struct arch *arch, const struct code_site *site)
 		return NULL;
 	uint8_t mode;
 	bool is_sure = find_mode(arch, site, &mode);
-	AUTO_FREE struct rule *rule = guess_in_mode(arch, site, mode, is_sure);
+	AUTO_FREE struct rule *rule = rule_from_map(arch, site, mode);
+	if (rule)
+		return pointer_take(&rule);
+	rule = guess_in_mode(arch, site, mode, is_sure);
 	if (rule && !is_sure) {
 		/* Where two sets meet, the likelier reading holds if the other gives no different frame. */
 		AUTO_FREE struct rule *other = guess_in_mode(arch, site, mode ^ arch->mode_bits, false);
@@ -190,6 +206,9 @@ bool frame_depends_on_flags(const struct arch *arch, const struct code_site *sit
 {
 	const struct instruction_set *sets = arch->frame_rules->instructions;
 	if (!sets || !sets->has_conditions || site->is_return_address)
+		return false;
+	/* The map gives no frame there. Data before a function can look like such an epilogue. */
+	if (function_map_frame(module_function_map(site->module), site->place.address))
 		return false;
 	uint8_t mode;
 	find_mode(arch, site, &mode);

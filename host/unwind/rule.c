@@ -190,6 +190,7 @@ struct step rule_apply(const struct rule *rule, const struct stack_copy *stack, 
 		step = step_needing(stack_word_at(stack, cfa, rule->word_size), &cfa);
 	if (step.result != STEP_OK)
 		return step;
+	cfa = wrap_to_word(cfa + (uint64_t)rule->cfa_addend, rule->word_size);
 	inputs.cfa = &cfa;
 	step = locate(&rule->return_address, &inputs, &pc);
 	if (step.result == STEP_OK && rule->return_address.is_saved)

@@ -29,6 +29,7 @@ struct rule {
 	/* Of a plain rule: its registers as a mask, and how far below the CFA the lowest lies. */
 	uint64_t saved, depth;
 	struct recipe cfa, return_address;
+	int32_t cfa_addend;        /* To the word that a saved CFA is read from. */
 	struct recipe registers[]; /* Any other keeps its value, but the stack pointer becomes the CFA. */
 };
 

@@ -79,6 +79,16 @@ static void store(struct path *path, unsigned sp, struct tracked address, struct
 		path->slot_count++;
 }
 
+/* Assembly code that aligns its stack keeps the old stack pointer in its frame, and pops from there. */
+static void note_reload(struct path *path, unsigned sp)
+{
+	struct tracked *value = &path->registers[sp];
+	if (value->is_saved && value->base == sp && !path->reloaded.is_saved) {
+		path->reloaded = *value;
+		*value = (struct tracked){ .base = BASE_RELOADED };
+	}
+}
+
 static void apply_effects(struct path *path, unsigned sp, const struct instruction *instruction)
 {
 	for (size_t i = 0; i < instruction->effect_count; i++) {
@@ -94,6 +104,7 @@ static void apply_effects(struct path *path, unsigned sp, const struct instructi
 		else
 			store(path, sp, sum, path->registers[effect->reg]);
 	}
+	note_reload(path, sp);
 	path->has_popped_link |= instruction->pops_link;
 	for (uint64_t left = instruction->clobbers; left;)
 		path->registers[mask_pop(&left)] = unknown;
@@ -248,6 +259,8 @@ static void settle_condition(struct path_search *search, struct path *path, stru
 	take_condition(&path->next_conditions, instruction);
 	uint8_t condition = instruction->condition, opposite = condition ^ 1;
 	uint64_t written = written_registers(instruction);
+	if (instruction->next_conditions)
+		return;
 	bool may_compare = instruction->flow == FLOW_NEXT && !written && !instruction->effect_count;
 	if (condition == UNCONDITIONAL || may_compare) {
 		path->assumed = UNCONDITIONAL; /* The flags may change. */

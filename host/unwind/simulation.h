@@ -8,6 +8,8 @@
 #include "host/unwind/rule.h"
 
 #define MAX_SLOTS 32
+/* As a base: the word that the path has loaded the stack pointer from. */
+#define BASE_RELOADED (BASE_UNKNOWN + 1)
 
 /* A register's first value plus an offset, or the word that was at that address. */
 struct tracked {
@@ -25,6 +27,7 @@ struct path {
 		struct tracked value;
 	} slots[MAX_SLOTS];
 	uint8_t slot_count;
+	struct tracked reloaded; /* With BASE_RELOADED. */
 	bool follows_call;
 	bool has_popped_link; /* And has made no call since. */
 	uint8_t assumed;      /* A condition that is taken to hold, for as long as instructions have one. */
