@@ -12,6 +12,12 @@ void bpf_alu_immediate(struct bpf_assembler *code, uint8_t operation, uint8_t de
 	emit(code, .code = BPF_ALU64 | operation, .destination = destination, .immediate = immediate);
 }
 
+void bpf_alu32_immediate(struct bpf_assembler *code, uint8_t operation, uint8_t destination,
+                         int32_t immediate)
+{
+	emit(code, .code = BPF_ALU | operation, .destination = destination, .immediate = immediate);
+}
+
 void bpf_set(struct bpf_assembler *code, uint8_t destination, uint64_t value)
 {
 	if ((int64_t)value == (int32_t)value) {

@@ -22,6 +22,9 @@ struct bpf_assembler {
 /* Arithmetic is on 64 bits, and an immediate is extended with its sign. */
 void bpf_alu(struct bpf_assembler *code, uint8_t operation, uint8_t destination, uint8_t source);
 void bpf_alu_immediate(struct bpf_assembler *code, uint8_t operation, uint8_t destination, int32_t immediate);
+/* On the low 32 bits, which clears the rest. The JITs of 32-bit CPUs divide no wider. */
+void bpf_alu32_immediate(struct bpf_assembler *code, uint8_t operation, uint8_t destination,
+                         int32_t immediate);
 void bpf_set(struct bpf_assembler *code, uint8_t destination, uint64_t value);
 
 /* Loads 1, 2, 4 or 8 bytes, extended with zeros. */

@@ -9,9 +9,26 @@ struct condition;
 bool condition_parse(struct spec_span text, struct condition **out, struct error *err);
 void condition_free(struct condition *condition); /* Accepts NULL. */
 
+#define MAX_PATTERN_LENGTH 128
+
+/* A string in a condition. A NUL follows its bytes. */
+struct text_pattern {
+	uint8_t bytes[MAX_PATTERN_LENGTH + 1];
+	size_t length;
+	bool is_prefix;
+};
+
+/* What the variable is compared with, or NULL for a number. Its reading is then 1 for a match, or 0. */
+const struct text_pattern *condition_pattern(const struct condition *condition, size_t variable);
+/*
+ * How many of the pattern's bytes a C string must start with. `limit` is the size of the array that holds it,
+ * or 0. False if no such string matches.
+ */
+bool pattern_bytes_in_c_string(const struct text_pattern *pattern, uint64_t limit, size_t *count);
+
 /*
  * Fills the empty `variables` with the values that it reads at this site, always in the same order for one
- * text. Each is a single number. The name of an enumerator becomes a constant. Free them even after a
+ * text. Each is a single number or text. The name of an enumerator becomes a constant. Free them even after a
  * failure.
  */
 bool condition_resolve(const struct condition *condition, struct probed_file *file,

@@ -1,12 +1,27 @@
 /* What a condition means. The compiler follows this file. */
 #include "host/condition/condition_tree.h"
 
+#include <string.h>
+
+const struct text_pattern *condition_pattern(const struct condition *condition, size_t variable)
+{
+	bool is_text = variable < condition->name_count && condition->text_names & BIT(variable);
+	return is_text ? &condition->patterns[variable] : NULL;
+}
+
+bool pattern_bytes_in_c_string(const struct text_pattern *pattern, uint64_t limit, size_t *count)
+{
+	bool needs_nul = !pattern->is_prefix && (!limit || pattern->length < limit);
+	*count = pattern->length + needs_nul;
+	return (!limit || pattern->length <= limit) && !memchr(pattern->bytes, 0, pattern->length);
+}
+
 bool term_is_signed(const struct term *number, const value_list *variables)
 {
 	if (number->kind == TERM_CONSTANT)
 		return number->is_negative;
 	if (number->kind == TERM_NAME)
-		return variables->items[number->name].kind == VALUE_SIGNED;
+		return value_outcome(&variables->items[number->name])->kind == VALUE_SIGNED;
 	/* "a & b" is negative only if both are. */
 	return term_is_signed(number->left, variables) && term_is_signed(number->right, variables);
 }

@@ -2,6 +2,7 @@
  * any        = all { "||" all }
  * all        = comparison { "&&" comparison }
  * comparison = bits [ ("==" | "!=" | "<" | "<=" | ">" | ">=") bits ]
+ *            | NAME ("==" | "!=" | "~") STRING | STRING ("==" | "!=") NAME
  * bits       = unary { "&" unary }
  * unary      = "!" unary | "(" any ")" | NAME | CONSTANT
  *
@@ -12,6 +13,8 @@
 #include "host/condition/condition_tree.h"
 
 #include <string.h>
+
+#define STRING_USE "a string is compared with a variable, by ==, != or ~, as in name ~ \"eth*\""
 
 /* A function that returns a term returns NULL after an error. */
 struct condition_parser {
@@ -78,14 +81,16 @@ static bool same_text(struct spec_span a, struct spec_span b)
 	return a.length == b.length && !memcmp(a.spec + a.start, b.spec + b.start, a.length);
 }
 
-static const struct term *add_name(struct condition_parser *parser)
+/* `pattern` is NULL for a number. */
+static const struct term *add_name(struct condition_parser *parser, const struct spec_argument *name,
+                                   const struct text_pattern *pattern)
 {
 	struct condition *condition = parser->condition;
-	const struct spec_argument *name = &parser->token.name;
-	size_t index = 0;
+	size_t index = pattern ? condition->name_count : 0;
 	while (index < condition->name_count &&
-	       !(same_text(condition->names[index].expression, name->expression) &&
-	         same_text(condition->names[index].type, name->type)))
+	       (condition->text_names & BIT(index) ||
+	        !same_text(condition->names[index].expression, name->expression) ||
+	        !same_text(condition->names[index].type, name->type)))
 		index++;
 	if (index == MAX_CONDITION_NAMES) {
 		spec_error(parser->err, parser->token.span, true, "a condition may have %d different names",
@@ -94,6 +99,10 @@ static const struct term *add_name(struct condition_parser *parser)
 	}
 	if (index == condition->name_count)
 		condition->names[condition->name_count++] = *name;
+	if (pattern) {
+		condition->patterns[index] = *pattern;
+		condition->text_names |= 1U << index;
+	}
 	return add(parser, (struct term){ .kind = TERM_NAME, .name = index, .names = 1U << index });
 }
 
@@ -102,10 +111,14 @@ static const struct term *parse_operand(struct condition_parser *parser)
 	const struct condition_token *token = &parser->token;
 	const struct term *term;
 	if (token->kind == TOKEN_NAME)
-		term = add_name(parser);
+		term = add_name(parser, &token->name, NULL);
 	else if (token->kind == TOKEN_CONSTANT)
 		term = add(parser, (struct term){ TERM_CONSTANT, .bits = token->bits,
 		                                  .is_negative = token->is_negative });
+	else if (token->kind == TOKEN_STRING)
+		return fail(parser, token->span, STRING_USE);
+	else if (token->kind == TOKEN_MATCHES)
+		return fail(parser, token->span, "a condition has no arithmetic, other than &");
 	else
 		return fail(parser, token->span, "expected a variable or a constant");
 	return term && advance(parser) ? term : NULL;
@@ -159,6 +172,42 @@ static const struct term *parse_bits(struct condition_parser *parser)
 	return term;
 }
 
+struct text_test {
+	struct condition_token name, operator, string;
+	struct spec_span rest;
+};
+
+/* Looks at the next three tokens, and takes none. */
+static bool find_text_test(const struct condition_parser *parser, struct text_test *out)
+{
+	struct condition_token first = parser->token, last;
+	struct error ignored;
+	out->rest = parser->rest;
+	if (!condition_next_token(&out->rest, &out->operator, & ignored) ||
+	    !condition_next_token(&out->rest, &last, &ignored))
+		return false;
+	enum token_kind kind = out->operator.kind;
+	bool is_reversed = first.kind == TOKEN_STRING && kind != TOKEN_MATCHES;
+	out->name = is_reversed ? last : first;
+	out->string = is_reversed ? first : last;
+	return out->name.kind == TOKEN_NAME && out->string.kind == TOKEN_STRING &&
+	       (kind == TOKEN_EQUAL || kind == TOKEN_NOT_EQUAL || kind == TOKEN_MATCHES);
+}
+
+static const struct term *parse_text_test(struct condition_parser *parser, const struct text_test *test)
+{
+	struct text_pattern pattern;
+	if (!condition_read_string(test->string.span, test->operator.kind == TOKEN_MATCHES, &pattern,
+	                           parser->err))
+		return NULL;
+	const struct term *name = add_name(parser, &test->name.name, &pattern);
+	const struct term *zero = name ? add(parser, (struct term){ .kind = TERM_CONSTANT }) : NULL;
+	const struct term *term = join(
+		parser, test->operator.kind == TOKEN_NOT_EQUAL ? TERM_EQUAL : TERM_NOT_EQUAL, name, zero);
+	parser->rest = test->rest;
+	return term && advance(parser) ? term : NULL;
+}
+
 static const struct term *parse_comparison(struct condition_parser *parser)
 {
 	static const enum term_kind kinds[] = {
@@ -166,7 +215,11 @@ static const struct term *parse_comparison(struct condition_parser *parser)
 		[TOKEN_LESS] = TERM_GREATER,     [TOKEN_GREATER] = TERM_GREATER,
 		[TOKEN_AT_MOST] = TERM_AT_LEAST, [TOKEN_AT_LEAST] = TERM_AT_LEAST,
 	};
-	const struct term *term = parse_bits(parser);
+	struct text_test test;
+	const struct term *term =
+		find_text_test(parser, &test) ? parse_text_test(parser, &test) : parse_bits(parser);
+	if (term && parser->token.kind == TOKEN_MATCHES)
+		return fail(parser, parser->token.span, STRING_USE);
 	/* A second round only finds that the first gave a test, and says so. */
 	while (term && parser->token.kind >= TOKEN_EQUAL) {
 		struct condition_token token = parser->token;

@@ -58,7 +58,7 @@ static bool scan_number(struct spec_span text, struct condition_token *token, st
 }
 
 /* Reads the escape whose backslash is just before `*at`. Returns -1 for one that C lacks. */
-static int scan_escape(struct spec_span text, size_t *at)
+static int scan_escape(struct spec_span text, size_t *at, size_t hex_digits)
 {
 	static const char letters[] = "abfnrtv\\'\"?", meanings[] = "\a\b\f\n\r\t\v\\'\"?";
 	int first = peek(text, *at);
@@ -69,8 +69,9 @@ static int scan_escape(struct spec_span text, size_t *at)
 	bool is_hex = first == 'x';
 	*at += is_hex;
 	char digits[4] = "";
-	for (size_t i = 0;
-	     i < 3 && is_one_of(peek(text, *at), is_hex ? "0123456789abcdefABCDEF" : "01234567"); i++)
+	for (size_t i = 0; i < (is_hex ? hex_digits : 3) &&
+	                   is_one_of(peek(text, *at), is_hex ? "0123456789abcdefABCDEF" : "01234567");
+	     i++)
 		digits[i] = (char)peek(text, (*at)++);
 	return digits[0] ? (int)strtol(digits, NULL, is_hex ? 16 : 8) : -1;
 }
@@ -78,7 +79,7 @@ static int scan_escape(struct spec_span text, size_t *at)
 static bool scan_character(struct spec_span text, struct condition_token *token, struct error *err)
 {
 	size_t at = 2;
-	int first = peek(text, 1), code = first == '\\' ? scan_escape(text, &at) : first;
+	int first = peek(text, 1), code = first == '\\' ? scan_escape(text, &at, 3) : first;
 	token->kind = TOKEN_CONSTANT;
 	token->span = slice(text, 0, at + 1);
 	if (code >= 0x80)
@@ -91,29 +92,101 @@ static bool scan_character(struct spec_span text, struct condition_token *token,
 	return true;
 }
 
-/* Finds only where EXPR[:TYPE] ends. What it means is for values_resolve to say. */
-static bool scan_name(struct spec_span text, struct condition_token *token, struct error *err)
+static bool scan_string(struct spec_span text, struct condition_token *token, struct error *err)
+{
+	size_t at = 1;
+	while (at < text.length && peek(text, at) != '"')
+		at += peek(text, at) == '\\' ? 2 : 1;
+	if (at >= text.length)
+		return spec_error(err, slice(text, 0, 1), true, "this quote is never closed");
+	token->kind = TOKEN_STRING;
+	token->span = slice(text, 0, at + 1);
+	return true;
+}
+
+bool condition_read_string(struct spec_span quoted, bool is_glob, struct text_pattern *out, struct error *err)
+{
+	*out = (struct text_pattern){ 0 };
+	struct spec_span text = slice(quoted, 1, quoted.length - 1);
+	for (size_t at = 0; at < text.length;) {
+		size_t start = at++;
+		int code = peek(text, start);
+		if (is_glob && code == '*' && at == text.length && out->length) {
+			out->is_prefix = true;
+			break;
+		}
+		if (is_glob && is_one_of(code, "*?["))
+			return spec_error(
+				err, slice(text, start, at), true,
+				"~ takes some text and then one *. To match this character, write \\x%02x",
+				code);
+		if (code == '\\')
+			code = scan_escape(text, &at, 2);
+		if (code < 0 || code > UINT8_MAX)
+			return spec_error(err, slice(text, start, at), true,
+			                  "this is not an escape of one byte");
+		if (out->length == MAX_PATTERN_LENGTH)
+			return spec_error(err, quoted, true, "a string in a condition may have %d bytes",
+			                  MAX_PATTERN_LENGTH);
+		out->bytes[out->length++] = (uint8_t)code;
+	}
+	return true;
+}
+
+/* The length of a +8( or -8( at `at`, or 0. */
+static size_t offset_length(struct spec_span text, size_t at)
+{
+	size_t end = word_end(text, at + 1, "");
+	return is_one_of(peek(text, at), "+-") && end > at + 1 && peek(text, end) == '(' ? end + 1 - at : 0;
+}
+
+static size_t expression_end(struct spec_span text)
 {
 	static const char inner[] = "$%@.[]";
-	size_t end = 0;
+	size_t end = 0, open = 0;
+	for (; offset_length(text, end); open++)
+		end += offset_length(text, end);
 	while (peek(text, end) == '*')
 		end++;
 	end = word_end(text, end, inner);
 	for (;;) {
-		if (has_at(text, end, "->") || has_at(text, end, "::"))
+		if (has_at(text, end, "->") || has_at(text, end, "::") || has_at(text, end, "()"))
 			end = word_end(text, end + 2, inner);
 		else if (end && has_at(text, end - 1, "[-"))
 			end = word_end(text, end + 1, inner);
 		else
 			break;
 	}
+	for (; open && peek(text, end) == ')'; open--)
+		end++;
+	return end;
+}
+
+/* A length in brackets may be any expression. */
+static size_t type_end(struct spec_span text, size_t start)
+{
+	size_t end = word_end(text, start, "@/");
+	if (peek(text, end) != '[')
+		return end;
+	size_t open = 0;
+	do {
+		open += peek(text, end) == '[';
+		open -= peek(text, end++) == ']';
+	} while (open && end < text.length && !isspace(peek(text, end)));
+	return end;
+}
+
+/* Finds only where EXPR[:TYPE] ends. What it means is for values_resolve to say. */
+static bool scan_name(struct spec_span text, struct condition_token *token, struct error *err)
+{
+	size_t end = expression_end(text);
 	token->kind = TOKEN_NAME;
 	token->name.name = slice(text, 0, 0);
 	token->name.expression = slice(text, 0, end);
 	token->name.type = slice(text, end, end);
 	if (peek(text, end) == ':') {
 		size_t colon = end;
-		end = word_end(text, colon + 1, "@/[]");
+		end = type_end(text, colon + 1);
 		token->name.type = slice(text, colon + 1, end);
 		if (!token->name.type.length)
 			return spec_error(err, slice(text, colon, end), true, "expected a type after ':'");
@@ -136,13 +209,11 @@ static bool scan_name(struct spec_span text, struct condition_token *token, stru
 static const char *why_not_an_operator(struct spec_span text)
 {
 	int first = peek(text, 0);
-	if (first == '"')
-		return "a condition cannot compare strings; test their characters, as in name[0] == 'a'";
 	if (first == '=')
 		return "write == to compare";
 	if (first == '|')
 		return "write || for \"or\"; a condition has no bitwise |";
-	if (is_one_of(first, "+-*/%^~<>"))
+	if (is_one_of(first, "+-*/%^<>"))
 		return "a condition has no arithmetic, other than &";
 	return "unexpected character in the condition";
 }
@@ -157,6 +228,7 @@ static bool scan_operator(struct spec_span text, struct condition_token *token, 
 		{ "!=", TOKEN_NOT_EQUAL }, { "<=", TOKEN_AT_MOST }, { ">=", TOKEN_AT_LEAST },
 		{ "<", TOKEN_LESS },       { ">", TOKEN_GREATER },  { "&", TOKEN_BIT_AND },
 		{ "!", TOKEN_NOT },        { "(", TOKEN_OPEN },     { ")", TOKEN_CLOSE },
+		{ "~", TOKEN_MATCHES },
 	};
 	bool is_shift = has_at(text, 0, "<<") || has_at(text, 0, ">>");
 	for (size_t i = 0; i < ARRAY_LEN(operators) && !is_shift; i++) {
@@ -172,6 +244,10 @@ static bool scan_operator(struct spec_span text, struct condition_token *token, 
 static bool scan(struct spec_span text, struct condition_token *token, struct error *err)
 {
 	int first = peek(text, 0), second = peek(text, 1);
+	if (offset_length(text, 0))
+		return scan_name(text, token, err);
+	if (first == '"')
+		return scan_string(text, token, err);
 	if (isdigit(first) || (first == '-' && isdigit(second)))
 		return scan_number(text, token, err);
 	if (first == '\'')

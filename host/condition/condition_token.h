@@ -1,12 +1,14 @@
 /* The words of a condition. */
 #pragma once
 
-#include "host/probe/spec.h"
+#include "host/condition/condition.h"
 
 enum token_kind {
 	TOKEN_END,
 	TOKEN_CONSTANT,
 	TOKEN_NAME,
+	TOKEN_STRING,
+	TOKEN_MATCHES,
 	TOKEN_OPEN,
 	TOKEN_CLOSE,
 	TOKEN_NOT,
@@ -29,6 +31,10 @@ struct condition_token {
 	bool is_negative;
 	struct spec_argument name;
 };
+
+/* The bytes of a TOKEN_STRING. After ~ it is a glob. */
+bool condition_read_string(struct spec_span quoted, bool is_glob, struct text_pattern *out,
+                           struct error *err);
 
 /* Takes the first token off `rest`. */
 bool condition_next_token(struct spec_span *rest, struct condition_token *token, struct error *err);

@@ -38,6 +38,9 @@ struct condition {
 	size_t term_count;
 	struct spec_argument names[MAX_CONDITION_NAMES]; /* By first use, and none twice. */
 	size_t name_count;
+	/* Each comparison with a string has a name of its own, and is kept as "name != 0" or "name == 0". */
+	struct text_pattern patterns[MAX_CONDITION_NAMES];
+	uint32_t text_names;
 };
 
 static inline bool term_is_number(const struct term *term)

@@ -57,7 +57,7 @@ static bool describe_guard(const struct probe_value *value, size_t part, struct 
 {
 	*out = (struct field){ .value_name = value->name, .fetch = value->parts[part] };
 	struct fetch *fetch = &out->fetch;
-	if (is_text(value, part) || fetch->depth <= fetch->starts_safely)
+	if (is_text(value, part) || value->is_window || fetch->depth <= fetch->starts_safely)
 		return false;
 	fetch->offsets[fetch->depth - 1] += (int64_t)(fetch->size * MAX_OF(value->element_count, 1)) - 1;
 	fetch->size = 1;
@@ -94,21 +94,31 @@ static const char *suffix_for(const struct probe_value *value, size_t part, bool
 {
 	if (is_guard)
 		return "_ok";
+	if (value->is_window)
+		return "_at";
 	if (part == 0)
 		return "";
 	return value->kind == VALUE_STRING ? "_n" : "_hi";
 }
 
-static void add_fields(field_list *fields, const value_list *values, bool adds_guards)
+static void add_fields_of(field_list *fields, const struct probe_value *value, const char *name,
+                          bool adds_guards)
 {
-	vec_for_each(value, values) {
-		for (size_t part = 0; part < value->part_count; part++) {
-			struct field field;
-			if (adds_guards ? describe_guard(value, part, &field)
-			                : describe_part(value, part, &field))
-				add_field(fields, field, suffix_for(value, part, adds_guards));
+	for (size_t part = 0; part < value->part_count; part++) {
+		struct field field;
+		if (adds_guards ? describe_guard(value, part, &field) : describe_part(value, part, &field)) {
+			field.value_name = name;
+			add_field(fields, field, suffix_for(value, part, adds_guards));
 		}
 	}
+	vec_for_each(operand, &value->operands)
+		add_fields_of(fields, operand, name, adds_guards);
+}
+
+static void add_fields(field_list *fields, const value_list *values, bool adds_guards)
+{
+	for (size_t i = 0; i < values->count && fields->count <= MAX_ARGUMENTS; i++)
+		add_fields_of(fields, &values->items[i], values->items[i].name, adds_guards);
 }
 
 field_list fields_plan(const struct probe_meaning *meaning)
@@ -182,6 +192,24 @@ static bool print_field(struct buffer *out, const struct field *field, const str
 	return true;
 }
 
+size_t fields_size(const field_list *fields)
+{
+	size_t size = 0;
+	vec_for_each(field, fields)
+		size += field->type ? field->fetch.size * MAX_OF(field->element_count, 1) : 4;
+	return size;
+}
+
+bool fields_are_too_deep(const field_list *fields, const struct register_table *registers)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct error ignored;
+	vec_for_each(field, fields)
+		if (!print_field(&text, field, register_by_perf_index(registers, registers->pc), &ignored))
+			return true;
+	return false;
+}
+
 static bool print_fields(struct buffer *out, const field_list *fields, const struct arch_register *pc,
                          struct error *err)
 {
@@ -190,12 +218,10 @@ static bool print_fields(struct buffer *out, const field_list *fields, const str
 			err,
 			"too many values: the kernel takes %d fetches, and a number behind a pointer needs two",
 			MAX_ARGUMENTS);
-	size_t start = out->size, record_size = 0;
-	vec_for_each(field, fields) {
+	size_t start = out->size, record_size = fields_size(fields);
+	vec_for_each(field, fields)
 		if (!print_field(out, field, pc, err))
 			return false;
-		record_size += field->type ? field->fetch.size * MAX_OF(field->element_count, 1) : 4;
-	}
 	if (out->size - start > MAX_ARGUMENTS_TEXT)
 		return error_set(
 			err,

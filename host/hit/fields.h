@@ -18,6 +18,10 @@ typedef VEC(struct field) field_list;
 
 /* The same meaning always gives the same fields. Equal fetches share one. They borrow from the meaning. */
 field_list fields_plan(const struct probe_meaning *meaning);
+/* The bytes that they take in each hit, without the text of strings. */
+size_t fields_size(const field_list *fields);
+/* Whether one follows more pointers than the kernel has room to spell. */
+bool fields_are_too_deep(const field_list *fields, const struct register_table *registers);
 
 /* Each returns "" where the part needs no such field. */
 const char *field_of_part(const field_list *fields, const struct probe_value *value, size_t part);

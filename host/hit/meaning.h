@@ -21,6 +21,12 @@ struct probe_meaning {
 };
 
 /*
+ * Where the fetches pass a limit of the kernel's, shortens what the buffers and lists show. If that is not
+ * enough, makes markers of the last values that have operands. Plain values, and the condition's, stay.
+ */
+void meaning_fit(struct probe_meaning *meaning, const struct register_table *registers);
+
+/*
  * Appends the arguments of the uprobe_events line, each after a blank: those for the values and the
  * condition's variables, and those that reveal a fault. Fails if they pass one of the kernel's limits.
  */

@@ -16,10 +16,14 @@ enum part_source {
 #define PART_FAULTS_AS_ZERO 1
 #define MEANING_IS_PAIRED_BY_AGENT 1
 #define VALUE_HAS_MORE_ELEMENTS 1
+#define VALUE_HAS_OPERANDS 2
+#define VALUE_IS_TEXT 4
+#define MAX_OPERAND_NESTING 48
 
 _Static_assert(VALUE_UNSIGNED == 0 && VALUE_SIGNED == 1 && VALUE_POINTER == 2 && VALUE_FLOAT == 3 &&
-                       VALUE_STRING == 4 && VALUE_UNAVAILABLE == 5 && ROLE_LATENCY_ENTRY == 1 &&
-                       ROLE_LATENCY_RETURN == 2,
+                       VALUE_STRING == 4 && VALUE_UNAVAILABLE == 5 && VALUE_ABSENT == 6 &&
+                       VALUE_DISTANCE == 7 && VALUE_CHOICE == 8 && VALUE_BUFFER == 9 && VALUE_LIST == 10 &&
+                       VALUE_RECORD == 11 && ROLE_LATENCY_ENTRY == 1 && ROLE_LATENCY_RETURN == 2,
                "recordings hold these numbers");
 
 static void write_part(struct buffer *out, const field_list *fields, const struct probe_value *value,
@@ -39,10 +43,12 @@ static void write_part(struct buffer *out, const field_list *fields, const struc
 	buffer_blob(out, blob.data, blob.size);
 }
 
+static void write_values(struct buffer *out, const field_list *fields, const value_list *values);
+
 static void write_value(struct buffer *out, const field_list *fields, const struct probe_value *value)
 {
 	AUTO_BUFFER struct buffer blob = { 0 };
-	buffer_string(&blob, value->name);
+	buffer_string(&blob, value->name ?: "");
 	buffer_varint(&blob, value->kind);
 	buffer_string(&blob, value->marker ? value->marker : "");
 	buffer_varint(&blob, value->part_count);
@@ -53,11 +59,17 @@ static void write_value(struct buffer *out, const field_list *fields, const stru
 	buffer_varint(&blob, value->bit_count);
 	buffer_varint(&blob, value->element_count);
 	buffer_varint(&blob, value->string_limit);
-	buffer_varint(&blob, value->has_more_elements ? VALUE_HAS_MORE_ELEMENTS : 0);
+	buffer_varint(&blob, (value->has_more_elements ? VALUE_HAS_MORE_ELEMENTS : 0) |
+	                             (value->operands.count ? VALUE_HAS_OPERANDS : 0) |
+	                             (value->is_text ? VALUE_IS_TEXT : 0));
 	buffer_varint(&blob, value->enumerators.count);
 	vec_for_each(enumerator, &value->enumerators) {
 		buffer_string(&blob, enumerator->name);
 		buffer_varint(&blob, enumerator->value);
+	}
+	if (value->operands.count) {
+		buffer_varint(&blob, value->kind == VALUE_CHOICE ? value->threshold : value->stride);
+		write_values(&blob, fields, &value->operands);
 	}
 	buffer_blob(out, blob.data, blob.size);
 }
@@ -99,7 +111,29 @@ static bool read_part(struct cursor *cur, struct fetch *part)
 	return source <= SOURCE_SITE && (size == 1 || size == 2 || size == 4 || size == 8);
 }
 
-static struct probe_value read_value(struct cursor *cur)
+static bool has_sound_operands(const struct probe_value *value, uint64_t kind)
+{
+	size_t count = value->operands.count;
+	switch (kind) {
+	case VALUE_ABSENT:
+	case VALUE_RECORD:
+		return true;
+	case VALUE_DISTANCE:
+		return count == DISTANCE_OPERANDS;
+	case VALUE_CHOICE:
+		return count == CHOICE_OPERANDS;
+	case VALUE_BUFFER:
+		return count > BUFFER_WINDOW && value->stride <= 8 && (!value->is_text || value->stride == 1);
+	case VALUE_LIST:
+		return count >= LIST_ELEMENTS;
+	default:
+		return false;
+	}
+}
+
+static void read_values(struct cursor *cur, unsigned depth, value_list *values);
+
+static struct probe_value read_value(struct cursor *cur, unsigned depth)
 {
 	struct cursor blob = cursor_blob(cur);
 	struct probe_value value = { .name = must_strdup(cursor_string(&blob)) };
@@ -115,23 +149,31 @@ static struct probe_value read_value(struct cursor *cur)
 	value.bit_count = (uint8_t)cursor_varint_max(&blob, 64);
 	value.element_count = cursor_varint_max(&blob, MAX_FIELDS_SIZE);
 	value.string_limit = cursor_varint(&blob);
-	value.has_more_elements = cursor_varint(&blob) & VALUE_HAS_MORE_ELEMENTS;
+	uint64_t flags = cursor_varint(&blob);
+	value.has_more_elements = flags & VALUE_HAS_MORE_ELEMENTS;
+	value.is_text = flags & VALUE_IS_TEXT;
 	for (uint64_t left = cursor_varint(&blob); left && !blob.failed; left--) {
 		char *name = must_strdup(cursor_string(&blob));
 		vec_push(&value.enumerators, (struct enumerator){ name, cursor_varint(&blob) });
 	}
+	if (flags & VALUE_HAS_OPERANDS && kind >= VALUE_STRING && kind <= VALUE_RECORD) {
+		value.threshold = value.stride = cursor_varint(&blob);
+		read_values(&blob, depth + 1, &value.operands);
+	}
+	is_understood |= !part_count && has_sound_operands(&value, kind);
 	value.kind = is_understood ? (enum value_kind)kind : VALUE_UNAVAILABLE;
 	value.part_count = is_understood ? part_count : 0;
-	if (!is_understood)
+	if (!is_understood || kind == VALUE_ABSENT)
 		value.marker = value.marker_storage = must_strdup(*marker ? marker : MARKER_TYPE);
 	cur->failed |= blob.failed;
 	return value;
 }
 
-static void read_values(struct cursor *cur, value_list *values)
+static void read_values(struct cursor *cur, unsigned depth, value_list *values)
 {
+	cur->failed |= depth > MAX_OPERAND_NESTING;
 	for (uint64_t left = cursor_varint(cur); left && !cur->failed; left--)
-		vec_push(values, read_value(cur));
+		vec_push(values, read_value(cur, depth));
 }
 
 bool meaning_read(struct cursor note, struct probe_meaning *meaning)
@@ -140,10 +182,10 @@ bool meaning_read(struct cursor note, struct probe_meaning *meaning)
 	*meaning = (struct probe_meaning){ .role = role <= ROLE_LATENCY_RETURN ? (enum probe_role)role
 		                                                               : ROLE_PLAIN };
 	meaning->function = must_strdup(cursor_string(&note));
-	read_values(&note, &meaning->values);
+	read_values(&note, 0, &meaning->values);
 	const char *condition = cursor_string(&note);
 	meaning->condition = *condition ? must_strdup(condition) : NULL;
-	read_values(&note, &meaning->condition_variables);
+	read_values(&note, 0, &meaning->condition_variables);
 	meaning->is_paired_by_agent = cursor_left(&note) && cursor_varint(&note) & MEANING_IS_PAIRED_BY_AGENT;
 	return !note.failed;
 }

@@ -63,21 +63,16 @@ static void move_values(value_list *values, uint64_t distance)
 			else if (part->base == FROM_SITE)
 				value->addend -= distance;
 		}
+		move_values(&value->operands, distance);
 	}
 }
 
 /* At the kernel's return probe the pc is the caller's, and nothing else leads to a global on every kernel. */
 static void give_up_globals(value_list *values)
 {
-	vec_for_each(value, values) {
-		for (size_t i = 0; i < value->part_count; i++) {
-			if (value->parts[i].base != FROM_SITE || !value->parts[i].depth)
-				continue;
-			value->kind = VALUE_UNAVAILABLE;
-			value->marker = MARKER_OUT_OF_REACH;
-			value->part_count = value->element_count = 0;
-		}
-	}
+	vec_for_each(value, values)
+		if (value_uses_site(value, true))
+			value_give_up(value, MARKER_OUT_OF_REACH);
 }
 
 static void compile_filter(struct resolution *resolution, const struct probe_site *place, const char *why_not,
@@ -135,6 +130,7 @@ static bool resolve_meaning(struct resolution *resolution, const struct probe_si
 	}
 	if (resolution->condition)
 		compile_filter(resolution, &place, use.why_no_filter, probe);
+	meaning_fit(meaning, resolution->file->kernel->registers);
 	AUTO_BUFFER struct buffer arguments = { 0 };
 	if (!meaning_fetch_arguments(meaning, resolution->file->kernel->registers, &arguments, err))
 		return false;
@@ -162,9 +158,8 @@ struct probe *probe_for_site(struct resolution *resolution, const struct probe_s
 static bool any_is_from_site(const value_list *values)
 {
 	vec_for_each(value, values)
-		for (size_t i = 0; i < value->part_count; i++)
-			if (value->parts[i].base == FROM_SITE)
-				return true;
+		if (value_uses_site(value, false))
+			return true;
 	return false;
 }
 

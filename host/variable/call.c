@@ -1,13 +1,15 @@
 #include "host/variable/call.h"
 
+#include <assert.h>
 #include <dwarf.h>
 #include <string.h>
 
+#include "host/type/passing.h"
 #include "host/variable/location.h"
 #include "host/variable/parameters.h"
-#include "host/variable/passing.h"
 
 #define MAX_PARAMETERS 64
+#define LARGER_THAN_REGISTERS 128
 
 struct signature {
 	size_t count;
@@ -79,6 +81,14 @@ static struct passed_type word_of(const struct site_frame *frame)
 	return (struct passed_type){ .class = PASSED_INTEGER, .size = frame->file->arch->word_size };
 }
 
+/* A class that cannot be copied bit by bit is returned as one that is too large for registers is. */
+static struct passed_type as_returned(const struct site_frame *frame, struct type result)
+{
+	if (type_is_passed_by_address(frame->file, result))
+		return (struct passed_type){ .class = PASSED_AGGREGATE, .size = LARGER_THAN_REGISTERS };
+	return type_as_passed(frame->file, result);
+}
+
 static void read_signature(const struct site_frame *frame, struct signature *signature)
 {
 	Dwarf_Die function = frame->function;
@@ -86,15 +96,15 @@ static void read_signature(const struct site_frame *frame, struct signature *sig
 	list_parameters(function, signature);
 	for (size_t i = 0; i < signature->count; i++) {
 		struct type type = type_of(&signature->parameters[i]);
-		if (type_is_passed_by_address(type))
+		if (type_is_passed_by_address(frame->file, type))
 			signature->types[i] = word_of(frame);
 		else if (type.class != TYPE_VOID &&
 		         !(promotes_floats && type.class == TYPE_FLOAT && type.size == 4))
-			signature->types[i] = type_as_passed(type);
+			signature->types[i] = type_as_passed(frame->file, type);
 	}
 	/* However a class is copied, a function that returns one is given an address for it or is not. */
 	struct type result = type_of(&function);
-	struct passed_type passed_result = type_as_passed(result);
+	struct passed_type passed_result = as_returned(frame, result);
 	if (result.class == TYPE_STRUCT &&
 	    frame->calling->place_result((struct passed_type){ .class = PASSED_AGGREGATE, .size = 1 })
 	            .by_reference)
@@ -102,7 +112,7 @@ static void read_signature(const struct site_frame *frame, struct signature *sig
 	frame->calling->place_arguments(passed_result, signature->types, signature->count, signature->places);
 	for (size_t i = 0; i < signature->count; i++)
 		signature->places[i].by_reference |=
-			type_is_passed_by_address(type_of(&signature->parameters[i]));
+			type_is_passed_by_address(frame->file, type_of(&signature->parameters[i]));
 }
 
 /* gcc renames a function whose parameters or result it changes. clang does not, but changes only these. */
@@ -218,12 +228,44 @@ struct object call_argument(const struct site_frame *frame, Dwarf_Die *parameter
 	return location.object;
 }
 
+/* gcc on x86_32 gives an optimized local function its first arguments in registers, and keeps its name. */
+static bool may_use_registers(const struct site_frame *frame, const struct symbol *symbol)
+{
+	if (!frame->calling->loads_argument)
+		return false;
+	if (!frame->function.addr)
+		return symbol && symbol->binding == STB_LOCAL && !strcmp(symbol->name, frame->site->function);
+	struct signature signature = { 0 };
+	read_signature(frame, &signature);
+	bool is_exported = symbol && symbol->binding != STB_LOCAL;
+	if (is_exported && (!signature.count || signature.places[0].where != PASSED_ON_STACK))
+		return false;
+	return !is_confirmed(frame, &signature);
+}
+
+struct object call_word(const struct site_frame *frame, size_t index)
+{
+	assert(index < MAX_ARGUMENT_WORDS);
+	const struct symbol *symbol = symbol_of(frame);
+	if (frame->site->is_inlined || (symbol && *clone_suffix(symbol)) ||
+	    is_optimized_local_of_clang(frame) || may_use_registers(frame, symbol))
+		return object_missing(MARKER_CONVENTION);
+	struct passed_type types[MAX_ARGUMENT_WORDS];
+	struct passed_at places[MAX_ARGUMENT_WORDS] = { 0 };
+	for (size_t i = 0; i <= index; i++)
+		types[i] = word_of(frame);
+	frame->calling->place_arguments(word_of(frame), types, index + 1, places);
+	struct object object = object_passed(frame, places[index], MARKER_CONVENTION);
+	object.piece_count = 1;
+	return object;
+}
+
 struct object call_result(const struct site_frame *frame)
 {
 	struct passed_type type = word_of(frame);
 	Dwarf_Die function = frame->function;
 	if (function.addr && dwarf_hasattr_integrate(&function, DW_AT_type))
-		type = type_as_passed(type_of(&function));
+		type = as_returned(frame, type_of(&function));
 	else if (function.addr && language_of(function) != DW_LANG_Mips_Assembler)
 		type.class = PASSED_VOID;
 	if (type.class == PASSED_VOID)

@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
+#include "host/type/passing.h"
 #include "host/variable/parameters.h"
-#include "host/variable/passing.h"
 
 /* So few leave a register free in any convention that has variants, however large each is. */
 #define EARLY_PARAMETERS 3
@@ -46,7 +46,7 @@ static void read_gcc_clues(const struct site_frame *frame, struct convention_clu
 	clues->stores_arguments = parameters.count && !frame->producer.tracks_variables;
 	for (size_t i = 0; i < parameters.count; i++) {
 		Dwarf_Die *parameter = &parameters.items[i].die;
-		struct passed_type type = type_as_passed(type_of(parameter));
+		struct passed_type type = type_as_passed(frame->file, type_of(parameter));
 		struct entry_location location = locate_at_entry(frame, parameter);
 		bool is_number =
 			(type.class == PASSED_INTEGER || type.class == PASSED_FLOAT) && type.size <= 8;

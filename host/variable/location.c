@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "host/variable/passing.h"
+#include "host/type/passing.h"
 
 #define MAX_STACK 8
 
@@ -256,7 +256,7 @@ static void follow_hidden_pointer(const struct site_frame *frame, Dwarf_Die *var
 	struct formula address = object_address(object);
 	if (dwarf_tag(variable) == DW_TAG_formal_parameter &&
 	    frame->site->scope.addr == frame->function.addr && !address.marker && address.is_safe_address &&
-	    type_is_passed_by_address(type_of(variable)))
+	    !frame->producer.is_gcc && type_is_passed_by_address(frame->file, type_of(variable)))
 		*object = object_at(object_pointer(frame->file, object));
 }
 

@@ -20,11 +20,17 @@
 #define MARKER_TYPE "unsupported type"
 #define MARKER_OPERAND "unsupported operand"
 #define MARKER_OUT_OF_REACH "out of reach"
+#define MARKER_CONVENTION "convention unknown"
+#define MARKER_TOO_MANY "too many values"
 
 /* These are known only at a hit. */
 #define MARKER_FAULT "fault"
 #define MARKER_STRING "unreadable string"
 #define MARKER_ZERO_OR_FAULT "0 or fault"
 #define MARKER_EMPTY_OR_UNREADABLE "empty or unreadable string"
+#define MARKER_ZEROS_OR_FAULT "zeros or fault"
+#define MARKER_BAD_LENGTH "bad length"
+#define MARKER_OUT_OF_RANGE "out of range"
+#define MARKER_NO_VALUE "no value"
 #define MARKER_NO_ROOM "no room"
 #define MARKER_NOT_RECORDED "not recorded"

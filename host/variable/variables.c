@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "host/binary/data_symbols.h"
+#include "host/type/types.h"
 #include "host/variable/call.h"
 #include "host/variable/location.h"
-#include "host/variable/types.h"
 
 #define MAX_NAMESPACE_DEPTH 16
 

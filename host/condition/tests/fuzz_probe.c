@@ -19,7 +19,7 @@ static void check_argument(const struct spec_argument *argument)
 	AUTO_EXPRESSION struct expression expression = { 0 };
 	struct error err;
 	if (expression_parse(argument, &expression, &err))
-		assert(strlen(expression_default_name(&expression)) <= argument->expression.length);
+		assert(strlen(expression_default_name(&expression) ?: "") <= argument->expression.length);
 }
 
 static void run_condition(const struct condition *condition, const char *arch_name)

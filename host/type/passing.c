@@ -1,16 +1,43 @@
-#include "host/variable/passing.h"
+#include "host/type/passing.h"
 
 #include <dwarf.h>
 #include <string.h>
 
-bool type_is_passed_by_address(struct type type)
+#include "host/type/library.h"
+
+static bool is_passed_by_address(const struct probed_file *file, struct type type, unsigned depth,
+                                 unsigned *visits)
 {
 	uint64_t convention;
-	return type.class == TYPE_STRUCT && die_number(&type.die, DW_AT_calling_convention, &convention) &&
-	       convention == DW_CC_pass_by_reference;
+	if (depth > MAX_TYPE_NESTING || ++*visits > MAX_MEMBER_VISITS)
+		return false;
+	if (type.class == TYPE_ARRAY)
+		return is_passed_by_address(file, type_inner(type), depth + 1, visits);
+	if (type.class != TYPE_STRUCT)
+		return false;
+	struct type defined = type;
+	type_complete(file, &defined);
+	if (die_number(&defined.die, DW_AT_calling_convention, &convention))
+		return convention == DW_CC_pass_by_reference;
+	if (library_type_of(file, type).owns_memory)
+		return true;
+	die_for_each_child(child, &defined.die) {
+		struct member member;
+		if (member_read(&child, &member) &&
+		    is_passed_by_address(file, member.type, depth + 1, visits))
+			return true;
+	}
+	return false;
+}
+
+bool type_is_passed_by_address(const struct probed_file *file, struct type type)
+{
+	unsigned visits = 0;
+	return type.class == TYPE_STRUCT && is_passed_by_address(file, type, 0, &visits);
 }
 
 struct contents {
+	const struct probed_file *file;
 	uint64_t float_size;
 	bool has_others, is_unusual, is_packed, may_hold_vector, has_pointer, has_union;
 	uint8_t integer_words;
@@ -56,6 +83,15 @@ static void survey_scalar(struct member scalar, bool is_inside, struct contents 
 	contents->integer_words |= (uint8_t)((first < 64) | (last >= 64) << 1);
 }
 
+/* These have constructors and empty members, and yet are passed as the integers that they hold. */
+static bool is_library_type_of_integers(const struct probed_file *file, struct type type)
+{
+	struct library_type library = library_type_of(file, type);
+	if (library.kind != LIBRARY_OPTIONAL)
+		return library.kind == LIBRARY_SEQUENCE && !library.owns_memory;
+	return type_is_number(library.inner) && library.inner.class != TYPE_FLOAT && library.inner.size <= 8;
+}
+
 static void survey(struct member part, unsigned depth, struct contents *contents)
 {
 	struct type type = part.type;
@@ -75,6 +111,11 @@ static void survey(struct member part, unsigned depth, struct contents *contents
 			element.offset += element.type.size;
 		} while (!contents->is_unusual &&
 		         element.offset < MIN_OF(part.offset + type.size, (uint64_t)PASSED_WORDS_SIZE));
+	} else if (is_library_type_of_integers(contents->file, type)) {
+		struct member half = { .type = { .class = TYPE_UNSIGNED, .size = (type.size + 1) / 2 } };
+		for (half.offset = part.offset; half.offset - part.offset < type.size;
+		     half.offset += half.type.size)
+			survey_scalar(half, true, contents);
 	} else if (type.class == TYPE_STRUCT) {
 		bool is_empty = true;
 		contents->has_union |= dwarf_tag(&type.die) == DW_TAG_union_type;
@@ -93,11 +134,11 @@ static void survey(struct member part, unsigned depth, struct contents *contents
 	}
 }
 
-struct passed_type type_as_passed(struct type type)
+struct passed_type type_as_passed(const struct probed_file *file, struct type type)
 {
 	if (type.class == TYPE_VOID)
 		return (struct passed_type){ .class = PASSED_VOID };
-	struct contents contents = { 0 };
+	struct contents contents = { .file = file };
 	survey((struct member){ .type = type }, 0, &contents);
 	struct passed_type passed = { .class = PASSED_UNKNOWN,
 		                      .float_scalars = contents.float_scalars,

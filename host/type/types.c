@@ -1,4 +1,4 @@
-#include "host/variable/types.h"
+#include "host/type/types.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -240,6 +240,16 @@ size_t type_find_member(const struct probed_file *file, struct type type, const 
 	return count;
 }
 
+bool type_is_number(struct type type)
+{
+	return type.class >= TYPE_UNSIGNED && type.class <= TYPE_POINTER;
+}
+
+bool type_is_indexable(struct type type)
+{
+	return type.class == TYPE_POINTER || type.class == TYPE_ARRAY;
+}
+
 bool type_is_signed(struct type type)
 {
 	if (type.class != TYPE_ENUM)
@@ -253,24 +263,6 @@ bool type_is_signed(struct type type)
 			return true;
 	}
 	return false;
-}
-
-void type_add_enumerators(struct type type, struct probe_value *value)
-{
-	if (type.class == TYPE_BOOL) {
-		vec_push(&value->enumerators, (struct enumerator){ must_strdup("false"), 0 });
-		vec_push(&value->enumerators, (struct enumerator){ must_strdup("true"), 1 });
-	}
-	if (type.class != TYPE_ENUM)
-		return;
-	die_for_each_child(child, &type.die) {
-		const char *name = dwarf_diename(&child);
-		uint64_t number;
-		if (!name || !die_number(&child, DW_AT_const_value, &number))
-			continue;
-		number = bits_extend(number, 8 * (unsigned)type.size, value->kind == VALUE_SIGNED);
-		vec_push(&value->enumerators, (struct enumerator){ must_strdup(name), number });
-	}
 }
 
 static const char *keyword_of(int tag)

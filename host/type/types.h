@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/probe/attributes.h"
-#include "host/variable/value.h"
+#include "host/probe/site.h"
 
 #define MAX_TYPE_NESTING 16
 #define MAX_MEMBER_VISITS 4096 /* Of members in one walk: a damaged type may hold itself many times. */
@@ -58,9 +58,9 @@ void type_members(const struct probed_file *file, struct type type, member_list 
 size_t type_find_member(const struct probed_file *file, struct type type, const char *name,
                         struct member *out);
 
+bool type_is_number(struct type type); /* Or a pointer. */
+bool type_is_indexable(struct type type);
 bool type_is_signed(struct type type);
-/* Gives `value` the names of an enum's or a bool's numbers. */
-void type_add_enumerators(struct type type, struct probe_value *value);
 
 /* Appends the type of a variable as C spells it, roughly. */
 void type_print(Dwarf_Die *variable, struct buffer *out);

@@ -1,7 +1,7 @@
 /* Tells where the text behind a structure's `char *` ends, since not every one is a C string. */
 #pragma once
 
-#include "host/variable/types.h"
+#include "host/type/types.h"
 
 enum text_end {
 	TEXT_ENDS_AT_NUL,

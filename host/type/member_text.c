@@ -1,4 +1,4 @@
-#include "host/variable/member_text.h"
+#include "host/type/member_text.h"
 
 #include <ctype.h>
 #include <string.h>
