@@ -135,8 +135,8 @@ ONE(maybe_point, const std::optional<Point> &, show)
 KEPT void text_value(int before, string v, int after)
 {
 	fprintf(out, "\ntext_value before=%d v=", before);
-	show(v); /* in text_value */
-	fprintf(out, " after=%d", after);
+	show(v);
+	fprintf(out, " after=%d", after); /* in text_value */
 }
 
 static void show_route(const char *function, const char *prefix, const Route &r)
