@@ -69,6 +69,12 @@ struct convention_clues {
 	uint64_t first_register;    /* A bit for where its first argument that is no float arrives; or 0. */
 };
 
+/* What Go passes arguments and results in, from the release that has such a convention for the CPU. */
+struct go_registers {
+	const uint8_t *integers;
+	unsigned integer_count, float_count;
+};
+
 struct calling_convention {
 	uint64_t dwarf_code; /* The DW_AT_calling_convention that names a variant, or 0. */
 	unsigned stack_pointer, frame_pointer;
@@ -80,6 +86,7 @@ struct calling_convention {
 	unsigned first_float_register, last_float_register;
 	uint32_t got_relocation;      /* The type of relocation that puts a variable's address in the GOT. */
 	bool data_has_got_relocation; /* So has a pointer in the data, which the program can change. */
+	struct go_registers go;       /* Only in an architecture's usual convention. */
 
 	/* The convention that a function follows. NULL where there is only this one. */
 	const struct calling_convention *(*choose_variant)(const struct convention_clues *clues);

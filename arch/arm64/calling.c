@@ -114,6 +114,8 @@ static bool parse_operand(const char *text, struct sdt_operand *out)
 	                         out);
 }
 
+static const uint8_t go_integers[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+
 const struct calling_convention calling_arm64 = {
 	.stack_pointer = SP,
 	.frame_pointer = FP,
@@ -121,6 +123,7 @@ const struct calling_convention calling_arm64 = {
 	.first_float_register = 64,
 	.last_float_register = 127,
 	.got_relocation = R_AARCH64_GLOB_DAT,
+	.go = { go_integers, ARRAY_LEN(go_integers), .float_count = 16 },
 	.place_arguments = place_arguments,
 	.place_result = place_result,
 	.is_in_epilogue = is_in_epilogue,

@@ -157,8 +157,11 @@ static const struct calling_convention *choose_variant(const struct convention_c
 	}
 }
 
+static const uint8_t go_integers[] = { 10, 11, 12, 13, 14, 15, 16, 17, S0, S1, 18, 19, 20, 21, 22, 23 };
+
 const struct calling_convention calling_riscv64 = {
 	COMMON_MEMBERS,
+	.go = { go_integers, ARRAY_LEN(go_integers), .float_count = 16 },
 	.choose_variant = choose_variant,
 	.place_arguments = place_arguments,
 	.place_result = place_result,

@@ -22,6 +22,8 @@ enum {
 	RSP,
 	R8,
 	R9,
+	R10,
+	R11,
 	XMM0 = 17,
 	MM7 = 48
 };
@@ -230,8 +232,11 @@ static const struct calling_convention *choose_variant(const struct convention_c
 	return &calling_x86_64;
 }
 
+static const uint8_t go_integers[] = { RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11 };
+
 const struct calling_convention calling_x86_64 = {
 	COMMON_MEMBERS,
+	.go = { go_integers, ARRAY_LEN(go_integers), .float_count = 15 },
 	.argument_registers = BIT(RDI) | BIT(RSI) | BIT(RDX) | BIT(RCX) | BIT(R8) | BIT(R9),
 	.choose_variant = choose_variant,
 	.place_arguments = place_arguments,

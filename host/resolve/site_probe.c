@@ -67,11 +67,22 @@ static void move_values(value_list *values, uint64_t distance)
 	}
 }
 
-/* At the kernel's return probe the pc is the caller's, and nothing else leads to a global on every kernel. */
-static void give_up_globals(value_list *values)
+static bool reads_frame(const struct probe_value *value)
+{
+	vec_for_each(operand, &value->operands)
+		if (reads_frame(operand))
+			return true;
+	return value->part_count && value->parts[0].base == FROM_REGISTER && value->parts[0].starts_safely;
+}
+
+/*
+ * At the kernel's return probe the pc is the caller's, and nothing else leads to a global on every kernel.
+ * The stack pointer has moved too, and a Go result was placed from where it is at the exits.
+ */
+static void give_up_what_has_moved(value_list *values)
 {
 	vec_for_each(value, values)
-		if (value_uses_site(value, true))
+		if (value_uses_site(value, true) || reads_frame(value))
 			value_give_up(value, MARKER_OUT_OF_REACH);
 }
 
@@ -116,8 +127,8 @@ static bool resolve_meaning(struct resolution *resolution, const struct probe_si
 			return false;
 	}
 	if (site->is_return && !use.address) {
-		give_up_globals(&meaning->values);
-		give_up_globals(&meaning->condition_variables);
+		give_up_what_has_moved(&meaning->values);
+		give_up_what_has_moved(&meaning->condition_variables);
 	}
 	warn_of_missing_variable(resolution, probe);
 	struct probe_site place = *site;

@@ -7,6 +7,7 @@
 #include "host/probe/name_pattern.h"
 #include "host/variable/call.h"
 #include "host/variable/datum.h"
+#include "host/variable/go_call.h"
 #include "host/variable/scope.h"
 #include "host/variable/sdt_operands.h"
 #include "host/variable/variables.h"
@@ -40,12 +41,64 @@ static bool find_register(const struct site_frame *frame, const struct expressio
 	return true;
 }
 
+/* A result that the source leaves unnamed is ~r0, ~r1 and so on. */
+static const char *go_result_name(Dwarf_Die *result)
+{
+	const char *name = dwarf_diename(result) ?: "";
+	return name + (*name == '~');
+}
+
+static size_t count_go_results(const struct site_frame *frame)
+{
+	if (!frame->is_go || !frame->site->is_return)
+		return 0;
+	die_list results = go_results(frame);
+	size_t count = results.count;
+	vec_free(&results);
+	return count;
+}
+
+/* Several results are like the members of a structure, so the expression's first step chooses one. */
+static bool find_go_result(const struct site_frame *frame, const struct expression *expression,
+                           struct datum *out, struct error *err)
+{
+	die_list results = go_results(frame);
+	const char *wanted = expression->steps.count ? expression->steps.items[0].member : NULL;
+	bool found = false;
+	vec_for_each(result, &results) {
+		if (results.count == 1 || (wanted && !strcmp(wanted, go_result_name(result)))) {
+			*out = local_datum(frame, result);
+			found = true;
+		}
+	}
+	const char *first = go_result_name(results.items);
+	vec_free(&results);
+	return found ||
+	       spec_error(err, expression->root_span, false,
+	                  "%s has several results; name one, as in $retval.%s", frame->site->function, first);
+}
+
+static bool add_go_results(const struct site_frame *frame, const struct value_request *request,
+                           const char *name, value_list *values, struct error *err)
+{
+	die_list results = go_results(frame);
+	bool ok = true;
+	for (size_t i = 0; ok && i < results.count; i++) {
+		AUTO_FREE char *path = must_asprintf("%s.%s", name, go_result_name(&results.items[i]));
+		ok = datum_add_values(request, local_datum(frame, &results.items[i]), path, values, err);
+	}
+	vec_free(&results);
+	return ok;
+}
+
 static bool find_result(const struct site_frame *frame, const struct expression *expression,
                         struct datum *out, struct error *err)
 {
 	if (!frame->site->is_return)
 		return spec_error(err, expression->root_span, false,
 		                  "$retval needs a return probe: %s%%return", frame->site->function);
+	if (count_go_results(frame))
+		return find_go_result(frame, expression, out, err);
 	Dwarf_Die function = frame->function;
 	struct type type = type_of(&function);
 	if (type.class == TYPE_VOID || (type.class == TYPE_OTHER && !type.size))
@@ -200,7 +253,7 @@ static bool add_variables(const struct site_frame *frame, const struct value_req
 {
 	AUTO_VARIABLES variable_list variables = variables_in_scope(frame);
 	vec_for_each(variable, &variables) {
-		bool is_wanted = variable->is_parameter;
+		bool is_wanted = variable->is_parameter && !(frame->is_go && go_is_result(&variable->die));
 		if (wants_locals)
 			is_wanted = is_listed(variable);
 		if (!is_wanted)
@@ -228,11 +281,14 @@ static bool add_expression(const struct site_frame *frame, const struct expressi
                            const struct value_request *request, const char *name, value_list *values,
                            struct error *err)
 {
+	bool is_go_tuple = !strcmp(expression->root, "$retval") && count_go_results(frame) > 1;
+	if (is_go_tuple && !expression->steps.count && !expression->method && !expression->cast.is_given)
+		return add_go_results(frame, request, name, values, err);
 	struct datum datum;
 	bound_list bounds = { 0 };
 	size_t first = values->count;
 	bool ok = find_root(frame, expression, &datum, err);
-	for (size_t i = 0; ok && i < expression->steps.count; i++)
+	for (size_t i = is_go_tuple; ok && i < expression->steps.count; i++)
 		ok = datum_step(frame->file, &datum, &expression->steps.items[i], &bounds, err);
 	if (ok && bounds.count > MAX_DEREFERENCES)
 		ok = spec_error(err, expression->root_span, false, "this goes through too many containers");
@@ -366,7 +422,7 @@ void values_describe(struct probed_file *file, const struct probe_site *site, st
 		              8 * (unsigned)datum.type.size);
 		describe(file, buffer_text(&type), name, datum, out);
 	}
-	if (site->is_return && frame.function.addr) {
+	if (site->is_return && frame.function.addr && !frame.is_go) {
 		buffer_clear(&type);
 		type_print(&frame.function, &type);
 		describe(file, buffer_text(&type), "$retval",

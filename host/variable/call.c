@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/type/passing.h"
+#include "host/variable/go_call.h"
 #include "host/variable/location.h"
 #include "host/variable/parameters.h"
 
@@ -246,6 +247,9 @@ static bool may_use_registers(const struct site_frame *frame, const struct symbo
 struct object call_word(const struct site_frame *frame, size_t index)
 {
 	assert(index < MAX_ARGUMENT_WORDS);
+	struct object object;
+	if (go_argument_word(frame, index, &object))
+		return object;
 	const struct symbol *symbol = symbol_of(frame);
 	if (frame->site->is_inlined || (symbol && *clone_suffix(symbol)) ||
 	    is_optimized_local_of_clang(frame) || may_use_registers(frame, symbol))
@@ -255,13 +259,16 @@ struct object call_word(const struct site_frame *frame, size_t index)
 	for (size_t i = 0; i <= index; i++)
 		types[i] = word_of(frame);
 	frame->calling->place_arguments(word_of(frame), types, index + 1, places);
-	struct object object = object_passed(frame, places[index], MARKER_CONVENTION);
+	object = object_passed(frame, places[index], MARKER_CONVENTION);
 	object.piece_count = 1;
 	return object;
 }
 
 struct object call_result(const struct site_frame *frame)
 {
+	struct object in_go;
+	if (!frame->is_go && go_result_word(frame, &in_go))
+		return in_go;
 	struct passed_type type = word_of(frame);
 	Dwarf_Die function = frame->function;
 	if (function.addr && dwarf_hasattr_integrate(&function, DW_AT_type))

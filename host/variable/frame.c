@@ -157,6 +157,9 @@ struct site_frame frame_open(const struct probed_file *file, const struct probe_
 		return frame;
 	find_base(&frame);
 	frame.producer = producer_of(&frame.unit);
+	frame.is_go = dwarf_srclang(&frame.unit) == DW_LANG_Go;
+	if (frame.is_go)
+		frame.base = FRAME_CFA;
 	frame.calling = convention_of(&frame);
 	frame.body = find_body(&frame, end);
 	frame.is_at_entry |= site->address == frame.entry;
@@ -287,4 +290,13 @@ bool frame_slot_awaits_argument(const struct site_frame *frame, unsigned base, i
 {
 	return frame_is_optimized(frame) && !is_callers_slot(frame, base, offset) &&
 	       is_before_first_branch(frame);
+}
+
+bool frame_precedes_declaration(const struct site_frame *frame, Dwarf_Die *variable)
+{
+	Dwarf_Die unit = frame->unit;
+	Dwarf_Line *row = unit.addr ? dwarf_getsrc_die(&unit, frame->site->address) : NULL;
+	int line, declared;
+	return row && !frame->is_in_inlined_call && dwarf_lineno(row, &line) == 0 && line &&
+	       dwarf_decl_line(variable, &declared) == 0 && line <= declared;
 }

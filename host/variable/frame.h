@@ -23,6 +23,7 @@ struct site_frame {
 	bool is_merged;
 	bool has_lost_addresses; /* Then its DWARF may no longer say where the code is. */
 	struct producer producer;
+	bool is_go; /* By its DWARF. */
 	bool is_at_entry, is_in_prologue, is_in_epilogue;
 };
 
@@ -45,3 +46,5 @@ struct formula frame_slot(const struct site_frame *frame, unsigned base, int64_t
 bool frame_slot_awaits_argument(const struct site_frame *frame, unsigned base, int64_t offset);
 /* By gcc's flags; or for clang by its DWARF, which describes the calls of only such a function. */
 bool frame_is_optimized(const struct site_frame *frame);
+/* A slot belongs to its variable in all of the block, and holds rubbish until the declaration has run. */
+bool frame_precedes_declaration(const struct site_frame *frame, Dwarf_Die *variable);

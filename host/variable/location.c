@@ -163,6 +163,8 @@ static struct formula result_of(struct formula_machine *machine, const Dwarf_Op 
 		return plain_register(machine, (unsigned)op->number, 0);
 	case DW_OP_fbreg:
 		return slot(machine, machine->frame->base, op->number);
+	case DW_OP_call_frame_cfa:
+		return slot(machine, FRAME_CFA, 0);
 	case DW_OP_addr:
 	case DW_OP_addrx:
 	case DW_OP_GNU_addr_index:
@@ -260,6 +262,22 @@ static void follow_hidden_pointer(const struct site_frame *frame, Dwarf_Die *var
 		*object = object_at(object_pointer(frame->file, object));
 }
 
+bool location_is_go_slot(Dwarf_Attribute *attribute, Dwarf_Op *out)
+{
+	Dwarf_Block block;
+	if (dwarf_whatform(attribute) != DW_FORM_block1 || dwarf_formblock(attribute, &block) != 0)
+		return false;
+	struct cursor bytes = cursor_over(block.data, block.length);
+	uint64_t atom = cursor_uint(&bytes, 1);
+	*out = (Dwarf_Op){ .atom = DW_OP_fbreg };
+	if (atom == DW_OP_fbreg) {
+		size_t start = bytes.pos;
+		uint64_t bits = cursor_varint(&bytes);
+		out->number = bits_extend(bits, 7 * (unsigned)(bytes.pos - start), true);
+	}
+	return (atom == DW_OP_fbreg || atom == DW_OP_call_frame_cfa) && !bytes.failed && !cursor_left(&bytes);
+}
+
 struct variable_location location_of(const struct site_frame *frame, Dwarf_Die *variable, bool wants_first)
 {
 	const char *if_absent = frame->has_lost_addresses ? MARKER_MERGED : MARKER_OPTIMIZED_OUT;
@@ -272,6 +290,16 @@ struct variable_location location_of(const struct site_frame *frame, Dwarf_Die *
 			                           .is_described = true,
 			                           .is_constant = true };
 	}
+	struct formula_machine machine = { .frame = frame,
+		                           .attribute = &attribute,
+		                           .location = &location,
+		                           .is_parameter = dwarf_tag(variable) == DW_TAG_formal_parameter };
+	Dwarf_Op go_slot;
+	if (frame->is_go && location_is_go_slot(&attribute, &go_slot)) {
+		location.is_described = true;
+		evaluate(&machine, &go_slot, 1);
+		return location;
+	}
 	uint64_t address = frame->site->address, base, start, end;
 	Dwarf_Op *ops;
 	size_t count;
@@ -282,12 +310,7 @@ struct variable_location location_of(const struct site_frame *frame, Dwarf_Die *
 		if (location.is_listed && frame->has_lost_addresses)
 			break;
 		if ((start <= address && address < end) || (wants_first && start == address)) {
-			evaluate(&(struct formula_machine){ .frame = frame,
-			                                    .attribute = &attribute,
-			                                    .location = &location,
-			                                    .is_parameter = dwarf_tag(variable) ==
-			                                                    DW_TAG_formal_parameter },
-			         ops, count);
+			evaluate(&machine, ops, count);
 			break;
 		}
 	}

@@ -11,6 +11,9 @@ struct variable_location {
 	bool is_constant;  /* In all of its scope. */
 };
 
+/* Go writes a lone slot in a form that libdw refuses for its version of DWARF. Gives it as DW_OP_fbreg. */
+bool location_is_go_slot(Dwarf_Attribute *attribute, Dwarf_Op *out);
+
 /*
  * Several statements can start at one address, each with its own location for a variable. `wants_first` picks
  * the one before any of them has run, which is what an argument means.

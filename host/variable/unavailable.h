@@ -21,6 +21,7 @@
 #define MARKER_OPERAND "unsupported operand"
 #define MARKER_OUT_OF_REACH "out of reach"
 #define MARKER_CONVENTION "convention unknown"
+#define MARKER_MID_STATEMENT "inside a statement"
 #define MARKER_TOO_MANY "too many values"
 
 /* These are known only at a hit. */

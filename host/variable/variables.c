@@ -6,22 +6,15 @@
 #include "host/binary/data_symbols.h"
 #include "host/type/types.h"
 #include "host/variable/call.h"
+#include "host/variable/go_call.h"
 #include "host/variable/location.h"
 
 #define MAX_NAMESPACE_DEPTH 16
 
-/* A slot belongs to its variable in all of the block, and holds rubbish until the declaration has run. */
-static bool is_declared_later(const struct site_frame *frame, Dwarf_Die *variable)
-{
-	Dwarf_Die unit = frame->unit;
-	Dwarf_Line *row = unit.addr ? dwarf_getsrc_die(&unit, frame->site->address) : NULL;
-	int line, declared;
-	return row && !frame->is_in_inlined_call && dwarf_lineno(row, &line) == 0 && line &&
-	       dwarf_decl_line(variable, &declared) == 0 && line <= declared;
-}
-
 struct object variable_locate(const struct site_frame *frame, Dwarf_Die *variable)
 {
+	if (frame->is_go)
+		return go_locate(frame, variable);
 	const struct probe_site *site = frame->site;
 	bool is_parameter = dwarf_tag(variable) == DW_TAG_formal_parameter;
 	bool is_called = frame->is_at_entry && site->scope.addr == frame->function.addr;
@@ -42,7 +35,7 @@ struct object variable_locate(const struct site_frame *frame, Dwarf_Die *variabl
 	/* The lines here may be the other function's, so they do not tell whether it is declared yet. */
 	if (frame->is_merged && !location.is_listed)
 		return object_missing(MARKER_MERGED);
-	if (location.is_described && !location.is_listed && is_declared_later(frame, variable))
+	if (location.is_described && !location.is_listed && frame_precedes_declaration(frame, variable))
 		return object_missing(MARKER_NOT_LIVE);
 	return location.object;
 }

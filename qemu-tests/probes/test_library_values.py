@@ -58,6 +58,14 @@ def compile_containers(board, compile, build):
     return compile("containers.cpp", compiler=build.compiler, flags=[*flags, *board.spec.probe_flags])
 
 
+def lines_by_name(text):
+    lines = defaultdict(list)
+    for line in text.strip().splitlines():
+        name, values = line.split(" ", 1)
+        lines[name].append(values)
+    return lines
+
+
 def is_shortened_from(shown, printed):
     pattern = re.escape(shown).replace(r'"\.\.\.', '.+"').replace(r"\.\.\.\}", r".+\}")
     return re.fullmatch(pattern, printed)
@@ -78,10 +86,7 @@ def check_containers(board, board_dir, compile, xanalyze, build, *options):
     traced = xanalyze("trace", *options, "--debug-dir", program.debug_dir, "-x", path, *specs, "--",
                       path, f"{board_dir}/printed")
     assert "the host applies" not in traced.stderr
-    hits, printed = hits_by_name(traced.stdout), defaultdict(list)
-    for line in board.run(["cat", f"{board_dir}/printed"]).stdout.splitlines()[1:]:
-        name, text = line.split(" ", 1)
-        printed[name].append(text)
+    hits, printed = hits_by_name(traced.stdout), lines_by_name(board.run(["cat", f"{board_dir}/printed"]).stdout)
 
     missing = set()
     for name in SPECS:
@@ -92,8 +97,11 @@ def check_containers(board, board_dir, compile, xanalyze, build, *options):
             if shown != wanted and not (may_be_cut and is_shortened_from(shown, wanted)):
                 assert has_markers_for(shown, wanted), f"{name}: {shown}, not {wanted}"
                 missing.add(name)
-    # Only x86 gives back the address of a large result.
-    assert missing <= (set() if board.arch.startswith("x86") else {"make_text"}), {n: hits[n] for n in missing}
+    # Only x86 gives back the address of a large result. Optimizing, clang loses some that it takes apart.
+    excused = set() if board.arch.startswith("x86") else {"make_text"}
+    if (build.compiler, build.level) == ("clang", "-O2"):
+        excused |= {"view_value", "maybe_value"}
+    assert not missing - excused, {name: hits[name] for name in missing - excused}
     assert hits["text_ref"][10:12] == [printed["text_ref"][10], printed["text_ref"][10] + "..."]
     assert all(shown in ('v="Ely"', 'v="Saffron Walden and beyond"') or re.fullmatch(f"v={MARKER}", shown)
                for shown in hits["inside"]) and hits["inside"]

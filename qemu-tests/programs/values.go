@@ -116,6 +116,20 @@ func double(n int) (int64, string) {
 	return int64(n) << 33, "two"
 }
 
+var keptText *string
+
+//go:noinline
+func blank(n int) (_ int, text string, _ bool, count int) {
+	keptText = &text
+	fmt.Fprintf(out, "blank text=\"kept\" count=%d\n", n)
+	return 1, "kept", true, n
+}
+
+//go:noinline
+func small(_ bool, on bool, n int8) {
+	fmt.Fprintf(out, "small on=%t n=%d\n", on, n)
+}
+
 // A probe goes on each of its instructions.
 //
 //go:noinline
@@ -148,5 +162,7 @@ func main() {
 	deferred(17)
 	single(4)
 	double(5)
+	blank(18)
+	small(false, true, 19)
 	stepped(1234, "step", []int32{7, -8}, 0x500000006)
 }

@@ -210,6 +210,9 @@ static void test_names(void **state)
 		{ "%x0:s32<$retval", "%x0:s32 $retval:" },
 		{ "x:u8 == x || x:u8", "x:u8 x:" },
 		{ "ns::count:b4@2/32==Color::red", "ns::count:b4@2/32 Color::red:" },
+		{ "+8(-16(%sp)):u8>-8", "+8(-16(%sp)):u8" },
+		{ "(+0($arg1))&&(v.size())", "+0($arg1): v.size():" },
+		{ "p:string[r->n[1]:s32]==\"a\"||p", "p:string[r->n[1]:s32] p:" },
 		{ "trueish != true", "trueish:" },
 	};
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
@@ -260,7 +263,17 @@ static void test_malformed(void **state)
 		{ "!a & 4", "one side is a test", 3 },
 		{ "!a == 4", "one side is a test", 3 },
 		{ "a == 1 & b == 2", "one side is a test", 11 },
-		{ "a == \"x\"", "strings", 5 },
+		{ "a < \"x\"", "a string is compared with a variable", 4 },
+		{ "\"x\"", "a string is compared with a variable", 0 },
+		{ "a ~ b", "a string is compared with a variable", 2 },
+		{ "a == \"x\" == 1", "one side is a test", 9 },
+		{ "a == \"x", "never closed", 5 },
+		{ "a == \"x\\\"", "never closed", 5 },
+		{ "a == \"\\q\"", "not an escape", 6 },
+		{ "a == \"\\777\"", "not an escape", 6 },
+		{ "a ~ \"*x\"", "then one *", 5 },
+		{ "a ~ \"x?\"", "then one *", 6 },
+		{ "~a", "no arithmetic", 0 },
 		{ "a > 1.5", "floating-point", 4 },
 		{ "a > 12k", "not a decimal", 4 },
 		{ "a > 0x", "not a decimal", 4 },
@@ -313,7 +326,7 @@ static void test_limits(void **state)
 static void test_any_text_is_parsed_or_refused(void **state)
 {
 	(void)state;
-	static const char alphabet[] = "ab01x-><=!&|()[]'\\:.%$* \xc3";
+	static const char alphabet[] = "ab01x-><=!&|()[]'\\:.%$* \xc3\"~+";
 	for (int round = 0; round < 100000; round++) {
 		char text[12] = "";
 		for (size_t i = random_below(sizeof(text)); i--;)

@@ -6,6 +6,7 @@
 #include "arch/calling.h"
 #include "host/hit/hit.h"
 #include "host/hit/meaning.h"
+#include "host/variable/sequence.h"
 
 #include <cmocka.h>
 
@@ -143,6 +144,83 @@ static void test_hits_of_linux_4(void **state)
 		assert_string_equal(buffer_text(&text), rows[i].want);
 	}
 	kernel_release = "6.1.0";
+}
+
+static const char buffer_format[] =
+	HEAD FIELD("u64 v", 8, 8) FIELD("u64 v_2", 16, 8) FIELD("u64 v_at[]", 24, 24);
+
+struct buffer_record {
+	uint64_t head, length, start;
+	char window[24];
+};
+
+/* A text of up to 16 bytes, with its length in x1 and its start in x0. */
+static struct buffer buffer_note(const char *condition)
+{
+	const struct arch *arch = arch_by_name("arm64");
+	const struct probed_file file = { .arch = arch, .kernel = arch };
+	struct run run = { formula_register(&file, 0, 0),
+		           .length.number = number_in(&file, object_holding(formula_register(&file, 1, 0)), 0,
+		                                      0, 64) };
+	struct probe_meaning meaning = { .condition = must_strdup(condition) };
+	for (int i = 0; i < 2; i++) {
+		struct probe_value value = value_buffer(&file, &run, value_constant(0),
+		                                        (struct window){ 1, 16, .is_text = true });
+		value.name = must_strdup("v");
+		vec_push(i ? &meaning.condition_variables : &meaning.values, value);
+	}
+	struct buffer note = { 0 };
+	meaning_write(&note, &meaning);
+	meaning_free(&meaning);
+	return note;
+}
+
+static void test_zeros_count_only_in_a_page_that_was_read(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *want;
+		bool passes;
+		struct buffer_record record;
+	} rows[] = {
+		{ "v=\"ab\"", true, { 0, 2, 0x5100, "--------absecret" } },
+		{ "v=\"ab\\x00\"", true, { 0, 3, 0x5100, "\0\0\0\0\0\0\0\0ab" } },
+		{ "v=\"a\"", false, { 0, 1, 0x5100, "--------ab" } },
+		{ "v=\"\"", false, { 0, 0, 0, "" } },
+		{ "v=\"\\x00\\x00\"", false, { 0, 2, 0x5100, "!" } },
+		{ "v=(zeros or fault)", false, { 0, 2, 0x5100, "" } },
+		{ "v=(zeros or fault)", false, { 0, 2, 0x5000, "previous" } },
+		{ "v=(fault)", false, { 0, 2, 0, "" } },
+		{ "v=\"abcdefg\\x00\"...", true, { 0, 10, 0x5ff8, "--------abcdefg" } },
+		{ "v=\"abcdefg\\x00\\x00\"", true, { 0, 9, 0x5ff8, "--------abcdefg\0\0z" } },
+		/* The read that runs into the next page may have lost the bytes before it. */
+		{ "v=\"a\"...", false, { 0, 3, 0x5ffd, "--------a" } },
+		{ "v=\"abcdefghijklmnop\"...", true, { 0, 17, 0x5100, "--------abcdefghijklmnop" } },
+		{ "v=(bad length)", false, { 0, UINT32_MAX, 0x5100, "--------ab" } },
+	};
+	AUTO_BUFFER struct buffer note = buffer_note("v ~ \"ab*\""), text = { 0 };
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
+		bool passes = decode(buffer_format, &note, &rows[i].record, sizeof(rows[i].record), &text);
+		assert_string_equal(buffer_text(&text), rows[i].want);
+		assert_int_equal(passes, rows[i].passes);
+	}
+}
+
+static void test_damaged_operands(void **state)
+{
+	(void)state;
+	const struct buffer_record record = { 0, 300, 0x5100, "--------abcdefghijklmnop" };
+	AUTO_BUFFER struct buffer note = buffer_note("v ~ \"ab*\""), text = { 0 };
+	static const uint8_t changes[] = { 0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 0x7f, 0xff };
+	for (size_t at = 0; at < note.size; at++) {
+		uint8_t original = note.data[at];
+		for (size_t i = 0; i < ARRAY_LEN(changes); i++) {
+			note.data[at] = changes[i];
+			decode(buffer_format, &note, &record, sizeof(record), &text);
+			assert_in_range(text.size, 0, 4096);
+		}
+		note.data[at] = original;
+	}
 }
 
 /* Written from docs/format.md, with what a later release might add. */
@@ -295,6 +373,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_equal_fetches_are_shared),
 		cmocka_unit_test(test_hits),
+		cmocka_unit_test(test_zeros_count_only_in_a_page_that_was_read),
+		cmocka_unit_test(test_damaged_operands),
 		cmocka_unit_test(test_hits_of_linux_4),
 		cmocka_unit_test(test_a_note_from_a_later_release),
 		cmocka_unit_test(test_damaged_notes),
