@@ -11,6 +11,7 @@ uint64_t agent_auth_mask(void);
 /* How this architecture's kernels differ from others. Versions are as KERNEL_VERSION makes them. */
 struct kernel_traits {
 	uint32_t first_with_uprobes;
+	uint8_t breakpoint_length; /* What each must give as its length; 0 for that of its instruction. */
 	/* The rest are NULL where the answer is always no. */
 	bool (*returns_meet_seccomp)(
 		uint32_t version);          /* Its return probe makes a call that a filter can refuse. */

@@ -1,6 +1,8 @@
 /* Where in an architecture's code a uprobe fires and does no harm. */
 #pragma once
 
+#include <elf.h>
+
 #include "common/cursor.h"
 
 struct probe_rules {
@@ -35,6 +37,17 @@ struct probe_rules {
 	const char *return_hazard;
 	/* Why this architecture's kernel cannot probe its 32-bit programs; NULL if it can, or has none. */
 	const char *compat_refusal;
+	/*
+	 * What `judge_symbol` says of code in a second instruction set, and the verdict on a hardware
+	 * breakpoint at the entry of such a function. Both are NULL where there is no such set.
+	 */
+	const char *other_set_verdict;
+	const char *(*judge_other_set_entry)(struct cursor code);
+
+	/* For finding what an ifunc has chosen: glibc's usual loader, and the types of relocation that store
+	 * a symbol's address and a resolver's result. */
+	const char *loader;
+	uint32_t pointer_relocation, ifunc_relocation;
 };
 
 #define VERDICT_INSIDE "is inside an instruction, which a probe would corrupt"

@@ -43,6 +43,8 @@ enum frame_type {
 
 	FRAME_LIST_USERS, /* See target/serve/file_users.h. */
 	FRAME_EXAMINE,    /* See common/facts.h. */
+	FRAME_ASSISTANT,  /* That program. See common/assistant.h. */
+	FRAME_QUESTION,   /* For it. */
 
 	/* From the agent. */
 	FRAME_HELLO,   /* Its own checksum, and how many processes the OOM killer has ended. */
@@ -55,7 +57,7 @@ enum frame_type {
 	FRAME_STDERR,
 	FRAME_COST,        /* Each cost_time, once the recording has ended. */
 	FRAME_FINISHED,    /* The exit status to give. */
-	FRAME_REPLY,       /* To FRAME_EXAMINE, or a frame about a recording on the board. */
+	FRAME_REPLY,       /* To FRAME_EXAMINE, FRAME_QUESTION, or a frame about a recording on the board. */
 	FRAME_FILE_FOUND,  /* A file_request for it. */
 	FRAME_FILE_STATUS, /* Of one to hold: its identity and size, and 1 once it is deleted. */
 	FRAME_FILE_OPENED, /* Its size. */

@@ -104,9 +104,17 @@ static void write_probe(struct buffer *out, const struct probe_request *probe)
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
 		buffer_varint(out, numbers[i]);
 	for (size_t i = 0; i < ARRAY_LEN(probe->words); i++)
-		buffer_varint(out, 2U * probe->words[i].index + probe->words[i].is_on_stack);
+		buffer_varint(out, word_place_number(probe->words[i]));
 	buffer_string(out, probe->arguments);
 	buffer_blob(out, probe->filter, probe->filter_size);
+	buffer_string(out, probe->sampled_format ?: "");
+	buffer_blob(out, probe->sampled_places.data, probe->sampled_places.size);
+}
+
+struct word_place word_place_read(struct cursor *cur)
+{
+	uint32_t place = (uint32_t)cursor_varint_max(cur, UINT16_MAX);
+	return (struct word_place){ .is_on_stack = place % 2, .index = (uint16_t)(place / 2) };
 }
 
 static struct probe_request read_probe(struct cursor *cur, const struct plan *plan)
@@ -121,15 +129,14 @@ static struct probe_request read_probe(struct cursor *cur, const struct plan *pl
 	probe.semaphore_offset = cursor_varint(cur);
 	probe.function = cursor_varint32(cur);
 	probe.frame_size = cursor_varint32(cur);
-	for (size_t i = 0; i < ARRAY_LEN(probe.words); i++) {
-		uint32_t place = (uint32_t)cursor_varint_max(cur, UINT16_MAX);
-		probe.words[i] =
-			(struct word_place){ .is_on_stack = place % 2, .index = (uint16_t)(place / 2) };
-	}
+	for (size_t i = 0; i < ARRAY_LEN(probe.words); i++)
+		probe.words[i] = word_place_read(cur);
 	probe.arguments = cursor_string(cur);
 	struct cursor filter = cursor_blob(cur);
 	probe.filter = filter.data;
 	probe.filter_size = filter.size;
+	probe.sampled_format = cursor_string(cur);
+	probe.sampled_places = cursor_blob(cur);
 	return probe;
 }
 
@@ -155,6 +162,7 @@ void plan_write(struct buffer *out, const struct plan *plan)
 	for (size_t i = 0; i < plan->probe_count; i++)
 		write_probe(out, &plan->probes[i]);
 	buffer_varint(out, plan->realtime_priority);
+	buffer_blob(out, plan->breakpoints.data, plan->breakpoints.size);
 }
 
 bool plan_read(struct cursor *cur, struct plan *plan)
@@ -181,6 +189,7 @@ bool plan_read(struct cursor *cur, struct plan *plan)
 	for (size_t i = 0; i < plan->probe_count; i++)
 		plan->probes[i] = read_probe(cur, plan);
 	plan->realtime_priority = cursor_varint_max(cur, MAX_REALTIME_PRIORITY);
+	plan->breakpoints = cursor_blob(cur);
 	return !cur->failed && plan->event_count > 0;
 }
 

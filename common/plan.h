@@ -61,6 +61,7 @@ enum probe_flags {
 	PROBE_IS_LOOP_HEAD = 2,   /* An entry that one call can pass again. */
 	PROBE_IS_SHARED = 4,      /* An exit of other functions too, so a hit with no entry is not ours. */
 	PROBE_TELLS_DURATION = 8, /* An exit whose sample's fields end with CALL_DURATION_SIZE bytes of ns. */
+	PROBE_IS_SHORT = 16,      /* A breakpoint in code whose instructions may be of 2 bytes. */
 };
 
 #define CALL_DURATION_SIZE 8
@@ -72,6 +73,14 @@ struct word_place {
 	uint16_t index; /* Its offset from the stack pointer; or else perf's index of its register. */
 };
 
+static inline uint32_t word_place_number(struct word_place place)
+{
+	return 2U * place.index + place.is_on_stack;
+}
+
+/* Reads such a number. */
+struct word_place word_place_read(struct cursor *cur);
+
 /* They come by file; and those that join, by offset. */
 struct probe_request {
 	uint32_t file;  /* Among the plan's. */
@@ -82,6 +91,12 @@ struct probe_request {
 	const char *arguments; /* The end of its uprobe_events line. */
 	const uint8_t *filter; /* BPF instructions. */
 	size_t filter_size;
+	/*
+	 * Unless this is "", the kernel fetches nothing. The agent makes fields of this format from what is
+	 * sampled: a word of the process for each place, which is a varint as word_place_number makes it.
+	 */
+	const char *sampled_format;
+	struct cursor sampled_places;
 
 	uint32_t function;          /* The same number at an entry and at its exits. */
 	uint32_t frame_size;        /* How far the stack pointer is below where it was at the entry. */
@@ -95,6 +110,7 @@ struct plan {
 	size_t probe_count;
 	struct file_request *probed_files;
 	size_t probed_file_count;
+	struct cursor breakpoints; /* QUESTION_BREAKPOINTS, if the probes are those; else empty. */
 
 	/* Lists that end with NULL, and may be NULL when empty. */
 	const char **processes; /* Pids or names. */

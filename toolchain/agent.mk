@@ -1,9 +1,14 @@
-# build/xagent-ARCH and build/xrelay-ARCH: two small static musl programs for each architecture.
+# build/xagent-ARCH, xrelay-ARCH and xassist-ARCH: three small static musl programs for each architecture.
 
 AGENT_SIZE_LIMIT := 131072
 RELAYS := $(AGENT_ARCHES:%=build/xrelay-%)
 AGENT_TABLES := $(AGENT_ARCHES:%=build/xtables-%)
 RELAY_SOURCES := $(wildcard target/relay/*.c) $(addprefix common/,channel.c checksum.c cursor.c io.c packet.c)
+ASSISTANTS := $(AGENT_ARCHES:%=build/xassist-%)
+ASSISTANT_SOURCES := $(wildcard target/assistant/*.c) \
+	$(addprefix common/,buffer.c checksum.c child.c cursor.c error.c identity.c io.c lines.c parse.c plan.c) \
+	$(addprefix target/,base/procfs.c base/small_libc.c base/small_malloc.c base/text_file.c perf/perf_call.c \
+		process/file_routes.c process/kept_files.c)
 REGISTER_CHECKS := $(patsubst arch/%/check.c,build/agent/%/checked,$(wildcard $(AGENT_ARCHES:%=arch/%/check.c)))
 
 # Some distributions' compilers harden by default, which costs kilobytes.
@@ -37,6 +42,7 @@ build/musl/$(1)/lib/libc.a: toolchain/build-musl \
 $(1)_AGENT_CC := $($(1)_CC) $(AGENT_FLAGS) $($(1)_AGENT_FLAGS) -Bbuild/musl/$(1)/lib \
 	-nostdinc -isystem build/musl/$(1)/include -iwithprefix include -isystem build/lz4
 $(1)_AGENT_OBJECTS := build/agent/$(1)/lz4.o $(patsubst %.c,build/agent/$(1)/%.o,$(call agent_sources,$(1)))
+$(1)_ASSISTANT_OBJECTS := $(patsubst %.c,build/agent/$(1)/%.o,$(ASSISTANT_SOURCES) $(wildcard arch/$(1)/registers.c arch/$(1)/agent.c))
 $(1)_AGENT_INPUTS := build/musl/$(1)/lib/libc.a build/lz4/lz4.c \
 	$$(call setting,agent-$(1)-flags,$$($(1)_AGENT_CC) $$(BASE_FLAGS) $(AGENT_HOT_SOURCES))
 
@@ -47,13 +53,18 @@ build/agent/$(1)/%.o: %.c $$($(1)_AGENT_INPUTS)
 build/agent/$(1)/lz4.o: $$($(1)_AGENT_INPUTS)
 	$$(call step,CC) $$($(1)_AGENT_CC) -c build/lz4/lz4.c -o $$@
 
-build/agent/$(1)/formats-checked: $$($(1)_AGENT_OBJECTS) toolchain/check_agent_formats.py
-	$$(call step,CHECK) $$($(1)_AGENT_CC) $$(BASE_FLAGS) -E $(call agent_sources,$(1)) >$$@.i
+build/agent/$(1)/formats-checked: $$($(1)_AGENT_OBJECTS) $$($(1)_ASSISTANT_OBJECTS) toolchain/check_agent_formats.py
+	$$(call step,CHECK) $$($(1)_AGENT_CC) $$(BASE_FLAGS) -E $(call agent_sources,$(1)) \
+		$(wildcard target/assistant/*.c) >$$@.i
 	$$(QUIET)$(PYTHON) toolchain/check_agent_formats.py <$$@.i && rm $$@.i && touch $$@
 
 build/xagent-$(1).debug: $$($(1)_AGENT_OBJECTS) build/agent/$(1)/formats-checked toolchain/agent.ld \
 		$$(call setting,agent-$(1)-link,$$(AGENT_LINK_FLAGS) $$($(1)_AGENT_OBJECTS))
 	$$(call step,LD) $$($(1)_AGENT_CC) $(WARNINGS) -flto-partition=one $$(AGENT_LINK_FLAGS) $$(filter %.o,$$^) -o $$@
+
+build/xassist-$(1): $$($(1)_ASSISTANT_OBJECTS) build/agent/$(1)/formats-checked toolchain/agent.ld \
+		$$(call setting,assistant-$(1)-link,$$(AGENT_LINK_FLAGS) $$($(1)_ASSISTANT_OBJECTS))
+	$$(call step,LD) $$($(1)_AGENT_CC) $(WARNINGS) -flto-partition=one $$(AGENT_LINK_FLAGS) -s $$(filter %.o,$$^) -o $$@
 
 # The relay is typed into a shell, so nothing in it is worth its size.
 $(1)_RELAY_OBJECTS := build/relay/$(1)/lz4.o $(RELAY_SOURCES:%.c=build/relay/$(1)/%.o)

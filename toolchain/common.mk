@@ -17,7 +17,7 @@ BASE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DXANALYZE_VER
 DEPENDENCY_FLAGS = -MMD -MP -MT $@ -MF $@.d
 
 COMMON_SOURCES := $(wildcard common/*.c common/format/*.c)
-TARGET_SOURCES := $(filter-out target/relay/%,$(wildcard target/*.c target/*/*.c))
+TARGET_SOURCES := $(filter-out target/relay/% target/assistant/%,$(wildcard target/*.c target/*/*.c))
 agent_sources = $(COMMON_SOURCES) $(TARGET_SOURCES) $(wildcard arch/registers.c arch/$(1)/registers.c arch/$(1)/agent.c)
 # The agent's limit on its memory is in its own allocator. glibc and musl both let a program replace theirs.
 AGENT_ALLOCATOR := $(foreach name,malloc calloc realloc free,-Wl,--defsym=$(name)=small_$(name))

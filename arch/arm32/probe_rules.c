@@ -124,13 +124,25 @@ static bool has_jump(struct cursor code, unsigned word_size)
 	return word_code_has_jump(&arm_code, code);
 }
 
+static const char thumb_verdict[] = "is Thumb code, in which the kernel's probe crashes the program.\n"
+				    "Use --breakpoints, or build with -marm";
+
+/* The kernel steps over a breakpoint, and that trap would make the store that follows fail for ever. */
+static const char *judge_thumb_entry(struct cursor code)
+{
+	uint64_t first = cursor_uint(&code, 2), second = cursor_uint(&code, 2);
+	bool is_table_branch = (second & 0xe0) == 0;
+	if ((first & 0xfff0) == 0xe850 || ((first & 0xfff0) == 0xe8d0 && !is_table_branch))
+		return "is an exclusive load, which a breakpoint would make the program retry for ever";
+	return (first & 0xff00) == 0xdf00 ? VERDICT_KERNEL("a system call") : NULL;
+}
+
 /* ELF for the Arm Architecture: "Symbol values" and "Mapping symbols". */
 static bool judge_symbol(const char *name, uint64_t value, bool is_function, const char **verdict)
 {
 	bool is_mapping = name[0] == '$' && name[1] && strchr("atd", name[1]) && (!name[2] || name[2] == '.');
 	if (is_mapping ? name[1] == 't' : value & 1)
-		*verdict =
-			"is Thumb code, in which the kernel's probe crashes the program (build with -marm)";
+		*verdict = thumb_verdict;
 	else
 		*verdict = is_mapping && name[1] == 'd' ? VERDICT_DATA : NULL;
 	return is_mapping || is_function;
@@ -140,6 +152,11 @@ const struct probe_rules probe_rules_arm32 = {
 	.judge = judge,
 	.has_jump = has_jump,
 	.judge_symbol = judge_symbol,
+	.other_set_verdict = thumb_verdict,
+	.judge_other_set_entry = judge_thumb_entry,
 	.return_hazard =
 		"an arm32 kernel returns from a return probe in ARM mode, which crashes a caller in Thumb code",
+	.loader = "/lib/ld-linux-armhf.so.3",
+	.pointer_relocation = R_ARM_ABS32,
+	.ifunc_relocation = R_ARM_IRELATIVE,
 };

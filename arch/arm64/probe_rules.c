@@ -117,5 +117,8 @@ const struct probe_rules probe_rules_arm64 = {
 	.has_jump = has_jump,
 	.jumps_to_sum = jumps_to_sum,
 	.go_registers = (const uint8_t[]){ 0, 1 },
-	.compat_refusal = "an arm64 kernel takes no probes in 32-bit programs",
+	.compat_refusal = "an arm64 kernel takes no probes in 32-bit programs; use --breakpoints",
+	.loader = "/lib/ld-linux-aarch64.so.1",
+	.pointer_relocation = R_AARCH64_ABS64,
+	.ifunc_relocation = R_AARCH64_IRELATIVE,
 };

@@ -114,6 +114,8 @@ static bool jumps_to_sum(struct cursor code, size_t offset, unsigned word_size)
 	return riscv_jumps_to_sum(code);
 }
 
+#define RELOCATION_IRELATIVE 58 /* elf.h lacks it before glibc 2.33. */
+
 const struct probe_rules probe_rules_riscv64 = {
 	.judge = judge,
 	.judge_on_kernel = judge_on_kernel,
@@ -121,4 +123,7 @@ const struct probe_rules probe_rules_riscv64 = {
 	.has_jump = has_jump,
 	.jumps_to_sum = jumps_to_sum,
 	.go_registers = (const uint8_t[]){ A0, A1 },
+	.loader = "/lib/ld-linux-riscv64-lp64d.so.1",
+	.pointer_relocation = R_RISCV_64,
+	.ifunc_relocation = RELOCATION_IRELATIVE,
 };

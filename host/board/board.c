@@ -27,7 +27,7 @@ struct board {
 	struct buffer in, out;
 	bool holds_stream;
 	struct buffer held; /* Frames. */
-	bool has_hello, has_hung_up;
+	bool has_hello, has_hung_up, has_assistant;
 	uint64_t start_deadline;               /* UINT64_MAX at first: ssh may be asking for a password. */
 	uint64_t oom_kills, earlier_oom_kills; /* As this agent found them, and the one before. */
 };
@@ -135,6 +135,16 @@ char *board_reword(const struct board *board, const char *message)
 	return must_asprintf("%s%s", buffer_text(&text), message);
 }
 
+bool board_lacks_assistant(const struct board *board)
+{
+	return !board->has_assistant;
+}
+
+void board_note_assistant(struct board *board)
+{
+	board->has_assistant = true;
+}
+
 struct buffer *board_outbox(struct board *board)
 {
 	return &board->out;
@@ -208,7 +218,7 @@ bool board_restart_agent(struct board *board, struct error *err)
 	remote_free(&board->agent);
 	buffer_clear(&board->in);
 	buffer_clear(&board->out);
-	board->has_hello = board->has_hung_up = false;
+	board->has_hello = board->has_hung_up = board->has_assistant = false;
 	board->earlier_oom_kills = board->oom_kills;
 	board->start_deadline = monotonic_ns() + RESTART_PATIENCE;
 	bool ok = board_start_agent(board, err);

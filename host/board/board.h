@@ -43,6 +43,9 @@ bool board_has_hung_up(const struct board *board);
 bool board_restart_agent(struct board *board, struct error *err);
 /* After a restart: whether the kernel has killed for lack of memory since the agent before started. */
 bool board_ran_out_of_memory(const struct board *board);
+/* Whether the running agent has yet to be sent xassist; and a note that it has been. */
+bool board_lacks_assistant(const struct board *board);
+void board_note_assistant(struct board *board);
 /* Where to put frames for the agent; board_exchange sends them. */
 struct buffer *board_outbox(struct board *board);
 

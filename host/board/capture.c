@@ -13,6 +13,8 @@
 
 #define PROGRESS_INTERVAL (200 * NS_PER_MS)
 #define VERY_LONG_FETCH (60 * NS_PER_S)
+#define MANY_PROBES 20
+#define LONG_PROBE_WORK (2 * NS_PER_S)
 #define LONGEST_HELD_LINE (64 * KIB)
 
 struct capture {
@@ -27,6 +29,8 @@ struct capture {
 	struct xrec_reader *live_reader;
 	struct buffer unshown_blocks, open_line;
 	uint64_t lost, start_time, last_progress;
+	uint64_t probe_work_start; /* Of setting or removing probes, while the agent does that; else 0. */
+	bool has_told_of_probe_work;
 	unsigned interrupts_seen;
 	bool is_finished, command_line_is_open, view_has_ended;
 	bool agent_has_failed, has_told_of_long_fetch;
@@ -115,6 +119,12 @@ static void pass_on_notice(const struct capture *capture, const char *text)
 	message_note("xanalyze: %s", message);
 }
 
+static void begin_probe_work(struct capture *capture)
+{
+	capture->probe_work_start = capture->options->plan->probe_count ? monotonic_ns() : 0;
+	capture->has_told_of_probe_work = false;
+}
+
 static bool handle_frame(void *context, struct link_frame *frame, struct error *err)
 {
 	struct capture *capture = context;
@@ -134,10 +144,12 @@ static bool handle_frame(void *context, struct link_frame *frame, struct error *
 		buffer_bytes(&capture->new_builds, frame->payload.data, frame->payload.size);
 		return true;
 	case FRAME_STARTED:
+		capture->probe_work_start = 0;
 		message_clear_progress();
 		return !gate_is_shut(&capture->local.gate) ||
 		       gate_open(&capture->local.gate, capture->local.name, err);
 	case FRAME_COST:
+		begin_probe_work(capture);
 		for (size_t i = 0; i < COST_COUNT; i++)
 			capture->result->cost[i] = cursor_varint(&frame->payload);
 		return true;
@@ -147,6 +159,7 @@ static bool handle_frame(void *context, struct link_frame *frame, struct error *
 	case FRAME_FINISHED:
 		capture->result->command_status = (int)cursor_varint_max(&frame->payload, UINT8_MAX);
 		capture->is_finished = true;
+		capture->probe_work_start = 0;
 		fetcher_set_pace(capture->fetcher, FETCH_AT_FULL_SPEED);
 		return true;
 	default:
@@ -168,14 +181,36 @@ static void tell_of_long_fetch(struct capture *capture)
 	             human_size(progress.bytes_left).text, progress.time_left / NS_PER_S);
 }
 
+static void show_probe_work(struct capture *capture, uint64_t now)
+{
+	const struct plan *plan = capture->options->plan;
+	const char *verb = capture->start_time ? "Removing" : "Setting";
+	size_t count = plan->probe_count, event_count = 0;
+	for (size_t i = 0; i < count; i++)
+		event_count += !(plan->probes[i].flags & PROBE_JOINS_PREVIOUS);
+	uint64_t elapsed = now - capture->probe_work_start;
+	/* A progress line shows only on a terminal. With few probes, it is something else that is slow. */
+	if (elapsed > LONG_PROBE_WORK && count >= MANY_PROBES && !capture->has_told_of_probe_work) {
+		capture->has_told_of_probe_work = true;
+		message_note("%s %zu probes, which are %zu event%s in the kernel.", verb, count, event_count,
+		             plural(event_count));
+	}
+	if (!capture->local.pid)
+		message_progress("%s %zu probe%s: %" PRIu64 " s", verb, count, plural(count),
+		                 elapsed / NS_PER_S);
+}
+
 static void show_progress(struct capture *capture)
 {
 	uint64_t now = monotonic_ns();
-	/* A local command has the terminal to itself. */
-	if (now - capture->last_progress < PROGRESS_INTERVAL || capture->command_line_is_open ||
-	    capture->local.pid)
+	if (now - capture->last_progress < PROGRESS_INTERVAL || capture->command_line_is_open)
 		return;
 	capture->last_progress = now;
+	if (capture->probe_work_start)
+		show_probe_work(capture, now);
+	/* A local command has the terminal to itself. */
+	if (capture->probe_work_start || capture->local.pid)
+		return;
 	tell_of_long_fetch(capture);
 	if (capture->is_finished)
 		fetcher_show_progress(capture->fetcher);
@@ -216,6 +251,7 @@ static bool send_plan(struct capture *capture, struct error *err)
 		return error_usage(err, "the command line is longer than the agent takes, %zu KiB",
 		                   FRAME_MAX_SIZE / KIB);
 	frame_write(board_outbox(capture->board), FRAME_RECORD, plan.data, plan.size);
+	begin_probe_work(capture);
 	board_stop_on_interrupt(capture->board);
 	return true;
 }

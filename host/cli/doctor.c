@@ -2,6 +2,7 @@
 
 #include "common/io.h"
 #include "host/base/interrupt.h"
+#include "host/board/assistant.h"
 #include "host/cli/board_options.h"
 #include "host/cli/store_options.h"
 #include "host/text/diagnosis.h"
@@ -53,6 +54,11 @@ static bool run_doctor(const struct arguments *arguments, int *status, struct er
 	bool ok = board_options_from_arguments(arguments, &options, err) &&
 	          board_open(&options, &board, err) && board_start_agent(board, err) &&
 	          examine_board(board, &examination, err);
+	struct error no_trial;
+	if (ok && !board_try_breakpoints(board, &examination.facts.breakpoints, &no_trial)) {
+		examination.facts.why_no_trial = no_trial.text;
+		ok = !interrupt_count() || error_set(err, "interrupted");
+	}
 	if (ok) {
 		AUTO_BUFFER struct buffer text = { 0 };
 		diagnosis_write(&text, &examination.facts, option_given(arguments, OPTION_JSON));

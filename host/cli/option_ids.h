@@ -6,6 +6,7 @@
 	X(OPTION_AGENT_DIR, "agent-dir")                                                                     \
 	X(OPTION_ALL_CPUS, "all-cpus")                                                                       \
 	X(OPTION_BOARD, "board")                                                                             \
+	X(OPTION_BREAKPOINTS, "breakpoints")                                                                 \
 	X(OPTION_CALL_GRAPH, "call-graph")                                                                   \
 	X(OPTION_CALLERS, "callers")                                                                         \
 	X(OPTION_COMM, "comm")                                                                               \

@@ -1,18 +1,27 @@
 #include "host/cli/probe_options.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "arch/probe_rules.h"
+#include "host/base/message.h"
+#include "host/board/assistant.h"
 #include "host/board/hazard_search.h"
 #include "host/board/locate.h"
 #include "host/condition/condition.h"
+#include "host/resolve/breakpoint_probes.h"
+#include "host/resolve/ifuncs.h"
 
 const struct option_group probe_option_group = {
 	"Probes",
 	(const struct option_spec[]){
-		{ OPTION_EXEC, 'x', "PATH", "The file on the board that the probes after it are in", NULL },
+		{ OPTION_EXEC, 'x', "PATH",
+	          "The board's file for the probes after it; or a name, such as libc.so.6", NULL },
 		{ OPTION_PROBE, 0, "SPEC", "[NAME=]PLACE [ARG...] [if COND]; repeatable", NULL },
 		{ OPTION_LATENCY, 0, "FUNC", "Time each call of this function; repeatable", NULL },
+		{ OPTION_BREAKPOINTS, 0, NULL,
+	          "Use the CPU's few breakpoints: for Thumb code, or with no uprobes", NULL },
 		{ OPTION_FORCE, 0, NULL, "Override a refusal that is only a precaution", NULL },
 		{ OPTION_NO_BPF, 0, NULL, "Apply conditions on this machine, not in the board's kernel",
 	          NULL },
@@ -20,13 +29,16 @@ const struct option_group probe_option_group = {
 	},
 };
 
-static bool check_grammar(const char *text, struct error *err)
+static bool check_grammar(const struct wanted_probe *wanted, bool is_breakpoint, struct error *err)
 {
 	AUTO_SPEC struct probe_spec spec = { 0 };
 	struct condition *condition = NULL;
-	bool ok = spec_parse(text, &spec, err) &&
+	bool ok = spec_parse(wanted->spec, &spec, err) &&
 	          (!spec.condition.length || condition_parse(spec.condition, &condition, err));
 	condition_free(condition);
+	if (ok && is_breakpoint && (wanted->is_latency || spec.is_return))
+		return error_usage(err, "--breakpoints cannot see returns, so it does not go with %s",
+		                   wanted->is_latency ? "--latency" : "%return");
 	return ok;
 }
 
@@ -52,30 +64,69 @@ bool probes_from_arguments(const struct arguments *arguments, struct planned_pro
 	}
 	if (path && !out->wanted.count)
 		return error_usage(err, "-x %s has no probe to go with it", path);
+	if (option_given(arguments, OPTION_BREAKPOINTS) && !out->wanted.count)
+		return error_usage(err, "--breakpoints goes with -x PATH and a probe");
 	vec_for_each(wanted, &out->wanted) {
 		if (!wanted->path && path_count != 1)
 			return error_usage(
 				err, "'%s' needs -x PATH before it, to say which file on the board it is in",
 				wanted->spec);
 		wanted->path = wanted->path ? wanted->path : path;
-		if (!check_grammar(wanted->spec, err))
+		if (!check_grammar(wanted, option_given(arguments, OPTION_BREAKPOINTS), err))
 			return false;
 	}
 	return true;
 }
 
-/* `route` leads to the file that the user calls `path`. */
-static struct probed_file *open_file(struct board *board, struct store *store, const char *process,
-                                     struct probe_plan *probes, const char *path, const char *route,
-                                     struct error *err)
+/* One round of resolving: all the probes at first, and later those of one file that has a new build. */
+struct probe_round {
+	const struct arguments *arguments;
+	struct board *board;
+	struct store *store;
+	const struct plan *plan;
+	const char *only_path, *route; /* NULL at first. */
+};
+
+/* A running process tells which build is meant, but not which is new. */
+static const char *process_of(const struct probe_round *round)
 {
+	if (round->only_path)
+		return NULL;
+	return *round->plan->processes ?: *round->plan->threads;
+}
+
+/* The agent knows a breakpoint's file only by its identity. */
+static bool check_is_new_build(const struct probe_plan *probes, const char *path,
+                               const struct identity *identity, struct error *err)
+{
+	vec_for_each(file, &probes->files)
+		if (identity_equal(&file->identity, identity))
+			return error_set(err,
+			                 "%s and %s are the same build; with --breakpoints, name only one",
+			                 file->path, path);
+	return true;
+}
+
+static struct probed_file *open_file(const struct probe_round *round, struct probe_plan *probes,
+                                     const char *path, struct error *err)
+{
+	struct board *board = round->board;
+	const char *route = round->route ?: path;
+	bool takes_breakpoints = option_given(round->arguments, OPTION_BREAKPOINTS);
 	for (size_t i = 0; i < probes->files.count; i++)
 		if (!strcmp(probes->files.items[i].path, path))
 			return probes->opened.items[i];
 	struct file_request request;
 	struct probed_file *file;
-	if (!board_locate_file(board, store, route, process, &request, err) ||
-	    !probed_file_open(store, path, &request.identity, board_deployment(board)->arch, &file, err))
+	const struct arch *kernel = board_deployment(board)->arch;
+	if (!board_locate_file(board, round->store, route, process_of(round), &request, err))
+		return NULL;
+	if (takes_breakpoints &&
+	    (!check_is_new_build(probes, path, &request.identity, err) ||
+	     !probed_file_open_for_breakpoints(round->store, path, &request.identity, kernel, &file, err)))
+		return NULL;
+	if (!takes_breakpoints &&
+	    !probed_file_open(round->store, path, &request.identity, kernel, &file, err))
 		return NULL;
 	file->kernel_version = board_deployment(board)->kernel_version;
 	/* The agent finds a file in a container through one of its processes. */
@@ -100,14 +151,28 @@ static bool resolve_wanted(const struct wanted_probe *wanted, struct probed_file
 	return probes_resolve(file, wanted->spec, probing, probes, err);
 }
 
-/* One round of resolving: all the probes at first, and later those of one file that has a new build. */
-struct probe_round {
-	const struct arguments *arguments;
-	struct board *board;
-	struct store *store;
-	const struct plan *plan;
-	const char *only_path, *route; /* NULL at first. */
-};
+static bool ask_assistant(void *board, const struct buffer *question, struct buffer *answer,
+                          struct error *err)
+{
+	return assistant_answer(board, question, answer, err);
+}
+
+/* Makes the choices those of this file, unless they are. */
+static void offer_ifuncs(const struct probe_round *round, const struct probe_plan *probes,
+                         struct probed_file *file, struct ifunc_choices *choices)
+{
+	size_t index = 0;
+	while (probes->opened.items[index] != file)
+		index++;
+	if (choices->file.path != probes->files.items[index].path) {
+		ifunc_choices_free(choices);
+		*choices = (struct ifunc_choices){ .ask = ask_assistant,
+			                           .context = round->board,
+			                           .file = probes->files.items[index],
+			                           .process = process_of(round) };
+	}
+	file->ifunc_finder = (struct ifunc_finder){ find_ifunc_implementation, choices };
+}
 
 static bool resolve_round(struct probe_round round, const struct planned_probes *probes,
                           struct probe_plan *out, struct error *err)
@@ -115,18 +180,21 @@ static bool resolve_round(struct probe_round round, const struct planned_probes 
 	AUTO_HAZARD_SEARCH struct hazard_search hazards = { .board = round.board,
 		                                            .store = round.store,
 		                                            .plan = round.plan };
-	struct probing probing = { option_given(round.arguments, OPTION_FORCE), find_return_hazard,
-		                   &hazards };
-	/* A running process tells which build is meant, but not which is new. */
-	const char *process = *round.plan->processes ?: *round.plan->threads;
-	if (round.only_path)
-		process = NULL;
+	struct probing probing = { option_given(round.arguments, OPTION_FORCE), find_return_hazard, &hazards,
+		                   board_deployment(round.board)->arch };
+	AUTO_IFUNC_CHOICES struct ifunc_choices ifuncs = { 0 };
 	vec_for_each(wanted, &probes->wanted) {
 		if (round.only_path && strcmp(wanted->path, round.only_path) != 0)
 			continue;
-		struct probed_file *file = open_file(round.board, round.store, process, out, wanted->path,
-		                                     round.route ?: wanted->path, err);
-		if (!file || !resolve_wanted(wanted, file, &probing, &out->probes, err))
+		struct probed_file *file = open_file(&round, out, wanted->path, err);
+		if (!file)
+			return false;
+		offer_ifuncs(&round, out, file, &ifuncs);
+		message_progress("Finding the places of %.50s", wanted->spec);
+		bool ok = resolve_wanted(wanted, file, &probing, &out->probes, err);
+		message_clear_progress();
+		file->ifunc_finder = (struct ifunc_finder){ 0 };
+		if (!ok)
 			return false;
 	}
 	vec_for_each(probe, &out->probes)
@@ -135,13 +203,72 @@ static bool resolve_round(struct probe_round round, const struct planned_probes 
 	return true;
 }
 
+/* A name with no slash is first taken as a file in the agent's folder. */
+static bool find_bare_names(const struct probe_round *round, struct planned_probes *probes, struct error *err)
+{
+	const char *command = list_is_empty(round->plan->command) ? NULL : *round->plan->command;
+	vec_for_each(wanted, &probes->wanted) {
+		const char *name = wanted->path;
+		struct file_request ignored;
+		struct error as_file;
+		if (strchr(name, '/') || board_locate_file(round->board, round->store, name,
+		                                           process_of(round), &ignored, &as_file))
+			continue;
+		char *path = board_find_library(round->board, name, process_of(round), command, err);
+		if (!path) {
+			struct error later = *err;
+			return error_set(err, "%s.\nThe search for it failed too: %s", as_file.text,
+			                 later.text);
+		}
+		message_note("%s is %s.", name, path);
+		vec_push(&probes->found_paths, path);
+		vec_for_each(other, &probes->wanted)
+			if (!strcmp(other->path, name))
+				other->path = path;
+	}
+	return true;
+}
+
+static bool check_breakpoints(struct board *board, size_t needed, struct error *err)
+{
+	struct breakpoint_trial trial;
+	if (!board_try_breakpoints(board, &trial, err))
+		return error_wrap(err, "cannot try the board's hardware breakpoints");
+	if (trial.refusal == EACCES || trial.refusal == EPERM)
+		return error_set(err,
+		                 "this user may not set hardware breakpoints; log in as root, or use --sudo");
+	if (trial.refusal)
+		return error_set(
+			err,
+			"the board has no hardware breakpoint to give (%s).\n"
+			"Its kernel needs CONFIG_HAVE_HW_BREAKPOINT, and no debugger that uses them all",
+			strerror((int)trial.refusal));
+	if (trial.hits != BREAKPOINT_TRIAL_CALLS)
+		return error_set(err,
+		                 "the board's hardware breakpoints do not work: one caught %" PRIu32
+		                 " of %d calls",
+		                 trial.hits, BREAKPOINT_TRIAL_CALLS);
+	if (needed > trial.count)
+		return error_set(err,
+		                 "those probes need %zu hardware breakpoints, and the board has %" PRIu32
+		                 ".\n"
+		                 "Each copy of a function takes one",
+		                 needed, trial.count);
+	return true;
+}
+
 bool plan_add_probes(const struct arguments *arguments, struct board *board, struct store *store,
                      struct planned_probes *probes, struct planned *planned, struct error *err)
 {
 	struct probe_round round = { arguments, board, store, .plan = &planned->plan };
-	return resolve_round(round, probes, &probes->resolved, err) &&
-	       probe_plan_finish(&probes->resolved, &planned->probe_template, &planned->events,
-	                         &planned->plan, err);
+	if (!find_bare_names(&round, probes, err) || !resolve_round(round, probes, &probes->resolved, err) ||
+	    !probe_plan_finish(&probes->resolved, &planned->probe_template, &planned->events, &planned->plan,
+	                       err))
+		return false;
+	if (!option_given(arguments, OPTION_BREAKPOINTS))
+		return true;
+	plan_use_breakpoints(&probes->resolved, &planned->plan);
+	return check_breakpoints(board, breakpoints_needed(&probes->resolved), err);
 }
 
 bool probes_send_for_new_build(const struct arguments *arguments, struct board *board, struct store *store,
@@ -150,6 +277,8 @@ bool probes_send_for_new_build(const struct arguments *arguments, struct board *
 {
 	if (strcmp(route, path) != 0 && strncmp(route, "/proc/", strlen("/proc/")) != 0)
 		return error_set(err, "the board sent something else");
+	if (planned->plan.breakpoints.size)
+		return error_set(err, "breakpoints stay in the build that they were set in");
 	struct probe_plan resolved = { 0 };
 	event_request_list events = { 0 };
 	struct plan addition = { 0 };
@@ -172,4 +301,5 @@ void planned_probes_free(struct planned_probes *probes)
 {
 	probe_plan_free(&probes->resolved);
 	vec_free(&probes->wanted);
+	string_list_free(&probes->found_paths);
 }

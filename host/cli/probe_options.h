@@ -14,6 +14,7 @@ struct wanted_probe {
 /* A zeroed one is empty. */
 struct planned_probes {
 	VEC(struct wanted_probe) wanted;
+	string_list found_paths; /* Of the files that were given by a bare name. */
 	struct probe_plan resolved;
 };
 

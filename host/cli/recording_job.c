@@ -92,6 +92,8 @@ static bool run_on_board(struct recording_job *job, struct error *err)
 	    plan_add_registers(job->arguments, board_deployment(board)->arch, &job->planned, err) &&
 	    check_snapshot_event(job, err) && capture_run(board, &job->capture, &job->result, err))
 		return true;
+	if (strstr(err->text, "kernel has no uprobes") || strstr(err->text, "kernel has no tracing"))
+		error_append(err, ".\nFor a few functions, --breakpoints needs neither");
 	AUTO_FREE char *message = board_reword(board, err->text);
 	snprintf(err->text, sizeof(err->text), "%s", message);
 	return false;

@@ -4,6 +4,7 @@
 
 #include "host/cli/reading.h"
 #include "host/text/latency.h"
+#include "host/text/probe_counts.h"
 #include "host/text/processes.h"
 #include "host/text/slow_calls.h"
 #include "host/text/waits.h"
@@ -79,11 +80,13 @@ static void keep_boards_apart(struct sort_keys *keys)
 	keys->items[0] = KEY_BOARD;
 }
 
-static void print(const struct report *report, struct calls *calls, bool as_json)
+static void print(const struct report *report, struct calls *calls, bool as_json, bool may_count_probes)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (as_json)
 		describe_report_json(&text, report, calls);
+	else if (may_count_probes && probe_counts_are_the_report(report->selection.overview))
+		describe_probe_counts(&text, report->selection.overview, report->min_percent);
 	else
 		describe_report(&text, report);
 	fputs(buffer_text(&text), stdout);
@@ -176,7 +179,7 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 	                            &report.functions, err))
 		return false;
 	report_build(&report);
-	print(&report, &calls, option_given(arguments, OPTION_JSON));
+	print(&report, &calls, option_given(arguments, OPTION_JSON), !shapes_a_profile(arguments));
 	return true;
 }
 

@@ -143,6 +143,8 @@ const struct command trace_command = {
 	.examples =
 		"xanalyze trace --board root@cam -x /usr/bin/app --debug-dir build/ 'handle r->id r->name' -p app\n"
 		"xanalyze trace --board root@cam -x /usr/bin/app -g 'handle r->len if r->len > 4096'\n"
+		"xanalyze trace --board root@cam -x libc.so.6 memcpy -p app\n"
+		"xanalyze trace --board pi@cam --sudo --breakpoints -x /usr/bin/app -g 'handle len' -p app\n"
 		"xanalyze trace --sudo -x ./app 'handle r->id' -- ./app\n"
 		"xanalyze trace --board root@cam -x /usr/bin/app --latency handle --slower-than 30ms -p app\n",
 	.groups = (const struct option_group *const[]){ &board_option_group, &probe_option_group,

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "host/base/message.h"
 #include "host/binary/demangle.h"
 #include "host/binary/demangler.h"
 #include "host/probe/go_catalog.h"
@@ -187,7 +188,7 @@ static bool fail_unknown(struct probed_file *file, const struct probe_spec *spec
 }
 
 static bool fail_ifunc(struct probed_file *file, const struct probe_spec *spec, const char *name,
-                       struct error *err)
+                       const char *why_not, struct error *err)
 {
 	AUTO_FREE char *glob = must_asprintf("__%s_*", name + strspn(name, "_"));
 	copy_list candidates = { 0 };
@@ -203,9 +204,23 @@ static bool fail_ifunc(struct probed_file *file, const struct probe_spec *spec, 
 	return spec_error(
 		err, spec->place, false,
 		"%s is an ifunc: the code at its symbol runs only once, to choose an implementation for "
-		"the CPU. Probe an implementation%s",
-		name,
+		"the CPU.\n%s%s.\nOr probe an implementation%s",
+		name, why_not ? "That cannot be probed: " : "trace and record find the board's choice",
+		why_not ?: "",
 		shown ? buffer_text(&text) : ", which the debug file names (see --debug-dir and probe -F)");
+}
+
+static bool replace_ifunc(struct probed_file *file, struct function_copy *copy, bool is_quiet,
+                          struct error *why_not)
+{
+	const struct ifunc_finder *finder = &file->ifunc_finder;
+	uint64_t address;
+	if (!finder->find || !finder->find(finder->context, file, copy, is_quiet, &address, why_not))
+		return false;
+	*copy = (struct function_copy){ .address = address,
+		                        .name = copy->name,
+		                        .signature = copy->signature };
+	return true;
 }
 
 bool catalog_find(struct probed_file *file, const struct probe_spec *spec, copy_list *found, bool *is_glob,
@@ -218,12 +233,18 @@ bool catalog_find(struct probed_file *file, const struct probe_spec *spec, copy_
 	drop_repeats(found);
 	const char *ifunc = NULL;
 	size_t kept = 0;
+	struct error why_not;
 	vec_for_each(copy, found)
-		if (copy->is_ifunc)
+		if (copy->is_ifunc && !replace_ifunc(file, copy, *is_glob, &why_not))
 			ifunc = copy->name;
 		else
 			found->items[kept++] = *copy;
 	found->count = kept;
+	vec_sort(found, compare_copies);
 	warn_of_inlined_go_calls(file, found);
-	return !ifunc || (*is_glob && kept) || fail_ifunc(file, spec, ifunc, err);
+	bool has_board = file->ifunc_finder.find;
+	if (ifunc && has_board && *is_glob && kept)
+		message_warning("ifuncs such as %s are left out: %s", ifunc, why_not.text);
+	return !ifunc || (*is_glob && kept) ||
+	       fail_ifunc(file, spec, ifunc, has_board ? why_not.text : NULL, err);
 }

@@ -14,7 +14,8 @@ static bool choose_arch(struct probed_file *file, const struct arch *kernel, str
 		                 "%s has no code; name the binary, and give its debug file with --debug-dir",
 		                 file->path);
 	unsigned word_size = header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-	if (kernel && word_size < kernel->word_size && kernel->probe_rules->compat_refusal)
+	bool has_no_uprobes = kernel && word_size < kernel->word_size && kernel->probe_rules->compat_refusal;
+	if (has_no_uprobes && !file->takes_breakpoints)
 		return error_set(err, "cannot probe %s: %s", file->path, kernel->probe_rules->compat_refusal);
 	file->arch = arch_by_elf_machine(header->e_machine);
 	if (!file->arch || file->arch->word_size != word_size)
@@ -25,6 +26,8 @@ static bool choose_arch(struct probed_file *file, const struct arch *kernel, str
 	if (arch_of_process(file->kernel, word_size) != file->arch)
 		return error_set(err, "%s is for %s, which a kernel for %s does not run", file->path,
 		                 file->arch->name, file->kernel->name);
+	if (has_no_uprobes) /* Its registers then have their own names. */
+		file->kernel = file->arch;
 	return true;
 }
 
@@ -44,10 +47,12 @@ static struct probed_file *probed_file_new(const char *path)
 	return file;
 }
 
-bool probed_file_open(struct store *store, const char *path, const struct identity *identity,
-                      const struct arch *kernel, struct probed_file **out, struct error *err)
+static bool open_stored(struct store *store, const char *path, const struct identity *identity,
+                        const struct arch *kernel, bool takes_breakpoints, struct probed_file **out,
+                        struct error *err)
 {
 	AUTO_PROBED_FILE struct probed_file *file = probed_file_new(path);
+	file->takes_breakpoints = takes_breakpoints;
 	file->identity = *identity;
 	file->found = store_find(store, path, identity);
 	if (!file->found.binary.path || file->found.is_unverified)
@@ -58,6 +63,18 @@ bool probed_file_open(struct store *store, const char *path, const struct identi
 	read_names(file, store);
 	*out = pointer_take(&file);
 	return true;
+}
+
+bool probed_file_open(struct store *store, const char *path, const struct identity *identity,
+                      const struct arch *kernel, struct probed_file **out, struct error *err)
+{
+	return open_stored(store, path, identity, kernel, false, out, err);
+}
+
+bool probed_file_open_for_breakpoints(struct store *store, const char *path, const struct identity *identity,
+                                      const struct arch *kernel, struct probed_file **out, struct error *err)
+{
+	return open_stored(store, path, identity, kernel, true, out, err);
 }
 
 bool probed_file_open_local(struct store *store, const char *path, struct probed_file **out,

@@ -7,6 +7,9 @@
 #include "host/binary/demangle.h"
 #include "host/binary/eh_frame.h"
 
+/* All that is known of a function with no symbol or CFI is that an instruction starts it. */
+#define BARE_ENTRY_SIZE 4
+
 /* Where a symbol says that an instruction set, or data, starts. */
 struct code_mark {
 	uint64_t address;
@@ -15,6 +18,7 @@ struct code_mark {
 
 struct code_judge {
 	VEC(struct code_mark) marks; /* By address. */
+	VEC(uint64_t) noted_entries;
 	struct eh_frame eh_frame;
 	struct code_extent extent;
 	VEC(const char *) verdicts; /* For each byte of the extent. */
@@ -69,6 +73,22 @@ static void apply_marks(struct code_judge *judge)
 	}
 }
 
+/* Nothing decodes the second set here, so only a function's entry is known to start an instruction. */
+static void allow_breakpoint_at_entry(const struct probed_file *file, struct cursor code)
+{
+	const struct probe_rules *rules = file->arch->probe_rules;
+	const char **verdicts = file->code_judge->verdicts.items;
+	for (size_t at = 0; at < code.size; at++) {
+		if (verdicts[at] != rules->other_set_verdict)
+			continue;
+		if (at)
+			verdicts[at] =
+				"is inside a function, in code where only an entry can take a breakpoint";
+		else
+			verdicts[at] = rules->judge_other_set_entry(code);
+	}
+}
+
 static void apply_kernel_verdicts(const struct probed_file *file, struct cursor code)
 {
 	const char **verdicts = file->code_judge->verdicts.items;
@@ -95,8 +115,37 @@ void code_judge_free(struct code_judge *judge)
 		return;
 	eh_frame_free(&judge->eh_frame);
 	vec_free(&judge->marks);
+	vec_free(&judge->noted_entries);
 	vec_free(&judge->verdicts);
 	free(judge);
+}
+
+void code_note_entry(struct probed_file *file, uint64_t pointer)
+{
+	struct code_judge *judge = judge_of(file);
+	const struct probe_rules *rules = file->arch->probe_rules;
+	struct code_mark mark = { .address = image_code_address(file->binary, pointer) };
+	vec_push(&judge->noted_entries, mark.address);
+	if (rules->judge_symbol && rules->judge_symbol("", pointer, true, &mark.verdict)) {
+		vec_push(&judge->marks, mark);
+		vec_sort(&judge->marks, compare_marks);
+	}
+	judge->extent = (struct code_extent){ 0 };
+}
+
+bool code_is_in_other_set(struct probed_file *file, uint64_t address)
+{
+	const struct code_judge *judge = judge_of(file);
+	size_t count = vec_count_up_to(&judge->marks, address, address);
+	return count && judge->marks.items[count - 1].verdict == file->arch->probe_rules->other_set_verdict;
+}
+
+static bool is_noted_entry(const struct code_judge *judge, uint64_t address)
+{
+	vec_for_each(entry, &judge->noted_entries)
+		if (*entry == address)
+			return true;
+	return false;
 }
 
 bool code_extent_at(struct probed_file *file, uint64_t address, struct code_extent *out)
@@ -106,6 +155,11 @@ bool code_extent_at(struct probed_file *file, uint64_t address, struct code_exte
 	/* A signal trampoline's entry starts a byte early, in whatever comes before it. */
 	if (fde && fde->is_signal_frame)
 		fde = NULL;
+	bool is_covered = fde || (symbol && (symbol->is_sized || symbol->start == address));
+	if (!is_covered && is_noted_entry(file->code_judge, address)) {
+		*out = (struct code_extent){ address, address + BARE_ENTRY_SIZE, NULL };
+		return true;
+	}
 	/* A symbol with no size reaches the next, which in a stripped file may be many functions away. */
 	if (symbol && (symbol->is_sized || !fde || fde->start <= symbol->start)) {
 		*out = (struct code_extent){ symbol->start, symbol->end, symbol->name };
@@ -146,6 +200,8 @@ static bool judge_function(struct probed_file *file, uint64_t address, struct er
 	rules->judge(code, file->arch->word_size, judge->verdicts.items);
 	if (rules->judge_symbol)
 		apply_marks(judge);
+	if (rules->other_set_verdict && file->takes_breakpoints)
+		allow_breakpoint_at_entry(file, code);
 	if (rules->judge_on_kernel && file->kernel_version)
 		apply_kernel_verdicts(file, code);
 	return true;

@@ -11,6 +11,11 @@ struct code_extent {
 
 bool code_extent_at(struct probed_file *file, uint64_t address, struct code_extent *out);
 
+/* Tells of a function that may have no symbol or CFI. `pointer` is its address, with any mode bits. */
+void code_note_entry(struct probed_file *file, uint64_t pointer);
+/* Whether it is in the architecture's second instruction set, as Thumb code is. */
+bool code_is_in_other_set(struct probed_file *file, uint64_t address);
+
 /* Why a probe may not go there, as a VERDICT_ of arch/probe_rules.h or another reason; NULL if it may. */
 const char *instruction_verdict(struct probed_file *file, uint64_t address);
 /* Fails with the reason and the nearest offsets that would do. */

@@ -7,6 +7,16 @@
 #include "host/probe/spec.h"
 #include "host/store/store.h"
 
+struct probed_file;
+struct function_copy;
+
+/* Gives the address of the code that an ifunc has chosen, and tells the user of it unless `is_quiet`. */
+struct ifunc_finder {
+	bool (*find)(void *context, struct probed_file *file, const struct function_copy *ifunc,
+	             bool is_quiet, uint64_t *address, struct error *why_not);
+	void *context;
+};
+
 /* A file to probe, with all that we have of it. */
 struct probed_file {
 	char *path; /* As the user named it. */
@@ -19,13 +29,19 @@ struct probed_file {
 	struct stored_files found;
 	struct symbol_table symbols, plt;
 	struct cfi *cfi;
-	struct catalog *catalog;       /* Its functions by name; read when first needed. */
-	struct code_judge *code_judge; /* The verdicts on the function that was last checked. */
+	struct catalog *catalog;          /* Its functions by name; read when first needed. */
+	struct code_judge *code_judge;    /* The verdicts on the function that was last checked. */
+	struct ifunc_finder ifunc_finder; /* Zeroed with no board. */
+	bool takes_breakpoints; /* In place of uprobes. If the kernel has none for it, `kernel` is then
+	                           `arch`. */
 };
 
 /* From what the store has for a board's file. `kernel` may be NULL, for the file's own architecture. */
 bool probed_file_open(struct store *store, const char *path, const struct identity *identity,
                       const struct arch *kernel, struct probed_file **out, struct error *err);
+/* The same, for hardware breakpoints. */
+bool probed_file_open_for_breakpoints(struct store *store, const char *path, const struct identity *identity,
+                                      const struct arch *kernel, struct probed_file **out, struct error *err);
 void probed_file_close(struct probed_file *file); /* Accepts NULL. */
 void probed_file_close_at(struct probed_file **file);
 #define AUTO_PROBED_FILE __attribute__((cleanup(probed_file_close_at)))

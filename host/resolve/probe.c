@@ -1,5 +1,6 @@
 #include "host/resolve/probe.h"
 
+#include "host/resolve/breakpoint_probes.h"
 #include "host/resolve/call_probes.h"
 
 static bool find_sites(struct resolution *resolution, const struct probe_spec *spec, site_list *sites,
@@ -19,6 +20,8 @@ static bool add_definition(struct resolution *resolution, const struct probe_sit
 static bool add_for_recording(struct resolution *resolution, const struct probe_site *site, struct error *err)
 {
 	const struct probe_spec *spec = resolution->spec;
+	if (resolution->file->takes_breakpoints)
+		return add_breakpoint_probe(resolution, site, err);
 	if (site->is_return)
 		return add_return_probes(resolution, site, err);
 	if (site->is_entry && spec->kind == PLACE_FUNCTION && !spec->has_offset && !spec->has_line)
@@ -95,6 +98,8 @@ void probe_list_free(probe_list *probes)
 		free(probe->fetch_arguments);
 		meaning_free(&probe->meaning);
 		buffer_free(&probe->filter);
+		buffer_free(&probe->sampled_format);
+		buffer_free(&probe->sampled_places);
 	}
 	vec_free(probes);
 }

@@ -13,6 +13,7 @@ struct probe {
 	struct probe_meaning meaning;
 	char *fetch_arguments; /* The end of its uprobe_events lines. */
 	struct buffer filter;  /* The condition as BPF; empty with none, or if the host must apply it. */
+	struct buffer sampled_format, sampled_places; /* As in a probe_request. */
 };
 
 typedef VEC(struct probe) probe_list;
@@ -23,6 +24,7 @@ struct probing {
 	/* Says why the kernel's return probe could harm a process that runs the file, or returns NULL. */
 	const char *(*find_hazard)(void *context, struct probed_file *file);
 	void *context;
+	const struct arch *kernel; /* The board's. */
 };
 
 /* Each appends the probes of one spec. After a failure the list may hold some of them. */

@@ -3,6 +3,12 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#include "host/base/intern.h"
+#include "host/resolve/sampled_values.h"
+
+/* Removing each takes some 50 ms. */
+#define FEW_KERNEL_EVENTS 8
+
 static struct event_request event_for(struct probe_plan *probes, const struct probe *probe,
                                       const struct event_request *template)
 {
@@ -37,14 +43,20 @@ static void add_requests(struct probe_plan *probes, const struct probe *probe, u
 		request.arguments = probe->fetch_arguments;
 		request.filter = probe->filter.data;
 		request.filter_size = probe->filter.size;
+		request.sampled_format = (const char *)probe->sampled_format.data;
+		request.sampled_places = cursor_over(probe->sampled_places.data, probe->sampled_places.size);
 		vec_push(&probes->requests, request);
 	}
 }
 
-/* One that the agent cannot tell from others by its place, or that has something of its own in the kernel. */
-static uint64_t sole_owner(const struct probe_request *probe)
+/*
+ * One that the agent cannot tell from others by its place, or that has something of its own in the kernel.
+ * Whether a snapshot's condition is applied there matters too much to share.
+ */
+static uint64_t sole_owner(const struct probe_request *probe, const struct plan *plan)
 {
-	bool is_alone = probe->job == PROBE_KERNEL_RETURN || probe->semaphore_offset || probe->filter_size;
+	bool is_alone = probe->job == PROBE_KERNEL_RETURN || probe->semaphore_offset ||
+	                (probe->filter_size && plan->snapshot_event);
 	return is_alone ? 1 + (uint64_t)probe->event : 0;
 }
 
@@ -55,29 +67,58 @@ static uint32_t stack_size_of(const struct probe_request *probe, const struct ev
 
 /* 0 for two that can be one event of the kernel's. */
 static int compare_groups(const struct probe_request *a, const struct probe_request *b,
-                          const struct event_request *events)
+                          const struct plan *plan)
 {
+	const struct event_request *events = plan->events;
 	if (a->file != b->file)
 		return COMPARE(a->file, b->file);
-	if (sole_owner(a) != sole_owner(b))
-		return COMPARE(sole_owner(a), sole_owner(b));
+	if (sole_owner(a, plan) != sole_owner(b, plan))
+		return COMPARE(sole_owner(a, plan), sole_owner(b, plan));
+	if (a->filter_size != b->filter_size)
+		return COMPARE(a->filter_size, b->filter_size);
+	if (a->filter_size && memcmp(a->filter, b->filter, a->filter_size) != 0)
+		return memcmp(a->filter, b->filter, a->filter_size);
 	return COMPARE(stack_size_of(a, events), stack_size_of(b, events))
 	               ?: strcmp(a->arguments, b->arguments);
 }
 
 /* At one instruction, calls begin before any ends. */
-static int compare_requests(const void *left, const void *right, void *events)
+static int compare_requests(const void *left, const void *right, void *plan)
 {
 	const struct probe_request *a = left, *b = right;
-	int order = compare_groups(a, b, events) ?: COMPARE(a->file_offset, b->file_offset);
+	int order = compare_groups(a, b, plan) ?: COMPARE(a->file_offset, b->file_offset);
 	if (!order)
 		order = COMPARE(a->job, b->job);
 	return order ?: COMPARE(a->event, b->event);
 }
 
+static bool only_gives_samples(const struct probe *probe)
+{
+	vec_for_each(place, &probe->places)
+		if (place->job != PROBE_SAMPLES || place->semaphore_offset)
+			return false;
+	return !probe->filter.size;
+}
+
+/* Probes that fetch different values cannot be one event of the kernel's, unless the agent does the fetching.
+ */
+static void share_kernel_events(probe_list *probes)
+{
+	struct interner fetches = { 0 };
+	vec_for_each(probe, probes)
+		intern(&fetches, probe->fetch_arguments);
+	bool are_many = fetches.strings.count > FEW_KERNEL_EVENTS;
+	interner_free(&fetches);
+	vec_for_each(probe, probes)
+		if (are_many && *probe->fetch_arguments && only_gives_samples(probe) &&
+		    probe_can_be_sampled(probe))
+			probe_use_sampled_values(probe, probe->file->kernel);
+}
+
 bool probe_plan_finish(struct probe_plan *probes, const struct event_request *template,
                        event_request_list *events, struct plan *plan, struct error *err)
 {
+	share_kernel_events(&probes->probes);
 	vec_for_each(probe, &probes->probes) {
 		add_requests(probes, probe, probe->name ? (uint32_t)events->count : NO_EVENT);
 		if (probe->name)
@@ -95,12 +136,12 @@ bool probe_plan_finish(struct probe_plan *probes, const struct event_request *te
 		return error_set(err, "there is nothing to probe");
 
 	struct probe_request *requests = probes->requests.items;
-	if (requests)
-		qsort_r(requests, probes->requests.count, sizeof(*requests), compare_requests, events->items);
-	for (size_t i = 1; requests && i < probes->requests.count; i++)
-		if (!compare_groups(&requests[i - 1], &requests[i], events->items))
-			requests[i].flags |= PROBE_JOINS_PREVIOUS;
 	plan->events = events->items;
+	if (requests)
+		qsort_r(requests, probes->requests.count, sizeof(*requests), compare_requests, plan);
+	for (size_t i = 1; requests && i < probes->requests.count; i++)
+		if (!compare_groups(&requests[i - 1], &requests[i], plan))
+			requests[i].flags |= PROBE_JOINS_PREVIOUS;
 	plan->event_count = events->count;
 	plan->probes = requests;
 	plan->probe_count = probes->requests.count;
@@ -120,4 +161,5 @@ void probe_plan_free(struct probe_plan *probes)
 	vec_free(&probes->opened);
 	vec_free(&probes->notes);
 	vec_free(&probes->requests);
+	buffer_free(&probes->breakpoints);
 }

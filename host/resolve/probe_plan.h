@@ -12,6 +12,7 @@ struct probe_plan {
 	probe_list probes;
 	VEC(struct buffer) notes;
 	VEC(struct probe_request) requests;
+	struct buffer breakpoints;
 };
 
 /* Appends the probes' events, which are recorded as `template` says, and points the plan at everything. */

@@ -276,10 +276,10 @@ static void check_probed_code(struct finding *finding, const struct board_facts 
 		return;
 	if (word_size < kernel->word_size && kernel->probe_rules->compat_refusal)
 		note_problem(finding, VERDICT_LIMITED, "but not in 32-bit programs, such as /bin/sh",
-		             "build the program to probe for 64 bits, or run a 32-bit kernel");
+		             "use --breakpoints, or build the program to probe for 64 bits");
 	else if ((uint64_t)board->values[FACT_SHELL_ENTRY] & kernel->mode_bits)
 		note_problem(finding, VERDICT_LIMITED, "but not in Thumb code, such as /bin/sh",
-		             "build the code to probe with -marm");
+		             "use --breakpoints, or build the code to probe with -marm");
 }
 
 static void check_uprobes(struct finding *finding, const struct board_facts *board)
@@ -290,8 +290,8 @@ static void check_uprobes(struct finding *finding, const struct board_facts *boa
 	         uprobe_requirement((uint32_t)facts[FACT_KERNEL_VERSION],
 	                            (uint32_t)facts[FACT_FIRST_WITH_UPROBES])
 	                 .text);
-	const struct trial trial = { "uprobe_events can be written", "no trace or --probe", AS_ROOT,
-		                     finding->remedy_text, VERDICT_MISSING };
+	const struct trial trial = { "uprobe_events can be written", "trace and --probe need --breakpoints",
+		                     AS_ROOT, finding->remedy_text, VERDICT_MISSING };
 	if (facts[TRIED_TRACEFS] == ENOENT)
 		note_trial(finding, facts, TRIED_TRACEFS, trial);
 	else if (has_prerequisite(finding, facts, TRIED_SAMPLING) &&
@@ -301,6 +301,27 @@ static void check_uprobes(struct finding *finding, const struct board_facts *boa
 	if (finding->verdict == VERDICT_OK && facts[FACT_KERNEL_VERSION] < KERNEL_VERSION(4, 20, 0))
 		note_problem(finding, VERDICT_LIMITED, "but not with arrays, or markers that have semaphores",
 		             "use Linux 4.20 or later");
+}
+
+static void check_breakpoints(struct finding *finding, const struct board_facts *board)
+{
+	static const char instead[] = "use uprobes, which trace and --probe do by default";
+	const struct breakpoint_trial *trial = &board->breakpoints;
+	if (!has_prerequisite(finding, board->values, TRIED_SAMPLING))
+		return;
+	if (board->why_no_trial) {
+		note_problem(finding, VERDICT_UNKNOWN, board->why_no_trial,
+		             "mount /proc, and allow programs to run from a memfd");
+	} else if (trial->refusal) {
+		note_problem(finding, VERDICT_MISSING, "no --breakpoints",
+		             is_forbidden(trial->refusal) ? AS_ROOT : instead);
+		SAY(finding, " (%s)", strerror((int)trial->refusal));
+	} else {
+		SAY(finding, "%" PRIu32 " in the CPU; one caught %" PRIu32 " of %d calls", trial->count,
+		    trial->hits, BREAKPOINT_TRIAL_CALLS);
+		if (trial->hits != BREAKPOINT_TRIAL_CALLS)
+			note_problem(finding, VERDICT_MISSING, "no --breakpoints", instead);
+	}
 }
 
 static void check_bpf(struct finding *finding, const struct board_facts *board)
@@ -399,6 +420,7 @@ static const struct {
 	{ "wakers", check_wakers },
 	{ "tracefs", check_tracefs },
 	{ "uprobes", check_uprobes },
+	{ "breakpoints", check_breakpoints },
 	{ "bpf-filters", check_bpf },
 	{ "memory", check_memory },
 	{ "agent", check_agent },

@@ -6,12 +6,14 @@
 #include "host/text/cells.h"
 #include "host/text/quality.h"
 
+#define MAX_PROBES_LISTED 8
+
 static const struct stack_tally *tally_of(const struct overview *overview, const struct event *event)
 {
 	return event ? &event->tally : &overview->tally;
 }
 
-static void describe_source(struct buffer *out, const struct overview *overview)
+void describe_source(struct buffer *out, const struct overview *overview)
 {
 	buffer_printf(out, ", from ");
 	describe_origin(out, overview);
@@ -62,21 +64,38 @@ void describe_damage(struct buffer *out, const struct overview *overview)
 		buffer_printf(out, "# The file is cut short or damaged: this is what could be read.\n");
 }
 
+void describe_other_event(struct buffer *out, const struct event *other)
+{
+	if (other->info.kind == EVENT_SWITCH && other->leader == other)
+		buffer_printf(
+			out,
+			"# Waits were recorded too: see report --waits, and --weight off-cpu or wall.\n");
+	if (!other->tally.samples || event_kind_is_scheduling(other->info.kind))
+		return;
+	buffer_printf(out, "# Not shown: %" PRIu64 " more, for --event ", other->tally.samples);
+	escape_text(out, event_title(other));
+	buffer_printf(out, ".\n");
+}
+
 static void describe_other_events(struct buffer *out, const struct overview *overview,
                                   const struct event *event)
 {
+	uint64_t probe_count = 0, unlisted_hits = 0;
 	vec_for_each(other, &overview->events) {
-		if ((*other)->info.kind == EVENT_SWITCH && (*other)->leader == *other)
-			buffer_printf(
-				out,
-				"# Waits were recorded too: see report --waits, and --weight off-cpu or wall.\n");
-		if (*other == event || !(*other)->tally.samples ||
-		    event_kind_is_scheduling((*other)->info.kind))
+		if (*other == event)
 			continue;
-		buffer_printf(out, "# Not shown: %" PRIu64 " more, for --event ", (*other)->tally.samples);
-		escape_text(out, event_title(*other));
-		buffer_printf(out, ".\n");
+		bool is_probe = (*other)->info.kind == EVENT_PROBE && (*other)->tally.samples;
+		if (is_probe && ++probe_count > MAX_PROBES_LISTED)
+			unlisted_hits += (*other)->tally.samples;
+		else
+			describe_other_event(out, *other);
 	}
+	if (unlisted_hits)
+		buffer_printf(out,
+		              "# Not shown: %" PRIu64 " more, of %" PRIu64
+		              " other probe%s. report --json counts each.\n",
+		              unlisted_hits, probe_count - MAX_PROBES_LISTED,
+		              plural(probe_count - MAX_PROBES_LISTED));
 }
 
 static void describe_caveats(struct buffer *out, const struct overview *overview, const struct event *event)

@@ -13,5 +13,9 @@ void describe_selection_header(struct buffer *out, const struct selection *selec
 void describe_header(struct buffer *out, const struct overview *overview, const struct event *event);
 /* The same facts, as the members of a JSON object. */
 void write_recording_members(struct json *json, const struct overview *overview, const struct event *event);
+/* The end of such a first line: from where, and how many were lost. */
+void describe_source(struct buffer *out, const struct overview *overview);
+/* A line that starts with '#', if the event has samples of its own that a view does not show. */
+void describe_other_event(struct buffer *out, const struct event *other);
 /* A line that starts with '#', unless the file is whole. */
 void describe_damage(struct buffer *out, const struct overview *overview);

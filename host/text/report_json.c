@@ -2,6 +2,7 @@
 #include "host/text/cells.h"
 #include "host/text/header.h"
 #include "host/text/latency.h"
+#include "host/text/probe_counts.h"
 #include "host/text/report.h"
 
 static void write_weights(struct json *json, const struct weight_sums *weights, uint64_t whole)
@@ -77,6 +78,7 @@ void describe_report_json(struct buffer *out, const struct report *report, struc
 	json_uint(&json, "hidden", report->hidden);
 	write_rows(&json, report);
 	latency_write_json(&json, "latency", calls);
+	write_probe_counts(&json, "probes", selection->overview);
 	json_end_object(&json);
 	json_finish(&json);
 }

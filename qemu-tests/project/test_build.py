@@ -150,5 +150,7 @@ def test_agent_is_small_and_static(arch):
     agent, relay = REPOSITORY / f"build/xagent-{arch}", REPOSITORY / f"build/xrelay-{arch}"
     assert agent.stat().st_size <= 128 * 1024
     assert relay.stat().st_size <= 16 * 1024  # It is typed into a shell.
-    for program in agent, relay:
+    assistant = REPOSITORY / f"build/xassist-{arch}"
+    assert sum(program.stat().st_size for program in (agent, relay, assistant)) <= 256 * 1024
+    for program in agent, relay, assistant:
         assert b"There is no dynamic section" in run_tool("env", "LC_ALL=C", "readelf", "--dynamic", program)

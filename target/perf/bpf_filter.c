@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "target/base/text_file.h"
-#include "target/perf/newer_abi.h"
+#include "target/perf/perf_call.h"
 
 #define VERIFIER_LOG_SIZE (64 * KIB)
 
@@ -91,7 +91,7 @@ bool bpf_filter_attach(int event_fd, const uint8_t *instructions, size_t size, s
 		program = load(instructions, size, 0, NULL);
 	if (program < 0)
 		return explain_refusal(instructions, size, err);
-	return ioctl(event_fd, PERF_EVENT_IOC_SET_BPF, program) == 0 ||
+	return perf_control(event_fd, PERF_EVENT_IOC_SET_BPF, (uintptr_t)program) ||
 	       error_errno(err, "it cannot be attached");
 }
 

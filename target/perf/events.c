@@ -23,13 +23,16 @@ static void close_rings(struct events *events)
 		ring_close(&events->rings[i]);
 }
 
-static bool open_rings_of_size(struct events *events, const uint16_t *cpus, size_t sample_size)
+static bool open_rings_of_size(struct events *events, const uint16_t *cpus, size_t sample_size, unsigned flags)
 {
 	size_t task_size = MAX_OF(MIN_OF(TASK_RING_SIZE, sample_size / 4), (size_t)getpagesize());
-	for (size_t i = 0; i < events->ring_count; i++)
-		if (!ring_open(&events->rings[i], cpus[i % events->cpu_count],
-		               events_ring_kind(events, i) == RING_OF_SAMPLES ? sample_size : task_size))
+	for (size_t i = 0; i < events->ring_count; i++) {
+		enum ring_kind kind = events_ring_kind(events, i);
+		size_t size = kind == RING_OF_SAMPLES ? sample_size : task_size;
+		bool is_urgent = kind == RING_OF_TASKS && flags & EVENTS_TELL_OF_TASKS_AT_ONCE;
+		if (!ring_open(&events->rings[i], cpus[i % events->cpu_count], size, is_urgent ? 1 : size / 4))
 			return false;
+	}
 	return true;
 }
 
@@ -43,8 +46,9 @@ static size_t affordable_ring_size(size_t size, size_t cpu_count)
 	return size;
 }
 
-bool events_open(struct events *events, const char *name, bool has_switches, struct error *err)
+bool events_open(struct events *events, const char *name, unsigned flags, struct error *err)
 {
+	bool has_switches = flags & EVENTS_HAVE_SWITCHES;
 	*events = (struct events){ 0 };
 	uint16_t cpus[MAX_CPUS] = { 0 };
 	events->online_count = list_cpus("online", cpus);
@@ -57,7 +61,7 @@ bool events_open(struct events *events, const char *name, bool has_switches, str
 	/* Threads switch in bursts, and each switch reserves room for a whole stack. */
 	for (size_t size = affordable_ring_size(SAMPLE_RING_SIZE * (has_switches ? 2 : 1), events->cpu_count);
 	     size >= RING_RECORD_MAX_SIZE; size /= 2) {
-		if (open_rings_of_size(events, cpus, size)) {
+		if (open_rings_of_size(events, cpus, size, flags)) {
 			if (size < SAMPLE_RING_SIZE)
 				notice("the board allows sample rings of only %zu KiB; if samples are lost, free some memory, raise "
 				       "kernel.perf_event_mlock_kb or lower --stack-size",

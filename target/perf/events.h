@@ -65,10 +65,15 @@ struct events {
 	bool is_on_whole_cpus;
 };
 
+enum events_flags {
+	EVENTS_HAVE_SWITCHES = 1,
+	EVENTS_TELL_OF_TASKS_AT_ONCE = 2, /* Otherwise a ring is readable once it is a quarter full. */
+};
+
 /* Every thread takes descriptors on every CPU. */
 void events_raise_file_limit(void);
 /* Opens the rings. `name` is for a refusal. Call events_close even after a failure. */
-bool events_open(struct events *events, const char *name, bool has_switches, struct error *err);
+bool events_open(struct events *events, const char *name, unsigned flags, struct error *err);
 /* Adds an event to those that events_attach opens. The state must outlive `events`. */
 bool events_add(struct events *events, struct event_state *state, struct error *err);
 /* Adds one to a running recording, and enables it. */

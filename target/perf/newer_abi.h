@@ -12,6 +12,7 @@
 #define PROGRAM_IS_SLEEPABLE (1U << 4)   /* 5.10 */
 #define MAPPING_MISC_BUILD_ID (1U << 14) /* 5.12 */
 #define ATTR_FLAG_BUILD_ID BIT(34)       /* 5.12 */
+#define ATTR_FLAG_REMOVE_ON_EXEC BIT(36) /* 5.13 */
 #define CONFIG_SHIFT_OF_PMU 32           /* 5.13 */
 #define READ_FORMAT_LOST (1U << 4)       /* 6.0 */
 

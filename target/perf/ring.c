@@ -19,7 +19,7 @@ static size_t page_size(void)
 	return (size_t)getpagesize();
 }
 
-bool ring_open(struct ring *ring, int cpu, size_t size)
+bool ring_open(struct ring *ring, int cpu, size_t size, size_t enough)
 {
 	/* An idle event on ourselves owns the ring. One on a watched thread would report a hang-up when that
 	 * ends. */
@@ -30,7 +30,7 @@ bool ring_open(struct ring *ring, int cpu, size_t size)
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 		.watermark = 1,
-		.wakeup_watermark = (uint32_t)(size / 4),
+		.wakeup_watermark = (uint32_t)enough,
 	};
 	int fd = perf_open(&attr, 0, cpu);
 	if (fd < 0)

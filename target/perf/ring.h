@@ -7,7 +7,7 @@
 #define RING_RECORD_MAX_SIZE 65536
 
 struct ring {
-	int fd; /* Readable when the ring is a quarter full. */
+	int fd; /* Readable when the ring holds enough. */
 	int cpu;
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
@@ -22,7 +22,7 @@ struct ring {
 };
 
 /* `size` is a power of two, and at least a page. False with errno on failure. */
-bool ring_open(struct ring *ring, int cpu, size_t size);
+bool ring_open(struct ring *ring, int cpu, size_t size, size_t enough);
 void ring_close(struct ring *ring);
 bool ring_connect(const struct ring *ring, int event_fd);
 

@@ -193,6 +193,8 @@ bool uprobes_define(struct event_info *event, int file, const struct plan *plan,
 
 bool uprobes_delete(const struct event_info *event)
 {
+	if (!tracefs) /* It is a breakpoint. */
+		return true;
 	char line[GROUP_SIZE + 32];
 	snprintf(line, sizeof(line), "-:%s/p%" PRIu32 "\n", own_group, event->index);
 	AUTO_CLOSE int fd = open_probe_list();

@@ -60,6 +60,14 @@ static bool attach_filter(struct probe_group *group, const char *snapshot_event,
 	return true;
 }
 
+static void ask_for_word(struct event_request *request, struct word_place word)
+{
+	if (word.is_on_stack)
+		request->stack_size = MAX_OF(request->stack_size, (word.index + 15U) & ~7U);
+	else
+		request->exact_user_regs |= BIT(word.index % MAX_REGISTERS);
+}
+
 /* Its samples must hold what any of its events records, and the words that the agent itself reads. */
 static struct event_request request_for(const struct probe_group *group, const struct plan *plan)
 {
@@ -67,20 +75,20 @@ static struct event_request request_for(const struct probe_group *group, const s
 		                         .name = group->target->file->path,
 		                         .perf_type = PERF_TYPE_TRACEPOINT,
 		                         .period = 1 };
-	for (const struct probe_request *probe = group->probes; probe < group->probes + group->count;
-	     probe++) {
+	const struct probe_request *first = group->probes, *end = first + group->count;
+	if (plan->breakpoints.size) { /* Their samples are all alike. */
+		first = plan->probes;
+		end = first + plan->probe_count;
+	}
+	for (const struct probe_request *probe = first; probe < end; probe++) {
 		if (probe->event != NO_EVENT && plan->events[probe->event].stack_size >= request.stack_size)
 			request = plan->events[probe->event];
 	}
-	for (const struct probe_request *probe = group->probes; probe < group->probes + group->count;
-	     probe++) {
-		for (size_t i = 0; probe->job >= PROBE_ENTRY && i < ARRAY_LEN(probe->words); i++) {
-			const struct word_place *word = &probe->words[i];
-			if (word->is_on_stack)
-				request.stack_size = MAX_OF(request.stack_size, (word->index + 15U) & ~7U);
-			else
-				request.exact_user_regs |= BIT(word->index % MAX_REGISTERS);
-		}
+	for (const struct probe_request *probe = first; probe < end; probe++) {
+		for (size_t i = 0; probe->job >= PROBE_ENTRY && i < ARRAY_LEN(probe->words); i++)
+			ask_for_word(&request, probe->words[i]);
+		for (struct cursor places = probe->sampled_places; cursor_left(&places);)
+			ask_for_word(&request, word_place_read(&places));
 	}
 	return request;
 }
@@ -93,7 +101,7 @@ static void describe_events(struct probes *probes, const struct probe_group *gro
 			continue;
 		struct event_info *event = &probes->states[group->target->first_event + probe->event].info;
 		event->perf_config = group->state.info.perf_config;
-		event->format = group->state.info.format;
+		event->format = *probe->sampled_format ? probe->sampled_format : group->state.info.format;
 		event->is_filtered = group->state.info.is_filtered;
 	}
 }
@@ -111,13 +119,19 @@ static bool add_group(struct probes *probes, const struct plan *plan, const stru
 	target->groups = group;
 	struct event_request request = request_for(group, plan);
 	group->state = event_state_for(&request, probes->group_count++);
-	if (!uprobes_define(&group->state.info, target->guard.fd, plan, first, count, err) ||
-	    !open_keeper(group, probes->events, err) || !attach_filter(group, plan->snapshot_event, err))
+	struct events *events = probes->events;
+	if (!probes->are_breakpoints &&
+	    (!uprobes_define(&group->state.info, target->guard.fd, plan, first, count, err) ||
+	     !open_keeper(group, events, err) || !attach_filter(group, plan->snapshot_event, err)))
 		return false;
 	describe_events(probes, group);
 	if (target->first_event)
-		return events_add_late(probes->events, &group->state, err);
-	return events_add(probes->events, &group->state, err);
+		return events_add_late(events, &group->state, err);
+	if (!events_add(events, &group->state, err))
+		return false;
+	group->event = (uint16_t)(events->count - 1);
+	events->list[group->event].is_late = probes->are_breakpoints;
+	return true;
 }
 
 static bool add_target(struct probes *probes, const struct file_request *file, uint32_t first_event,
@@ -133,7 +147,8 @@ static bool add_target(struct probes *probes, const struct file_request *file, u
 
 bool probes_install(struct probes *probes, const struct plan *plan, uint32_t first_event, struct error *err)
 {
-	bool can_join = uprobes_can_join();
+	probes->are_breakpoints = plan->breakpoints.size;
+	bool can_join = probes->are_breakpoints || uprobes_can_join();
 	const struct probe_request *end = plan->probes + plan->probe_count;
 	for (const struct probe_request *first = plan->probes, *next; first < end; first = next) {
 		const struct file_request *file = &plan->probed_files[first->file];
@@ -146,7 +161,7 @@ bool probes_install(struct probes *probes, const struct plan *plan, uint32_t fir
 		if (!add_group(probes, plan, first, (size_t)(next - first), err))
 			return false;
 	}
-	return true;
+	return !probes->are_breakpoints || breakpoints_open(&probes->breakpoints, plan, probes->events, err);
 }
 
 void probes_free(struct probes *probes)
@@ -195,11 +210,26 @@ const struct probe_target *probes_follow_files(struct probes *probes)
 	return NULL;
 }
 
-void probes_note_mapping(struct probes *probes, const struct identity *identity, uint64_t inode)
+const struct probe_group *probes_find_breakpoint(const struct probes *probes, const struct identity *identity,
+                                                 uint64_t offset)
 {
+	for (const struct probe_target *target = probes->targets; target; target = target->next) {
+		const struct probe_group *group = target->groups;
+		for (size_t i = 0; i < group->count; i++)
+			if (group->probes[i].file_offset == offset &&
+			    identity_equal(identity, &target->file->identity))
+				return group;
+	}
+	return NULL;
+}
+
+bool probes_note_mapping(struct probes *probes, const struct identity *identity, uint64_t inode)
+{
+	bool is_probed = false;
 	for (struct probe_target *target = probes->targets; target; target = target->next)
-		target->was_mapped |= inode == target->guard.opened.st_ino ||
-		                      identity_equal(identity, &target->file->identity);
+		if (inode == target->guard.opened.st_ino || identity_equal(identity, &target->file->identity))
+			is_probed = target->was_mapped = true;
+	return is_probed;
 }
 
 void probes_explain_silence(const struct probes *probes)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/perf/events.h"
+#include "target/probe/breakpoints.h"
 #include "target/probe/file_guard.h"
 #include "target/probe/open_calls.h"
 #include "target/process/mapped_files.h"
@@ -14,6 +15,7 @@ struct probe_group {
 	const struct probe_request *probes; /* By offset. */
 	size_t count;
 	int keeper;
+	uint16_t event; /* Its place in the list of events. */
 };
 
 /* A probed file. */
@@ -33,10 +35,12 @@ struct probes {
 	struct probe_target *targets;
 	uint32_t group_count;
 	struct open_calls calls;
+	struct breakpoints breakpoints;
+	bool are_breakpoints; /* Each file then has one group, which the agent does not open. */
 };
 
 /*
- * After uprobes_prepare. The plan's events have their states from `first_event` on. Unless that is 0, the
+ * After uprobes_prepare, unless they are breakpoints. The plan's events have their states from `first_event` on. Unless that is 0, the
  * recording is running. The plan must outlive the probes.
  */
 bool probes_install(struct probes *probes, const struct plan *plan, uint32_t first_event, struct error *err);
@@ -47,7 +51,11 @@ void probes_free(struct probes *probes);
  * NULL. */
 const struct probe_target *probes_follow_files(struct probes *probes);
 
-/* `inode` is 0 where only the identity is known. */
-void probes_note_mapping(struct probes *probes, const struct identity *identity, uint64_t inode);
+/* The group with a breakpoint at that offset in that file; or NULL. */
+const struct probe_group *probes_find_breakpoint(const struct probes *probes, const struct identity *identity,
+                                                 uint64_t offset);
+
+/* Returns whether it is a probed file. `inode` is 0 where only the identity is known. */
+bool probes_note_mapping(struct probes *probes, const struct identity *identity, uint64_t inode);
 /* Tells the user of each file that had no hit because it was never loaded. */
 void probes_explain_silence(const struct probes *probes);

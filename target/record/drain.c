@@ -71,12 +71,32 @@ static void apply_sample(struct drain *drain, struct kernel_record *record, cons
 		output_sample(drain->output, thread, &drain->sample);
 }
 
+/* Breakpoints are at addresses, so they have to follow what the watched processes do. */
+__attribute__((cold, noinline)) static void tell(const struct drain *drain, enum news_kind kind,
+                                                 const struct thread *thread, uint32_t other, uint64_t time)
+{
+	if (!thread->process->is_ignored)
+		breakpoints_tell(&drain->probes->breakpoints, kind, thread->process->pid, other, time);
+}
+
+static void tell_of_thread(struct task_table *tasks, struct thread *thread, void *drain)
+{
+	(void)tasks;
+	tell(drain, NEWS_MAPPING, thread, thread->tid, 0);
+}
+
+void drain_tell_of_watched(struct drain *drain)
+{
+	tasks_each(drain->tasks, tell_of_thread, drain);
+}
+
 static void start_watching(struct drain *drain, struct thread *thread, uint64_t time)
 {
 	if (thread->process->is_ignored) /* It may have passed for announced, as the child of a waker. */
 		thread->announced_in = 0;
 	thread->process->is_ignored = false;
 	drain->times->watching_since = drain->times->watching_since ?: time;
+	tell(drain, NEWS_MAPPING, thread, thread->tid, time);
 }
 
 /* The kernel names a process after the last part of its program's path, cut to fit. */
@@ -106,8 +126,9 @@ static void apply_mapping(struct drain *drain, struct kernel_record *record, str
 	struct mapping_report mapping;
 	if (!kernel_record_mapping(record, &mapping, path, sizeof(path)))
 		return;
-	if (!thread->process->is_ignored)
-		probes_note_mapping(drain->probes, &mapping.identity, mapping.inode);
+	if (!thread->process->is_ignored &&
+	    probes_note_mapping(drain->probes, &mapping.identity, mapping.inode))
+		tell(drain, NEWS_MAPPING, thread, thread->tid, record->time);
 	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
 		process_unmap(thread->process, &mapping);
 	else
@@ -134,6 +155,7 @@ static void apply_name(struct drain *drain, struct kernel_record *record)
 	thread_rename(thread, task.name);
 	if (!is_exec)
 		return;
+	tell(drain, NEWS_EXEC, thread, task.tid, record->time);
 	tasks_exec(drain->tasks, thread);
 	open_calls_forget(&drain->probes->calls, task.pid);
 }
@@ -147,6 +169,7 @@ static void apply_fork(struct drain *drain, struct kernel_record *record, struct
 	cursor_bytes(&record->body, 4);
 	task.tid = (uint32_t)cursor_uint(&record->body, 4);
 	output_task(drain->output, RECORD_FORK, parent, &task);
+	tell(drain, task.pid == task.tid ? NEWS_CHILD : NEWS_THREAD, parent, task.tid, record->time);
 	struct thread *child = tasks_fork(drain->tasks, parent, task.pid, task.tid);
 	if (!child)
 		return;
@@ -161,8 +184,10 @@ static void apply_exit(struct drain *drain, const struct kernel_record *record, 
 		return;
 	output_task(drain->output, RECORD_EXIT, thread,
 	            &(struct task_record){ .time = record->time, .pid = record->pid, .tid = record->tid });
-	if (thread->process->live_thread_count == 1)
+	bool is_last = thread->process->live_thread_count == 1;
+	if (is_last)
 		open_calls_forget(&drain->probes->calls, record->pid);
+	tell(drain, is_last ? NEWS_PROCESS_EXIT : NEWS_THREAD_EXIT, thread, record->tid, record->time);
 	tasks_exit(drain->tasks, thread);
 }
 
@@ -224,6 +249,27 @@ static void apply_late_sample(struct drain *drain, struct kernel_record *record,
 		apply_sample(drain, record, handle, thread);
 }
 
+/* A breakpoint can outlast its file, so a hit counts only where the probed code is mapped. */
+__attribute__((cold)) static void apply_breakpoint_hit(struct drain *drain, struct kernel_record *record,
+                                                       size_t ring_index)
+{
+	struct thread *thread = tasks_find(drain->tasks, record->tid);
+	const struct code_mapping *mapping =
+		thread ? address_space_find(&thread->process->space, record->ip) : NULL;
+	if (!mapping) {
+		output_loss(drain->output, LOSS_MAPPINGS, 1, record->time, record->time);
+		return;
+	}
+	mapped_file_identify(mapping->file, thread->tid, mapping->start);
+	const struct probe_group *group =
+		probes_find_breakpoint(drain->probes, &mapping->file->identity,
+	                               mapping->file_offset + (record->ip - mapping->start));
+	if (group)
+		apply_sample(drain, record,
+		             &(struct event_handle){ .event = group->event, .ring = (uint16_t)ring_index },
+		             thread);
+}
+
 static void apply_loss(struct drain *drain, size_t ring_index, uint64_t count, uint64_t time)
 {
 	struct ring *ring = &drain->events->rings[ring_index];
@@ -252,6 +298,8 @@ static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 		return;
 	}
 	const struct event_handle *handle = events_find_handle(drain->events, record.event_id);
+	if (!handle && record.type == PERF_RECORD_SAMPLE && drain->probes->are_breakpoints)
+		apply_breakpoint_hit(drain, &record, ring_index); /* The assistant has its event. */
 	if (!handle)
 		return;
 	if (record.type == PERF_RECORD_SAMPLE)
@@ -333,6 +381,8 @@ void drain_rings(struct drain *drain)
 		drain->needs_refresh = false;
 		tasks_refresh(drain->tasks);
 		tasks_each(drain->tasks, watch_if_awaited, drain);
+		breakpoints_tell(&drain->probes->breakpoints, NEWS_LOSS, 0, 0, 0);
+		drain_tell_of_watched(drain);
 		output_start_afresh(drain->output);
 	}
 }

@@ -23,6 +23,8 @@ struct drain {
 	_Alignas(uint64_t) uint8_t scratch[RING_RECORD_MAX_SIZE];
 };
 
+/* Has the breakpoints set in each watched process. */
+void drain_tell_of_watched(struct drain *drain);
 /* Once the output has started: tells of the threads that are there already. */
 void drain_begin(struct drain *drain);
 /* Takes the records up to now. */

@@ -45,9 +45,12 @@ static bool open_events(struct perf_source *source, struct error *err)
 {
 	struct live_recording *recording = source->recording;
 	const struct plan *plan = recording->plan;
-	if (plan->probe_count && !uprobes_prepare(err))
+	unsigned flags = source->drain.scheduling.is_recorded ? EVENTS_HAVE_SWITCHES : 0;
+	if (plan->breakpoints.size)
+		flags |= EVENTS_TELL_OF_TASKS_AT_ONCE;
+	else if (plan->probe_count && !uprobes_prepare(err))
 		return false;
-	if (!events_open(&source->events, plan->events[0].name, source->drain.scheduling.is_recorded, err))
+	if (!events_open(&source->events, plan->events[0].name, flags, err))
 		return false;
 	for (size_t i = 0; i < plan->event_count; i++) {
 		enum event_kind kind = plan->events[i].kind;
@@ -140,7 +143,8 @@ static bool perf_source_start(void *state, struct error *err)
 		events_enable_samples(&source->events);
 	if (scheduling->is_recorded) /* No thread's first switch may be missing. */
 		recording->times.start = monotonic_ns();
-	return true;
+	drain_tell_of_watched(&source->drain);
+	return breakpoints_start(&source->probes.breakpoints, recording->watched_command, err);
 }
 
 static void perf_source_announce(void *state)
@@ -186,6 +190,7 @@ static bool perf_source_work(void *state)
 	struct perf_source *source = state;
 	drain_rings(&source->drain);
 	event_budget_enforce(&source->drain);
+	breakpoints_tend(&source->probes.breakpoints);
 	const struct probe_target *replaced = probes_follow_files(&source->probes);
 	if (replaced)
 		output_new_build(source->recording->output, replaced->file->path, replaced->guard.path);
@@ -206,6 +211,7 @@ static bool perf_source_add_probes(void *state, const struct plan *plan, uint32_
 static bool perf_source_stop(void *state, struct error *err)
 {
 	struct perf_source *source = state;
+	breakpoints_close(&source->probes.breakpoints);
 	events_disable(&source->events);
 	/* With switches, no thread's last one may be missing. */
 	if (!source->drain.scheduling.is_recorded && !source->drain.has_ended_early)
@@ -218,6 +224,7 @@ static bool perf_source_stop(void *state, struct error *err)
 static void perf_source_close(void *state)
 {
 	struct perf_source *source = state;
+	breakpoints_close(&source->probes.breakpoints);
 	events_close(&source->events);
 	probes_free(&source->probes);
 	uprobes_remove();

@@ -38,6 +38,17 @@ static struct call_key call_at(const struct hit *hit, const struct probe_request
 	};
 }
 
+/* They end early at a word that the kernel did not copy. */
+static void add_sampled_fields(struct buffer *fields, const struct sample *sample, struct cursor places)
+{
+	while (cursor_left(&places)) {
+		struct word_place place = word_place_read(&places);
+		if (place.is_on_stack && place.index + sample->word_size > sample->stack.size)
+			return;
+		buffer_uint(fields, read_word(sample, place), sample->word_size);
+	}
+}
+
 static void give_sample(const struct hit *hit, const struct probe_request *probe, uint64_t duration)
 {
 	if (probe->event == NO_EVENT)
@@ -47,10 +58,13 @@ static void give_sample(const struct hit *hit, const struct probe_request *probe
 	if (!hit->probes->states[sample.event].info.stack_size)
 		sample.stack = (struct stack_copy){ .start = sample.stack.start };
 	static uint8_t storage[MAX_TIMED_FIELDS_SIZE + CALL_DURATION_SIZE];
+	struct buffer fields = buffer_fixed(storage, sizeof(storage));
+	add_sampled_fields(&fields, hit->sample, probe->sampled_places);
 	if (probe->flags & PROBE_TELLS_DURATION) {
-		struct buffer fields = buffer_fixed(storage, sizeof(storage));
 		buffer_bytes(&fields, sample.fields, MIN_OF(sample.fields_size, MAX_TIMED_FIELDS_SIZE));
 		buffer_uint(&fields, duration, CALL_DURATION_SIZE);
+	}
+	if (fields.size || *probe->sampled_format) {
 		sample.fields = fields.data;
 		sample.fields_size = fields.size;
 	}

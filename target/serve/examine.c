@@ -59,7 +59,7 @@ static int64_t spin_with_cycles(uint64_t period, bool excludes_kernel)
 	struct ring ring = { 0 };
 	AUTO_CLOSE int fd = perf_open_on_any_pmu(&attr, 0, cpu);
 	if (fd < 0 ||
-	    (period && (!ring_open(&ring, cpu, RING_RECORD_MAX_SIZE) || !ring_connect(&ring, fd)))) {
+	    (period && (!ring_open(&ring, cpu, RING_RECORD_MAX_SIZE, 0) || !ring_connect(&ring, fd)))) {
 		ring_close(&ring);
 		return FACT_UNKNOWN;
 	}
@@ -155,7 +155,7 @@ static void examine_events(int64_t *facts, bool may_try_whole_system)
 
 	struct events events;
 	struct error err;
-	bool has_rings = events_open(&events, event.name, false, &err);
+	bool has_rings = events_open(&events, event.name, 0, &err);
 	facts[FACT_RING_SIZE] =
 		has_rings ? (int64_t)events.rings[RING_OF_SAMPLES * events.cpu_count].size : 0;
 	facts[FACT_RING_SIZE_WANTED] = SAMPLE_RING_SIZE;

@@ -4,11 +4,13 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include "common/io.h"
 #include "target/base/notice.h"
 #include "target/base/procfs.h"
 #include "target/base/signals.h"
+#include "target/probe/assistant.h"
 #include "target/serve/examine.h"
 #include "target/serve/file_server.h"
 #include "target/serve/file_users.h"
@@ -199,6 +201,10 @@ static void handle_request(struct session *session, struct link_frame *frame)
 		stop_recording(session, cursor_varint(&frame->payload) ? SIGINT : SIGTERM);
 	else if (frame->type == FRAME_EXAMINE)
 		examine(&frame->payload, &session->out);
+	else if (frame->type == FRAME_ASSISTANT)
+		assistant_keep(&frame->payload);
+	else if (frame->type == FRAME_QUESTION)
+		assistant_ask(&frame->payload, &session->out);
 	else if (frame->type == FRAME_LIST_USERS)
 		list_file_users(&frame->payload, &session->out);
 	else if (frame->type == FRAME_FIND_FILE)
@@ -261,8 +267,9 @@ static void await_command(struct session *session, bool is_running)
 	if (is_running)
 		notice("the command, pid %d, has not ended at its signal, and is left running",
 		       (int)session->command.pid);
+	/* Not ioctl, which in a 32-bit musl brings in a kilobyte that converts times. */
 	for (int i = 0; i < 2; i++)
-		ioctl(session->command.output_fds[i], FIONREAD, &session->output_owed[i]);
+		syscall(SYS_ioctl, session->command.output_fds[i], FIONREAD, &session->output_owed[i]);
 	session->stage = SENDING_LAST_OUTPUT;
 }
 

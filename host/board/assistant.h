@@ -1,0 +1,15 @@
+/* Questions for xassist. See common/assistant.h. The agent must be running. */
+#pragma once
+
+#include "common/assistant.h"
+#include "host/board/board.h"
+
+/* Appends the contents of the answer, or fails with the assistant's reason. The agent then has the program.
+ */
+bool assistant_answer(struct board *board, const struct buffer *question, struct buffer *answer,
+                      struct error *err);
+
+/* The path of the file that a bare name means. `process` and `command` may be NULL. The caller frees it. */
+char *board_find_library(struct board *board, const char *name, const char *process, const char *command,
+                         struct error *err);
+bool board_try_breakpoints(struct board *board, struct breakpoint_trial *out, struct error *err);

@@ -1,0 +1,67 @@
+/* xassist: the jobs of probing that are too rare to earn a place in the agent. See common/assistant.h. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "common/io.h"
+#include "target/assistant/breakpoint_trial.h"
+#include "target/assistant/input.h"
+#include "target/assistant/jobs.h"
+
+#define MAX_QUESTION_SIZE (2 * MIB)
+#define ANSWER_LIMIT_S 60
+
+static bool describe_trial(struct buffer *answer)
+{
+	struct breakpoint_trial trial = breakpoint_trial_run();
+	buffer_varint(answer, trial.refusal);
+	buffer_varint(answer, trial.count);
+	buffer_varint(answer, trial.hits);
+	return true;
+}
+
+static bool answer_question(uint64_t kind, struct cursor *question, struct buffer *answer, struct error *err)
+{
+	switch (kind) {
+	case QUESTION_LIBRARY:
+		return find_library(question, answer, err);
+	case QUESTION_IFUNCS:
+		return find_ifunc_choices(question, answer, err);
+	case QUESTION_BREAKPOINT_TRIAL:
+		return describe_trial(answer);
+	default:
+		return error_set(err, "xassist does not know that question");
+	}
+}
+
+int main(void)
+{
+	prctl(PR_SET_NAME, "xassist");
+	/* A terminal's signals are for the agent, which then ends our input. */
+	setpgid(0, 0);
+	uint32_t size;
+	if (!read_input(&size, sizeof(size)) || size > MAX_QUESTION_SIZE)
+		return 2;
+	AUTO_FREE uint8_t *bytes = malloc(size + 1);
+	if (!bytes || !read_input(bytes, size))
+		return 2;
+	struct cursor question = cursor_over(bytes, size);
+	uint64_t kind = cursor_varint(&question);
+	if (kind == QUESTION_BREAKPOINTS) {
+		serve_breakpoints(&question);
+		return 0;
+	}
+
+	signal(SIGALRM, SIG_DFL);
+	alarm(ANSWER_LIMIT_S);
+	struct error err;
+	AUTO_BUFFER struct buffer answer = { 0 };
+	buffer_varint(&answer, true);
+	if (!answer_question(kind, &question, &answer, &err)) {
+		buffer_clear(&answer);
+		buffer_varint(&answer, false);
+		buffer_string(&answer, err.text);
+	}
+	fcntl(STDOUT_FILENO, F_SETFL, 0);
+	return !write_all(STDOUT_FILENO, answer.data, answer.size);
+}
