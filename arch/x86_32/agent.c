@@ -11,7 +11,8 @@ uint64_t agent_auth_mask(void)
 	return 0;
 }
 
-const struct kernel_traits agent_kernel = { .first_with_uprobes = KERNEL_VERSION(3, 5, 0), .breakpoint_length = sizeof(long) };
+const struct kernel_traits agent_kernel = { .first_with_uprobes = KERNEL_VERSION(3, 5, 0),
+	                                    .breakpoint_length = sizeof(long) };
 
 /* The compiler calls these, and a distribution's libgcc may hold instructions that an i486 lacks. */
 uint64_t divide_with_rest(uint64_t dividend, uint64_t divisor, uint64_t *rest) __asm__("__wrap___udivmoddi4");

@@ -17,5 +17,6 @@ static bool returns_meet_seccomp(uint32_t version)
 	       (version >= KERNEL_VERSION(6, 13, 0) && version < KERNEL_VERSION(6, 13, 3));
 }
 
-const struct kernel_traits agent_kernel = { .first_with_uprobes = KERNEL_VERSION(3, 5, 0), .breakpoint_length = sizeof(long),
+const struct kernel_traits agent_kernel = { .first_with_uprobes = KERNEL_VERSION(3, 5, 0),
+	                                    .breakpoint_length = sizeof(long),
 	                                    .returns_meet_seccomp = returns_meet_seccomp };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host/binary/demangle.h"
 #include "host/unwind/from_map.h"
 #include "host/unwind/from_start.h"
 
@@ -82,7 +83,7 @@ static struct rule *guess_in_mode(const struct arch *arch, const struct code_sit
 	AUTO_FREE struct rule *from_start = NULL;
 	const struct symbol *function = function_at(site);
 	/* The cold part of a function has a symbol, but is entered with the frame already built. */
-	if (function && !strstr(function->name, ".cold"))
+	if (function && !symbol_is_cold(function->name))
 		from_start = rule_from_known_start(&query, function->start | mode);
 	else if (query.set->prologue_reach)
 		from_start = rule_from_prologue(&query, ahead);

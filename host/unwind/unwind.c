@@ -195,7 +195,8 @@ static bool accept_step(struct walk *walk, struct step step, const struct code_s
 	if (callee->is_signal_frame && sp->value <= callee_sp)
 		return stop(walk, CUT_STACK_UNREADABLE);
 	if (callee->is_signal_frame)
-		return enter_frame(walk, false) && (!go_may_have_edited(walk) || stop(walk, CUT_SYSTEM_STACK));
+		return enter_frame(walk, false) &&
+		       (!go_may_have_edited(walk) || stop(walk, CUT_SYSTEM_STACK));
 	if (sp->value < callee_sp || (callee->is_return_address && sp->value == callee_sp))
 		return stop(walk, CUT_BAD_FRAME);
 	if (callee->go_role == GO_FAKED_CALL)

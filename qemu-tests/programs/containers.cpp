@@ -1,4 +1,5 @@
-// Passes the C++ library's types to functions, and writes to the file argv[1] what a probe of each should show.
+// Passes the C++ library's types to functions, and writes to the file argv[1] what a probe of each should
+// show.
 #include <array>
 #include <cstdio>
 #include <cstring>
@@ -19,7 +20,10 @@
 
 using std::string, std::string_view, std::vector;
 
-enum class Color { red, green };
+enum class Color {
+	red,
+	green
+};
 
 struct Point {
 	int x, y, z;
@@ -238,8 +242,9 @@ static void pass_texts(char *edge)
 	text_value(3, "Saffron Walden and beyond", 4);
 
 	memset(edge - 64, 'e', 64);
-	for (string_view view : { string_view("north/gate").substr(2, 5), string_view(), string_view("ab\0cd", 5),
-	                          string_view(edge - 16, 16), string_view(edge - 13, 13), string_view(edge, 0) }) {
+	for (string_view view :
+	     { string_view("north/gate").substr(2, 5), string_view(), string_view("ab\0cd", 5),
+	       string_view(edge - 16, 16), string_view(edge - 13, 13), string_view(edge, 0) }) {
 		view_value(view);
 		view_ref(view);
 	}
@@ -275,7 +280,8 @@ static void pass_lists(char *edge)
 	names_ref({ "one", "two" });
 	int *last = (int *)edge - 3;
 	last[0] = 1, last[1] = -2, last[2] = 0;
-	for (std::span<const int> span : { std::span(stops).subspan(1), std::span<int>(), std::span(last, 3) })
+	for (std::span<const int> span :
+	     { std::span(stops).subspan(1), std::span<int>(), std::span(last, 3) })
 		span_value(span);
 	fixed_value(Fixed(stops.data(), 2));
 }
@@ -284,7 +290,8 @@ int main(int, char **arguments)
 {
 	out = fopen(arguments[1], "w");
 	size_t page = (size_t)sysconf(_SC_PAGESIZE);
-	char *edge = (char *)mmap(0, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + page;
+	char *edge =
+		(char *)mmap(0, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + page;
 	mprotect(edge, page, PROT_NONE);
 	pass_texts(edge);
 	pass_lists(edge);

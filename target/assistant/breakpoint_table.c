@@ -72,7 +72,8 @@ static struct followed_process *get_process(struct breakpoint_table *table, uint
 {
 	struct followed_process *process = find_process(table, pid);
 	if (!process && (process = calloc(1, sizeof(*process)))) {
-		*process = (struct followed_process){ .next = table->processes, .pid = pid, .thread_count = 1 };
+		*process =
+			(struct followed_process){ .next = table->processes, .pid = pid, .thread_count = 1 };
 		table->processes = process;
 	}
 	return process;
@@ -130,7 +131,8 @@ static bool set_in_thread(struct breakpoint_table *table, struct breakpoint *bre
 		if (!perf_control(fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)table->outputs[i].fd) ||
 		    !perf_control(fd, PERF_EVENT_IOC_ENABLE, 0))
 			return explain_refusal(tid, err);
-		buffer_bytes(&breakpoint->events, &(struct open_event){ fd, tid, i }, sizeof(struct open_event));
+		buffer_bytes(&breakpoint->events, &(struct open_event){ fd, tid, i },
+		             sizeof(struct open_event));
 		if (breakpoint->events.failed)
 			return error_set(err, "out of memory");
 		fd_take(&fd);
@@ -168,9 +170,10 @@ static bool set_in_process(struct breakpoint_table *table, struct followed_proce
 	procfs_each_thread(process->pid, list_thread, &listed);
 	const uint32_t *tids = (const uint32_t *)listed.data;
 	process->thread_count = listed.size / sizeof(*tids);
-	bool ok = breakpoint_table_fits(table) ||
-	          error_set(err, "breakpoints for the %zu threads of process %" PRIu32 " need too much memory",
-	                    process->thread_count, process->pid);
+	bool ok =
+		breakpoint_table_fits(table) ||
+		error_set(err, "breakpoints for the %zu threads of process %" PRIu32 " need too much memory",
+	                  process->thread_count, process->pid);
 	for (size_t i = 0; ok && i < process->thread_count; i++)
 		ok = set_in_thread(table, breakpoint, tids[i], err);
 	breakpoint->finished = monotonic_ns();
@@ -243,7 +246,8 @@ bool breakpoint_table_update(struct breakpoint_table *table, uint32_t pid, uint3
 
 	/* One that other processes share cannot be taken from just this one. */
 	for (size_t i = process->count; i--;)
-		if (process->breakpoints[i]->process_count == 1 && !is_wanted(&survey, process->breakpoints[i]))
+		if (process->breakpoints[i]->process_count == 1 &&
+		    !is_wanted(&survey, process->breakpoints[i]))
 			drop(table, process, i);
 	uint64_t places_set = 0;
 	for (const struct wanted_breakpoint *wanted = survey.wanted; wanted < survey.wanted + survey.count;

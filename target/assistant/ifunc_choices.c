@@ -1,6 +1,7 @@
 /*
  * The loader runs an ifunc's resolver, and writes the chosen address in a slot. So this reads slots: in the
- * watched process, or else in a stand-in of our own, or else in any process. None but the stand-in is stopped.
+ * watched process, or else in a stand-in of our own, or else in any process. None but the stand-in is
+ * stopped.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -49,7 +50,8 @@ static bool note_code(void *context, const struct mapping_report *mapping)
 
 static uint64_t offset_of(const struct ifunc_search *search, uint64_t address)
 {
-	for (const struct mapping_report *code = search->code; code < search->code + search->code_count; code++)
+	for (const struct mapping_report *code = search->code; code < search->code + search->code_count;
+	     code++)
 		if (address - code->start < code->end - code->start)
 			return address - code->start + code->file_offset;
 	return CHOICE_IS_UNKNOWN;
@@ -66,7 +68,8 @@ static void read_slots(struct ifunc_search *search, uint32_t pid, bool is_stand_
 	uint64_t origin = is_stand_in ? 0 : search->code->start - search->code->file_offset;
 	for (struct ifunc_slots *ifunc = search->ifuncs; ifunc < search->ifuncs + search->count; ifunc++) {
 		uint64_t slot = is_stand_in ? ifunc->in_stand_in : ifunc->in_file, address = 0;
-		if (ifunc->choice || !slot || !read_exactly_at(memory, &address, search->word_size, origin + slot))
+		if (ifunc->choice || !slot ||
+		    !read_exactly_at(memory, &address, search->word_size, origin + slot))
 			continue;
 		ifunc->choice = offset_of(search, address);
 		/* Any other process may have yet to fill its slots. */
@@ -94,8 +97,10 @@ static _Noreturn void become_stand_in(struct cursor program, uint32_t watched)
 	                                      syscall(SYS_setresgid, NOBODY, NOBODY, NOBODY) == 0 &&
 	                                      syscall(SYS_setresuid, NOBODY, NOBODY, NOBODY) == 0);
 	alarm(STAND_IN_LIMIT_S);
-	if (is_confined && write_all(fd, program.data, program.size) && ptrace(PTRACE_TRACEME, 0, 0L, 0L) == 0)
-		syscall(SYS_execveat, fd, "", (char *[]){ (char *)"stand-in", NULL }, settings, AT_EMPTY_PATH);
+	if (is_confined && write_all(fd, program.data, program.size) &&
+	    ptrace(PTRACE_TRACEME, 0, 0L, 0L) == 0)
+		syscall(SYS_execveat, fd, "", (char *[]){ (char *)"stand-in", NULL }, settings,
+		        AT_EMPTY_PATH);
 	_exit(1);
 }
 
@@ -113,7 +118,8 @@ static void read_stand_in(struct ifunc_search *search, struct cursor program, ui
 		become_stand_in(program, watched);
 	if (child < 0)
 		return;
-	if (stops_with(child, SIGTRAP) && ptrace(PTRACE_CONT, child, 0L, 0L) == 0 && stops_with(child, SIGSEGV))
+	if (stops_with(child, SIGTRAP) && ptrace(PTRACE_CONT, child, 0L, 0L) == 0 &&
+	    stops_with(child, SIGSEGV))
 		read_slots(search, (uint32_t)child, true);
 	if (waitpid(child, NULL, WNOHANG) == 0) { /* Otherwise its pid is no longer ours. */
 		kill(child, SIGKILL);

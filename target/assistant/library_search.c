@@ -17,7 +17,8 @@
 #include "target/base/small_libc.h"
 #include "target/base/text_file.h"
 
-#define USUAL_LIBRARY_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/lib32:/usr/lib32:/usr/local/lib:/system/lib64:/system/lib"
+#define USUAL_LIBRARY_FOLDERS                                                                                \
+	"/lib64:/usr/lib64:/lib:/usr/lib:/lib32:/usr/lib32:/usr/local/lib:/system/lib64:/system/lib"
 #define USUAL_COMMAND_FOLDERS "/usr/local/bin:/bin:/usr/bin"
 #define LOADER_LIMIT_S 20
 #define ELF_START_SIZE 4096
@@ -85,7 +86,8 @@ static bool try_folder(struct library_search *search, const char *folder, size_t
 	snprintf(search->path, sizeof(search->path), "%.*s/%s", (int)length, folder, search->name);
 	struct elf_kind kind = kind_of(search->root, search->path);
 	const struct elf_kind *wanted = &search->program;
-	bool fits = !wanted->elf_class || (kind.elf_class == wanted->elf_class && kind.machine == wanted->machine);
+	bool fits = !wanted->elf_class ||
+	            (kind.elf_class == wanted->elf_class && kind.machine == wanted->machine);
 	return search->is_found = kind.elf_class && fits;
 }
 
@@ -218,7 +220,8 @@ static bool try_lists(struct library_search *search, const char *folder, const c
 	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
 	for (const struct dirent *entry; entries && !search->is_found && (entry = readdir(entries));)
 		if (*entry->d_name != '.' && !strncmp(entry->d_name, prefix, strlen(prefix)))
-			take_lines(open_formatted("%s%s/%s", search->root, folder, entry->d_name), try_line, search);
+			take_lines(open_formatted("%s%s/%s", search->root, folder, entry->d_name), try_line,
+			           search);
 	if (entries)
 		closedir(entries);
 	return search->is_found;
@@ -263,7 +266,8 @@ bool find_library(struct cursor *question, struct buffer *answer, struct error *
 	const char *process = cursor_string(question), *command = cursor_string(question);
 	search.pid = *process ? procfs_find_process(process) : 0;
 	if (!search_everywhere(&search, command))
-		return error_set(err, "no file of that name is loaded, or on the library path; give its path");
+		return error_set(err,
+		                 "no file of that name is loaded, or on the library path; give its path");
 	buffer_string(answer, search.path);
 	return true;
 }

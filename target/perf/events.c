@@ -23,14 +23,16 @@ static void close_rings(struct events *events)
 		ring_close(&events->rings[i]);
 }
 
-static bool open_rings_of_size(struct events *events, const uint16_t *cpus, size_t sample_size, unsigned flags)
+static bool open_rings_of_size(struct events *events, const uint16_t *cpus, size_t sample_size,
+                               unsigned flags)
 {
 	size_t task_size = MAX_OF(MIN_OF(TASK_RING_SIZE, sample_size / 4), (size_t)getpagesize());
 	for (size_t i = 0; i < events->ring_count; i++) {
 		enum ring_kind kind = events_ring_kind(events, i);
 		size_t size = kind == RING_OF_SAMPLES ? sample_size : task_size;
 		bool is_urgent = kind == RING_OF_TASKS && flags & EVENTS_TELL_OF_TASKS_AT_ONCE;
-		if (!ring_open(&events->rings[i], cpus[i % events->cpu_count], size, is_urgent ? 1 : size / 4))
+		if (!ring_open(&events->rings[i], cpus[i % events->cpu_count], size,
+		               is_urgent ? 1 : size / 4))
 			return false;
 	}
 	return true;

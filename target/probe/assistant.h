@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "common/cursor.h"
 #include "common/buffer.h"
+#include "common/cursor.h"
 #include "common/error.h"
 
 /* A zeroed one is not running. */

@@ -40,8 +40,8 @@ struct probes {
 };
 
 /*
- * After uprobes_prepare, unless they are breakpoints. The plan's events have their states from `first_event` on. Unless that is 0, the
- * recording is running. The plan must outlive the probes.
+ * After uprobes_prepare, unless they are breakpoints. The plan's events have their states from `first_event`
+ * on. Unless that is 0, the recording is running. The plan must outlive the probes.
  */
 bool probes_install(struct probes *probes, const struct plan *plan, uint32_t first_event, struct error *err);
 /* After the events have been closed. */
