@@ -168,8 +168,7 @@ static void read_caller(unw_cursor_t *cursor, struct view *view, struct frame_st
 		view->missing = STACK_READ_ABSENT;
 		if (unw_get_reg(cursor, number, &value) == 0)
 			*saved = (struct frame_value){ .value = value };
-		else if (view->missing !=
-		         STACK_READ_BELOW_START) /* Else an epilogue has popped it already. */
+		else if (view->missing < STACK_READ_JUST_BELOW) /* Else an epilogue has popped it already. */
 			saved->status = view->missing;
 	}
 	unw_get_reg(cursor, UNW_REG_IP, &value);

@@ -48,8 +48,10 @@ struct event_info event_info_read(struct cursor *cur)
 enum stack_read stack_copy_read(const struct stack_copy *stack, uint64_t address, size_t word_size,
                                 uint64_t *value)
 {
+	if (address < stack->start)
+		return stack->start - address <= LARGEST_RED_ZONE ? STACK_READ_JUST_BELOW : STACK_READ_FAR_BELOW;
 	if (!stack_copy_covers(stack, address, word_size))
-		return address < stack->start ? STACK_READ_BELOW_START : STACK_READ_PAST_END;
+		return STACK_READ_PAST_END;
 	if (stack->bytes) {
 		uint64_t offset = address - stack->start, stored = 0;
 		if (word_size == sizeof(stored)) /* Of a constant size, the copy is one instruction. */

@@ -85,6 +85,7 @@ struct sample {
 	uint64_t user_pc;
 	struct register_set user_regs; /* Always has pc and sp when there is a user side. */
 	struct stack_copy stack;
+	bool is_precise; /* Only from perf: the CPU noted the pc, and ran on before the rest was taken. */
 
 	struct register_set intr_regs;
 	const uint8_t *fields; /* A tracepoint's or probe's raw record. */
@@ -100,8 +101,11 @@ enum stack_read {
 	STACK_READ_OK,
 	STACK_READ_ABSENT,      /* Inside the copy, but not sent. */
 	STACK_READ_PAST_END,    /* Above the copy. */
-	STACK_READ_BELOW_START, /* Below the stack pointer. */
+	STACK_READ_JUST_BELOW, /* The stack pointer, by at most LARGEST_RED_ZONE. */
+	STACK_READ_FAR_BELOW,
 };
+
+#define LARGEST_RED_ZONE 128
 
 static inline bool stack_copy_covers(const struct stack_copy *stack, uint64_t address, size_t size)
 {

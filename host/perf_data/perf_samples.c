@@ -135,6 +135,7 @@ bool perf_sample_read(const struct perf_record *record, const struct perf_event 
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	out->lacks_deferred_chain = false;
 	out->is_in_user_mode = mode == PERF_RECORD_MISC_USER;
+	sample->is_precise = out->is_in_user_mode && record->misc & PERF_RECORD_MISC_EXACT_IP;
 
 	take_start(&cur, attr, out);
 	if (has & PERF_SAMPLE_CALLCHAIN)

@@ -98,6 +98,10 @@ static void advise(struct buffer *out, const struct overview *overview, const st
 			"no usable unwind rule; give its debug file with --debug-dir, or build it with -fasynchronous-unwind-tables",
 		[CUT_SYSTEM_STACK] =
 			"Go's runtime had left the goroutine's stack, for C code, a signal or work of its own, and a sample holds one stack; to see who calls C, record with -g --probe runtime.cgocall",
+		[CUT_RED_ZONE] =
+			"the code keeps part of its frame below the stack pointer, where the kernel does not copy; there is no remedy",
+		[CUT_PRECISE_SAMPLE] =
+			"the registers were taken later than the pc; record the event without :p or :P",
 		[CUT_BAD_FRAME] =
 			"a rule there gives an impossible caller; check the CFI of its assembly code",
 	};

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "arch/calling.h"
+#include "host/unwind/frame_query.h"
 #include "host/unwind/go_walk.h"
 #include "host/unwind/made_stacks.h"
 #include "host/unwind/walk.h"
@@ -18,6 +20,8 @@ const char *cut_reason(enum stack_end end)
 		[CUT_RETURN_PROBE] = "return-probe",
 		[CUT_SYSTEM_STACK] = "system-stack",
 		[CUT_GENERATED_CODE] = "generated-code",
+		[CUT_RED_ZONE] = "red-zone",
+		[CUT_PRECISE_SAMPLE] = "precise-sample",
 	};
 	return names[end];
 }
@@ -32,6 +36,8 @@ static bool stop_missing(struct walk *walk, enum stack_read why)
 {
 	if (why == STACK_READ_PAST_END)
 		return stop(walk, walk->stack->hit_size_limit ? CUT_STACK_SIZE : CUT_STACK_UNREADABLE);
+	if (why == STACK_READ_JUST_BELOW && walk->arch->calling->red_zone)
+		return stop(walk, CUT_RED_ZONE);
 	return stop(walk, why == STACK_READ_ABSENT ? CUT_WORD_ABSENT : CUT_BAD_FRAME);
 }
 
@@ -213,7 +219,7 @@ static bool enter_caller_or_retry(struct walk *walk, uint64_t sp)
 	if (accept_step(walk, take_step(walk), site, sp))
 		return true;
 	enum stack_end end = walk->end;
-	if (end != CUT_BAD_FRAME && end != CUT_WORD_ABSENT)
+	if (end != CUT_BAD_FRAME && end != CUT_WORD_ABSENT && end != CUT_RED_ZONE)
 		return false;
 	walk->state = before;
 	struct step step = walk->engine->retry(walk->engine, walk->arch, site, walk->stack, &walk->state);
@@ -285,6 +291,31 @@ static bool enter_caller(struct walk *walk)
 	if (walk->engine->retry && site->module && !site->is_signal_frame && !site->go_role)
 		return enter_caller_or_retry(walk, sp.value);
 	return accept_step(walk, take_step(walk), site, sp.value);
+}
+
+/*
+ * A precise sample's registers are from after its instruction, at the earliest. Moves the walk to a place that
+ * they fit. A return's address is then below the copy.
+ */
+static bool pass_sampled_instruction(struct walk *walk)
+{
+	const struct frame_rules *rules = walk->arch->frame_rules;
+	if (!walk->site->module || !rules->instructions || rules->link_register != NO_DWARF_NUMBER)
+		return true;
+	struct frame_query query = frame_query_at(walk->arch, walk->site, 0);
+	struct instruction instruction = code_decode(&query.code, query.address);
+	uint64_t next = walk->state.pc + instruction.length;
+	struct frame_value *sp = &walk->state.registers[walk->sp], top = read_word(walk, sp->value);
+	if (is_call(&instruction) && top.status == STACK_READ_OK && top.value == next) {
+		sp->value += walk->arch->word_size;
+		return true;
+	}
+	if (is_call(&instruction) || instruction.flow == FLOW_RETURN)
+		return stop(walk, CUT_PRECISE_SAMPLE);
+	if (instruction.flow != FLOW_NEXT)
+		return true;
+	walk->state.pc = next;
+	return enter_frame(walk, false);
 }
 
 /* A mask that was only guessed must spare the bits that the process's addresses use. */
@@ -403,6 +434,10 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 	vec_push(&out->frames, walk.frame);
 	if (mode == STACK_NONE)
 		return;
+	if (!going)
+		walk.end = CUT_NO_FILE;
+	else if (sample->is_precise && first)
+		going = pass_sampled_instruction(&walk);
 	while (going) {
 		take_plain_steps(&walk, out);
 		if (out->frames.count >= MAX_FRAMES) {
@@ -414,7 +449,9 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 		vec_push(&out->frames, walk.frame);
 	}
 	out->has_generated_code = walk.has_met_generated_code;
-	out->end = going ? walk.end : CUT_NO_FILE;
+	out->end = walk.end;
+	if (sample->is_precise && out->end == CUT_BAD_FRAME && out->frames.count == 1)
+		out->end = CUT_PRECISE_SAMPLE;
 	recognize_made_stack(&walk, first, out);
 	if (walk.left_go_stack)
 		go_end_walk(&walk, out);

@@ -83,7 +83,9 @@ def test_32_bit_and_64_bit_programs_share_a_recording(board, board_dir, compile,
 def test_a_register_saved_in_the_red_zone_is_not_guessed(board, board_dir, compile, xanalyze):
     program = compile("red_zone.c", flags=["-fno-omit-frame-pointer"])
     xanalyze("record", "--debug-dir", program.debug_dir, "--", board.push(program, f"{board_dir}/app"))
-    all_are(stacks(xanalyze, ".*;leaf"), rf"app;({START};outer|\[cut: [\w-]+\]);inner;leaf")
+    all_are(stacks(xanalyze, ".*;leaf"), rf"app;({START};outer|\[cut: red-zone\]);inner;leaf")
+    all_are(stacks(xanalyze, ".*;aligning"), rf"app;({START};outer|\[cut: red-zone\]);aligning")
+    assert re.search("cut, red-zone, .*below the stack pointer", xanalyze("report").stdout)
 
 
 @pytest.mark.slow

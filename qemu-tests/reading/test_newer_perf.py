@@ -1,11 +1,15 @@
 """What perf writes only on CPUs or kernels that cannot be booted here. The files are made from the format."""
 
+import re
 import struct
 
 import pytest
 
+from boards.compiler import PROGRAMS
 from boards.crafted import CODE, PID, perf_mapping, perf_pipe, perf_record
+from boards.process import run_tool
 from boards.recording import folded, info, report, samples_by
+from boards.toolchain import toolchain
 
 IP, TID, TIME, CHAIN, IDENTIFIER = 1, 2, 4, 1 << 5, 1 << 16
 ALL_HAVE_IDS, DEFERS_CHAIN = 1 << 18, 1 << 38
@@ -112,3 +116,26 @@ def test_a_chain_may_come_many_rounds_later(xanalyze):
     found = user_frames(xanalyze, waiting(1, 500), mapping(b"/other", 2000), *others,
                         deferred(50, 500, CODE + 1))
     assert found == [(1, [1], {"(/app)"}), *((time, [9], {"(/other)"}) for time in range(3, 40))]
+
+
+@pytest.mark.parametrize("place, words, stack", [
+    ("at_push", ["after_call", "after_outer"], "_start;outer"),
+    ("at_call", ["after_call", "after_call", "after_outer"], "_start;outer"),
+    ("after_call", ["after_outer", "after_call"], "_start;outer"),
+    ("at_call", ["outer", "after_call", "after_call", "after_outer"], "[cut: precise-sample];outer"),
+    ("at_return", ["after_call", "after_outer"], "[cut: precise-sample];outer"),
+])
+def test_a_precise_sample_has_the_registers_of_a_later_instruction(xanalyze, place, words, stack):
+    """`words` is the stack by then. Its spare return addresses would give a wrong caller."""
+    tools, app = toolchain("x86_64"), xanalyze.cwd / "app"
+    run_tool(tools.tool("gcc"), "-nostdlib", "-static-pie", "-o", app, PROGRAMS / "precise.S")
+    listing = run_tool(tools.tool("nm"), app).decode()
+    at = {name: CODE + int(value, 16) for value, name in re.findall(r"(\w+) [tT] (\w+)", listing)}
+    registers_and_stack, sp_and_ip, exact = 3 << 12, 3 << 7, 1 << 14
+    attributes = struct.pack("<IIQQQ48xQI", 0, 128, 0, 1, IP | TID | registers_and_stack, sp_and_ip, 64)
+    copy = struct.pack(f"<{len(words)}Q", *(at[word] for word in words)).ljust(64, b"\0")
+    body = struct.pack("<QII4Q64sQ", at[place], PID, PID, 2, 0x7ffc0000, at[place], 64, copy, 64)
+    path = recording(xanalyze, perf_record(64, attributes.ljust(128, b"\0")), perf_mapping(b"/app"),
+                     perf_record(9, body, misc=2 | exact))
+    found, = folded(xanalyze, path, "--sysroot", xanalyze.cwd)
+    assert found.split(";", 1)[1] == stack

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
+from functools import partial
 
 import pytest
 
-from boards import image
-from boards.catalog import BOARDS
-from boards.process import REPOSITORY, run_tool
+from boards import steps
+from boards.process import run_tool
 from boards.toolchain import toolchain
 
 BUILDS = [(compiler, level) for compiler in ("gcc", "clang") for level in ("-O0", "-O2", "-Os")]
@@ -38,57 +38,18 @@ RISCV64_BUILDS = {
 LAZY = "-Wl,-z,lazy"
 
 
-def true_stacks(text):
-    callers = []
-    for line in text.splitlines():
-        pc, depth, innermost = (int(word, 16) for word in line.split())
-        callers = [*callers[:depth - 1], innermost] if depth else []
-        yield [pc, *reversed(callers)]
-
-
-def shown_stacks(text):
-    """Each one's addresses, its lines, and whether it is complete."""
-    for block in text.strip("\n").split("\n\n"):
-        lines = block.strip().splitlines()
-        addresses = [int(line.split()[0], 16) for line in lines if "[cut: " not in line]
-        yield addresses, lines, len(addresses) == len(lines)
-
-
 @pytest.fixture
 def check_steps(board, board_dir, xanalyze):
-    """Steps a command. No stack may be wrong, and only the share `most_cut` may be cut."""
-    def check(command, steps, *read_args, arch=board.arch, most_cut=0.005):
-        stepper = board.push(REPOSITORY / f"build/stepper-{arch}", f"{board_dir}/stepper")
-        truth = board.run([stepper, f"{board_dir}/steps.xrec", str(steps), *command], timeout=900).stdout
-        (xanalyze.cwd / "profile.xrec").write_bytes(board.read(f"{board_dir}/steps.xrec"))
-        (xanalyze.cwd / "truth").write_text(truth)
-        sysroot = image.userland(BOARDS[arch]) / "root"
-        script = xanalyze("script", "--no-inline", "-F", "ip,sym,symoff,dso", "--sysroot", sysroot,
-                          *read_args).stdout
-
-        wrong, cut = Counter(), Counter()
-        for true, (shown, lines, complete) in zip(true_stacks(truth), shown_stacks(script), strict=True):
-            place = lines[0].split(maxsplit=1)[1]
-            if shown != (true if complete else true[:len(shown)]):
-                wrong[f"at {place}: shown {[*map(hex, shown)]}, true {[*map(hex, true)]}"] += 1
-            if not complete:
-                cut[f"{lines[-2].split(maxsplit=1)[1]} {lines[-1].split(maxsplit=1)[1]}"] += 1
-        print(f"{arch}: {steps} steps, {wrong.total()} wrong, {cut.total()} cut")
-        assert truth.count("\n") == steps
-        assert not wrong, "\n".join([f"{wrong.total()} wrong", *list(wrong)[:20]])
-        assert cut.total() <= steps * most_cut, "\n".join(f"{n} {place}" for place, n in cut.most_common(30))
-        return script
-
-    return check
+    return partial(steps.check_steps, board, board_dir, xanalyze)
 
 
 @pytest.fixture
 def check_build(board, board_dir, compile, check_steps):
-    def check(compiler, flags, steps, **options):
+    def check(compiler, flags, count, **options):
         arch = options.get("arch", board.arch)
         program = compile("stepped.c", compiler=compiler, flags=[*flags, LAZY], arch=arch)
         path = board.push(program, f"{board_dir}/stepped")
-        script = check_steps([path], steps, "--debug-dir", program.debug_dir, **options)
+        script = check_steps([path], count, "--debug-dir", program.debug_dir, **options)
         for part in ("@plt", "libc.so", "ld-linux"):
             assert part in script, f"no step was in {part}"
         return script
@@ -98,14 +59,8 @@ def check_build(board, board_dir, compile, check_steps):
 
 @pytest.fixture
 def arm32_libraries(board):
-    """Only an arm64 kernel can single-step an arm32 program, so that board borrows arm32's libraries."""
-    root = image.userland(BOARDS["arm32"]) / "root"
-    paths = ["lib/ld-linux-armhf.so.3", "lib/arm-linux-gnueabihf"]
-    if not (root / "lib").is_symlink():
-        paths.append("usr/lib/arm-linux-gnueabihf")
-    board.run("tar -x -C /", stdin=run_tool("tar", "-c", "-C", root, *paths))
-    yield root
-    board.run(["rm", "-rf", *(f"/{path}" for path in paths)])
+    with steps.arm32_libraries(board) as root:
+        yield root
 
 
 @pytest.fixture
