@@ -127,8 +127,7 @@ static void advise(struct buffer *out, const struct overview *overview, const st
 		buffer_printf(out, "%s", advice[end]);
 }
 
-/* By name, since the one in a board's image may be of any build: "xagent", or "xagent-ARCH" as it is built.
- */
+/* By name, since the one in a board's image may be of any build: "xagent", or "xagent-ARCH". */
 static bool is_agent(const struct module *module)
 {
 	const char *name = module ? short_file_name(module->path) : "";

@@ -245,7 +245,7 @@ static void forward_command_output(struct session *session)
 		int *fd = &session->command.output_fds[i];
 		if (*fd < 0)
 			continue;
-		uint8_t bytes[16 * KIB];
+		static uint8_t bytes[16 * KIB]; /* On the stack, it would cut our own samples. */
 		ssize_t size = read(*fd, bytes, sizeof(bytes));
 		if (size > 0) {
 			if (session->out.size >= COMMAND_OUTPUT_BACKLOG)

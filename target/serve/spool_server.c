@@ -64,7 +64,7 @@ static bool sum_part(int fd, struct cursor *request, struct buffer *reply, struc
 {
 	uint32_t checksum = 0;
 	for (uint64_t offset = 0, size = cursor_varint(request); offset < size; notice_still_working()) {
-		uint8_t bytes[16 * KIB];
+		static uint8_t bytes[16 * KIB];
 		size_t step = (size_t)MIN_OF(sizeof(bytes), size - offset);
 		if (!read_exactly_at(fd, bytes, step, offset))
 			return error_errno(err, "cannot read the recording on the board");
