@@ -49,7 +49,8 @@ enum stack_read stack_copy_read(const struct stack_copy *stack, uint64_t address
                                 uint64_t *value)
 {
 	if (address < stack->start)
-		return stack->start - address <= LARGEST_RED_ZONE ? STACK_READ_JUST_BELOW : STACK_READ_FAR_BELOW;
+		return stack->start - address <= LARGEST_RED_ZONE ? STACK_READ_JUST_BELOW
+		                                                  : STACK_READ_FAR_BELOW;
 	if (!stack_copy_covers(stack, address, word_size))
 		return STACK_READ_PAST_END;
 	if (stack->bytes) {

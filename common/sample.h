@@ -99,8 +99,8 @@ struct sample {
 
 enum stack_read {
 	STACK_READ_OK,
-	STACK_READ_ABSENT,      /* Inside the copy, but not sent. */
-	STACK_READ_PAST_END,    /* Above the copy. */
+	STACK_READ_ABSENT,     /* Inside the copy, but not sent. */
+	STACK_READ_PAST_END,   /* Above the copy. */
 	STACK_READ_JUST_BELOW, /* The stack pointer, by at most LARGEST_RED_ZONE. */
 	STACK_READ_FAR_BELOW,
 };

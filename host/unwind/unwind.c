@@ -294,8 +294,8 @@ static bool enter_caller(struct walk *walk)
 }
 
 /*
- * A precise sample's registers are from after its instruction, at the earliest. Moves the walk to a place that
- * they fit. A return's address is then below the copy.
+ * A precise sample's registers are from after its instruction, at the earliest. Moves the walk to a place
+ * that they fit. A return's address is then below the copy.
  */
 static bool pass_sampled_instruction(struct walk *walk)
 {
