@@ -83,7 +83,8 @@ def _places(binary: Path, debug: Path) -> Iterator[tuple[Function, str, bool]]:
     base, text = _text(binary)
     rows = re.findall(r"^ *\d+: (\w+) +(\w+) (\w+) +\w+ +\w+ +\d+ (\S+)",
                       run_tool("readelf", "--wide", "--symbols", debug).decode(), re.M)
-    marks = sorted((int(value, 16), name[1]) for value, _, _, name in rows if re.match(r"\$[atd](\.|$)", name))
+    marks = sorted((int(value, 16), name[1]) for value, _, _, name in rows
+                   if re.match(r"\$[atd](\.|$)", name))
     functions = {int(value, 16) & ~1: (int(size, 0), name) for value, size, kind, name in rows
                  if kind in ("FUNC", "IFUNC") and size != "0"}
     starts = sorted(start for start in functions if 0 <= start - base < len(text))

@@ -33,15 +33,17 @@ SOFTWARE = {software.name: software for software in (
     Software("7zz", "C++", "7zip", "/usr/bin/7zz", ("a", "-bso0", "-bsp0", f"{FOLDER}/text.7z", _TEXT),
              before=f"rm -f {FOLDER}/text.7z"),
     Software("ninja", "C++", "ninja-build", "/usr/bin/ninja", ("-f", f"{FOLDER}/rules", "-n", "--quiet"),
-             before=f"{{ printf 'rule copy\\n command = cp $in $out\\nbuild f0: copy {_TEXT}\\n'; seq 40000 | "
-                    f"awk '{{ print \"build f\" $1 \": copy f\" int($1 / 2) }}'; }} >{FOLDER}/rules"),
+             before=f"{{ printf 'rule copy\\n command = cp $in $out\\nbuild f0: copy {_TEXT}\\n'; "
+                    f"seq 40000 | awk '{{ print \"build f\" $1 \": copy f\" int($1 / 2) }}'; "
+                    f"}} >{FOLDER}/rules"),
     Software("rg", "Rust", "ripgrep", "/usr/bin/rg", ("-c", r"\b(\w{3})\w*7\s+\pL", *[_TEXT] * 12)),
     Software("restic", "Go", "restic", "/usr/bin/restic", (*_RESTIC, "--quiet", "backup", "/bin", _TEXT),
              before=f"rm -rf {FOLDER}/repository; restic {quote(_RESTIC)} init"),
     Software("openssl", "assembly", "openssl", "/usr/bin/openssl",
              ("speed", "-seconds", "1", "-bytes", "1024", "sha256", "sha512", "aes-128-cbc", "ecdsap256")),
     Software("x265", "assembly", "x265", "/usr/bin/x265",
-             ("--input", _TEXT, "--input-res", "176x144", "--fps", "25", "--frames", "8", "--log-level", "none",
+             ("--input", _TEXT, "--input-res", "176x144", "--fps", "25", "--frames", "8", "--log-level",
+              "none",
               "--preset", "fast", "-o", "/dev/null")),
     Software("lua5.4", "interpreter", "lua5.4", "/usr/bin/lua5.4", (f"{FOLDER}/orders.lua", str(_SECONDS))),
     Software("python3", "interpreter", "python3", "/usr/bin/python3", (f"{FOLDER}/orders.py", str(_SECONDS)),

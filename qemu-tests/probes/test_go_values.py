@@ -36,7 +36,8 @@ def check_go_values(board, board_dir, xanalyze, *flags):
     traced = xanalyze("trace", "-x", path, *(f"{name}={spec}" for name, spec in SPECS.items()), *steps,
                       "both=main.both n text", 'chosen=main.texts n if first ~ "rth*" && second == "Ely"',
                       "--", path, f"{board_dir}/printed")
-    hits, printed = hits_by_name(traced.stdout), lines_by_name(board.run(["cat", f"{board_dir}/printed"]).stdout)
+    hits = hits_by_name(traced.stdout)
+    printed = lines_by_name(board.run(["cat", f"{board_dir}/printed"]).stdout)
     missing = set()
     for name in SPECS:
         assert len(hits[name]) == len(printed[name]) > 0, name
@@ -59,8 +60,10 @@ def test_go_values(board, board_dir, xanalyze):
 
 
 def test_arguments_of_a_stripped_go_program(board, board_dir, xanalyze):
-    path = board.push(build_go("values.go", board.arch, xanalyze.cwd / "values", STRIPPED), f"{board_dir}/values")
-    traced = xanalyze("trace", "-x", path, "texts=main.texts $arg1:string[$arg2] $arg3:s32 $arg4:string[$arg5]",
+    path = board.push(build_go("values.go", board.arch, xanalyze.cwd / "values", STRIPPED),
+                      f"{board_dir}/values")
+    traced = xanalyze("trace", "-x", path,
+                      "texts=main.texts $arg1:string[$arg2] $arg3:s32 $arg4:string[$arg5]",
                       "results=main.results%return $retval:s32", "--", path, f"{board_dir}/printed")
     assert hits_by_name(traced.stdout) == {
         "texts": ['arg1="rth/g" arg3=-4 arg4="Ely"', r'arg1="" arg3=0 arg4="a\x00b"'],

@@ -15,7 +15,6 @@ def app(board, board_dir, compile):
     return board.push(compile("called.c", flags=board.spec.probe_flags), f"{board_dir}/app")
 
 
-
 def sizes(text, function):
     found = map(int, re.findall(rf" {function}: size=(\d+)$", text, re.M))
     return [size for size in found if 7000 <= size < 7100]

@@ -86,7 +86,8 @@ def check_containers(board, board_dir, compile, xanalyze, build, *options):
     traced = xanalyze("trace", *options, "--debug-dir", program.debug_dir, "-x", path, *specs, "--",
                       path, f"{board_dir}/printed")
     assert "the host applies" not in traced.stderr
-    hits, printed = hits_by_name(traced.stdout), lines_by_name(board.run(["cat", f"{board_dir}/printed"]).stdout)
+    hits = hits_by_name(traced.stdout)
+    printed = lines_by_name(board.run(["cat", f"{board_dir}/printed"]).stdout)
 
     missing = set()
     for name in SPECS:

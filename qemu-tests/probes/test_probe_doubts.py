@@ -52,9 +52,10 @@ def test_packs_views_and_unions(board, board_dir, compile, xanalyze, compiler, l
         "Account::Account $params":
             [re.compile(rf"this=\w+ (\w*(vtt|chrg)\w*=[^=]+ )*first={first} \w+={first + 1}")
              for first in (1, 4)],
-        "take_string text text._M_dataplus._M_p": ['text="north/gate/camera/left" _M_p="north/gate/camera/left"'],
+        "take_string text text._M_dataplus._M_p":
+            ['text="north/gate/camera/left" _M_p="north/gate/camera/left"'],
         "take_string text:raw": ['text._M_dataplus._M_p="north/gate/camera/left" text._M_string_length=22 '
-                             "text._M_local_buf=(in a union) text._M_allocated_capacity=(in a union)"],
+                                 "text._M_local_buf=(in a union) text._M_allocated_capacity=(in a union)"],
         "take_bytes bytes:raw": [re.compile(r"(bytes\.\S+=0x\w+ ?){3}")],
         "take_optional maybe:raw": [re.compile(r"(\S+=\(in a union\) )+\S+_M_engaged=false")],
         "take_slice slice->data file->name whole=slice->data:string":

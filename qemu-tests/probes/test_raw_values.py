@@ -7,7 +7,8 @@ import pytest
 from boards.compiler import Compiler
 from test_probe_values import check, differences, hits_by_name
 
-BYTES = ["{0x1,0x0,0x2,0xff}", "{}", "(fault)", "(bad length)", "{0x78,0x78,0x78,0x78,0x78,0x65,0x74,0x0,...}",
+BYTES = ["{0x1,0x0,0x2,0xff}", "{}", "(fault)", "(bad length)",
+         "{0x78,0x78,0x78,0x78,0x78,0x65,0x74,0x0,...}",
          "{" + "0x78," * 64 + "...}"]
 TEXTS = [r'"\x01\x00\x02\xff"', '""', "(fault)", "(bad length)", r'"xxxxxet\x00"...', f'"{"x" * 256}"...']
 
@@ -35,8 +36,8 @@ def test_a_stripped_program(board, buffers, xanalyze, options):
         f"follow text=+0(+0($arg2)):string[+{word}($arg2):s32] if +4(+8($arg1)):s32 < 0": ['text="north"'],
         "send_bytes $arg2:x8[$arg3:s32]": [f"arg2={text}" for text in BYTES],
         "send_bytes $arg2:string[$arg3:s32]": [f"arg2={text}" for text in TEXTS],
-        r'send_bytes id=$arg1:s32 if $arg2:string[$arg3:s32] == "\1\0\2\xff" || $arg2:string[$arg3:s32] ~ "xx*"':
-            ids(0, 4, 5),
+        r'send_bytes id=$arg1:s32 if $arg2:string[$arg3:s32] == "\1\0\2\xff" '
+        '|| $arg2:string[$arg3:s32] ~ "xx*"': ids(0, 4, 5),
         'greet id=$arg1:s32 if $arg2 == "eth0" || $arg2 == "" || "et" == $arg2': ids(0, 3, 5),
         'greet id=$arg1:s32 if $arg2 ~ "eth*" || $arg2:string ~ "xxx*"': ids(0, 1, 2, 6),
         'greet id=$arg1:s32 if $arg2 != "eth0"': ids(1, 2, 3, 5, 6),
@@ -55,7 +56,8 @@ def test_with_debug_information(board, buffers, xanalyze):
         'follow node->id if node->tag == "full" && slice->data == "north"': ids(7),
         'follow node->id if node->tag ~ "fullx*" || slice->data == "nort"': ids(9),
         'greet id if name ~ "eth0*" && name != NULL': ids(0, 2),
-        "hidden $arg2:s32": [f"arg2={'(convention unknown)' if board.arch == 'x86_32' else n}" for n in (2, 4)],
+        "hidden $arg2:s32": [f"arg2={'(convention unknown)' if board.arch == 'x86_32' else n}"
+                             for n in (2, 4)],
     }, path)
 
 

@@ -30,12 +30,14 @@ def test_googletest(board, board_dir, compile, xanalyze, compiler, level):
     root = board.toolchain.packages("googletest") / "usr/src/googletest/googletest"
     unit = xanalyze.cwd / "samples.cpp"
     unit.write_text("".join(f'#include "{name}.cc"\n' for name in
-                            ("src/gtest-all", "src/gtest_main", "samples/sample1", "samples/sample1_unittest")))
+                            ("src/gtest-all", "src/gtest_main", "samples/sample1",
+                             "samples/sample1_unittest")))
     program = compile(unit, compiler=compiler, flags=[level, "-I", root, "-I", root / "include"])
     path = board.push(program, f"{board_dir}/samples")
     traced = xanalyze("trace", "--debug-dir", program.debug_dir, "-x", path,
                       "run=testing::TestInfo::Run test_suite_name_ name_",
-                      'some=testing::TestInfo::Run name_ if test_suite_name_ ~ "IsPrime*" && name_ != "Trivial"',
+                      'some=testing::TestInfo::Run name_ '
+                      'if test_suite_name_ ~ "IsPrime*" && name_ != "Trivial"',
                       "suite=testing::TestSuite::Run name_ test_indices_ count=test_info_list_.size()",
                       "all=testing::TestSuite::Run *this",
                       "--", "sh", "-c", f"{path} > {board_dir}/printed")

@@ -41,7 +41,8 @@ def test_node_is_followed_and_skips_no_caller(board, xanalyze):
 
 
 def test_the_flag_that_node_needs_is_named(board, xanalyze):
-    summary = software.record(board, xanalyze, replace(SOFTWARE["node"], arguments=(f"{FOLDER}/orders.js", "4")))
+    summary = software.record(board, xanalyze,
+                              replace(SOFTWARE["node"], arguments=(f"{FOLDER}/orders.js", "4")))
     assert "run node with --perf-basic-prof" in summary
     assert not re.search("in [^ ]*(libnode|anon).*(debug file|CFI)", summary)
 
@@ -63,7 +64,8 @@ def test_python_functions_are_followed(board, board_dir, xanalyze):
     board.push_tree(tree, board_dir)
     libraries = f"usr/lib/{tools.multiarch}"
     loader = next((tree / libraries).glob("ld-linux*")).name
-    xanalyze("record", "--", f"{board_dir}/{libraries}/{loader}", "--library-path", f"{board_dir}/{libraries}",
+    xanalyze("record", "--", f"{board_dir}/{libraries}/{loader}", "--library-path",
+             f"{board_dir}/{libraries}",
              f"{board_dir}/usr/bin/python3.13", "-X", "perf", f"{FOLDER}/orders.py", "8")
     stacks = folded_paths(xanalyze)
     assert complete_share(stacks) >= 0.97

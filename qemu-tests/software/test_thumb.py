@@ -39,7 +39,8 @@ def test_python_is_complete(board, xanalyze):
 @pytest.mark.boards("arm32", "arm64", "x86_32")
 @pytest.mark.parametrize("digest", ["sha256", "sha512"])
 def test_openssls_assembly_is_complete(board, xanalyze, digest):
-    software.record(board, xanalyze, replace(SOFTWARE["openssl"], arguments=("speed", "-seconds", "1", digest)))
+    software.record(board, xanalyze,
+                    replace(SOFTWARE["openssl"], arguments=("speed", "-seconds", "1", digest)))
     assert complete_share(xanalyze) >= 0.9
 
 

@@ -26,7 +26,8 @@ def test_each_stack_is_whole_or_says_that_the_goroutine_is_elsewhere(board, boar
     in_go = count(stacks, rf"{MAIN};main\.spin(;.*)?")
     called_back = count(stacks, rf"{CUT};runtime\.cgocallback.*;main\.fromC;main\.spin(;.*)?")
     # A goroutine's signal handler and its preemption have frames above it, and no other callers.
-    assert in_go > 5 and called_back > 5 and in_go + called_back == count(stacks, r".*;main\.spin(;.*)?"), stacks
+    assert in_go > 5 and called_back > 5, stacks
+    assert in_go + called_back == count(stacks, r".*;main\.spin(;.*)?"), stacks
     assert count(stacks, r".*;main\.spin;main\.mix") > 5, stacks
     assert count(stacks, rf"{CUT};runtime\.asmcgocall(;\[app\+0x\w+\]){{2,3}}") > 5, stacks
 

@@ -28,14 +28,16 @@ def recorded(board, compile, tmp_path_factory):
     board.push(plugin, f"{folder}/plugin.so")
     board.write(f"{folder}/bundle", bytes(ARCHIVE_OFFSET) + other_plugin.stripped.read_bytes() + bytes(70000))
     cases = {
-        "framed": (framed, ""), "nameless": (framed, "nameless"), "frameless": (compile("generated_calls.c"), ""),
+        "framed": (framed, ""), "nameless": (framed, "nameless"),
+        "frameless": (compile("generated_calls.c"), ""),
         "anonymous": (moved, "anonymous"), "memfd": (moved, "memfd"),
         "library": (moved, f"library {folder}/plugin.so"),
         "archive": (moved, f"archive {folder}/bundle {ARCHIVE_OFFSET} {address}"),
         "contexts": (compile("contexts.c", flags=["-pthread"]), ""),
     }
     if board.arch == "x86_32":  # clang 14 has the flag only for x86.
-        cases["blocks"] = compile("moved_code.c", compiler="clang", flags=["-fbasic-block-sections=all"]), "memfd"
+        split = compile("moved_code.c", compiler="clang", flags=["-fbasic-block-sections=all"])
+        cases["blocks"] = split, "memfd"
     script = " && ".join(f"{board.push(program, f'{folder}/{name}')} {words}"
                          for name, (program, words) in cases.items())
     programs = [plugin, other_plugin, *(program for program, _ in cases.values())]
@@ -50,7 +52,7 @@ def recorded(board, compile, tmp_path_factory):
 
 
 def generated_stacks(recorded, name):
-    """The samples that are whole, and all of them, from `outer` inwards. Each must be right as far as it goes."""
+    """The whole samples, and all of them, from `outer` inwards. Each must be right as far as it goes."""
     whole = total = 0
     for stack, samples in recorded.stacks.items():
         comm, *frames = stack.split(";")
@@ -112,7 +114,8 @@ def test_a_fiber_is_complete(recorded):
 @pytest.mark.every_arch
 def test_a_thread_that_is_still_in_clone_is_complete(recorded):
     newborn = {stack: samples for stack, samples in folded(recorded.xanalyze, "--comm", "contexts").items()
-               if ";schedule_tail_[k]" in stack and "__libc_start_main" not in stack and "ld-linux" not in stack}
+               if ";schedule_tail_[k]" in stack and "__libc_start_main" not in stack
+               and "ld-linux" not in stack}
     assert newborn
     for stack in newborn:
         assert len([frame for frame in stack.split(";")[1:] if not frame.endswith("_[k]")]) == 1, stack
@@ -128,5 +131,5 @@ def test_the_agent_is_named_and_whole(recorded):
 @pytest.mark.every_arch
 def test_cuts_are_given_by_program(recorded):
     report = recorded.xanalyze("report").stdout
-    assert re.search(r"In frameless, whose own are [\d.]+% complete:\n(#.* cut, .*\n)*#.* cut, generated-code",
-                     report)
+    assert re.search(
+        r"In frameless, whose own are [\d.]+% complete:\n(#.* cut, .*\n)*#.* cut, generated-code", report)
