@@ -57,6 +57,12 @@ static void add_image(struct symbol_table *table, const struct image *image)
 	}
 }
 
+/* glibc's, for its own calls. */
+static bool is_internal_alias(const char *name)
+{
+	return !strncmp(name, "__GI_", strlen("__GI_"));
+}
+
 /* By address, and then the name to show first. */
 static int compare_symbols(const void *left, const void *right)
 {
@@ -66,6 +72,7 @@ static int compare_symbols(const void *left, const void *right)
 	int order = COMPARE(b->is_sized, a->is_sized);
 	order = order ?: COMPARE(b->is_exported, a->is_exported);
 	order = order ?: COMPARE(b->is_ifunc, a->is_ifunc);
+	order = order ?: COMPARE(is_internal_alias(a->name), is_internal_alias(b->name));
 	order = order ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
 	order = order ?: COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
 	order = order ?: COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@"));

@@ -6,6 +6,7 @@
 #include "arch/probe_rules.h"
 #include "host/binary/demangle.h"
 #include "host/binary/eh_frame.h"
+#include "host/binary/go_table.h"
 
 /* All that is known of a function with no symbol or CFI is that an instruction starts it. */
 #define BARE_ENTRY_SIZE 4
@@ -43,6 +44,23 @@ static void add_marks(struct code_judge *judge, const struct probe_rules *rules,
 	}
 }
 
+/* Go's table has what a stripped program's symbols would have said. */
+static void add_go_marks(struct code_judge *judge, const struct probed_file *file)
+{
+	struct go_table *table;
+	struct error ignored;
+	if (!go_table_open(file->binary, &table, &ignored))
+		return;
+	for (size_t i = 0; i < go_function_count(table); i++) {
+		struct go_function function;
+		const char *verdict;
+		if (go_function_by_index(table, i, &function) &&
+		    file->arch->probe_rules->judge_symbol("", function.entry, true, &verdict))
+			vec_push(&judge->marks, (struct code_mark){ function.entry, verdict });
+	}
+	go_table_close(table);
+}
+
 /* Of two marks at one address, a refusal comes last and so holds. */
 static int compare_marks(const void *left, const void *right)
 {
@@ -55,6 +73,7 @@ static void read_marks(struct code_judge *judge, const struct probed_file *file)
 	add_marks(judge, file->arch->probe_rules, file->binary, ".dynsym");
 	add_marks(judge, file->arch->probe_rules, file->binary, ".symtab");
 	add_marks(judge, file->arch->probe_rules, file->debug, ".symtab");
+	add_go_marks(judge, file);
 	vec_sort(&judge->marks, compare_marks);
 }
 

@@ -117,6 +117,8 @@ static void advise(struct buffer *out, const struct overview *overview, const st
 		advise_on_return_probe(out, overview);
 	else if (end == CUT_GENERATED_CODE)
 		advise_on_generated_code(out, overview, tally);
+	else if (blames_tables && module && module->path[0] == '[')
+		buffer_printf(out, "that code is the kernel's, and has no unwind tables; there is no remedy");
 	else if (blames_tables && needs_runtime_flag(module))
 		advise_on_builtins(out, overview);
 	else if (blames_tables && module && module->go_table)

@@ -80,7 +80,9 @@ static struct exit_search search_for_exit(const struct arch *arch, const struct 
 
 bool is_end_of_fiber(const struct arch *arch, const struct code_site *site)
 {
-	return search_for_exit(arch, site).exits;
+	/* On arm32, the way to `exit` may be through a veneer that has no name. */
+	struct exit_search search = search_for_exit(arch, site);
+	return search.exits || search.sets_context;
 }
 
 /* How far back one of them ends, from `nearest` to `furthest` bytes; or -1. */

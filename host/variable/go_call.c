@@ -278,7 +278,12 @@ static struct object place_and_confirm(struct go_places *places, Dwarf_Die *para
 		places->stack = start.stack + type.size;
 		object = object_on_stack(places->frame, start.stack);
 	}
-	*is_confirmed = start.stack == places->stack - type.size;
+	/* If the sizes add up, what DWARF leaves out lies in padding, and moves nothing that is aligned to a
+	 * word. */
+	bool needs_no_description = !may_skip && !places->registers.integer_count &&
+	                            start.stack == NOT_DESCRIBED &&
+	                            alignment_of(places, type, 0) == places->frame->file->arch->word_size;
+	*is_confirmed = start.stack == places->stack - type.size || needs_no_description;
 	return object;
 }
 

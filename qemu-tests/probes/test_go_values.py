@@ -32,7 +32,10 @@ def check_go_values(board, board_dir, xanalyze, *flags):
     program = build_go("values.go", board.arch, xanalyze.cwd / "debug/values", *flags)
     path = board.push(program, f"{board_dir}/values")
     listing = run_tool("go", "tool", "objdump", "-s", "^main.stepped$", program).decode()
-    steps = [f"step={address} $params" for address in re.findall(r"^ +\S+\s+(0x\w+)", listing, re.M)[:60]]
+    places = re.findall(r"^ +\S+\s+(0x\w+)\s+(\w+)\s+(.*)", listing, re.M)[:60]
+    if board.arch == "arm32":  # It refuses a conditional instruction, and the constants after the code.
+        places = [place for place in places if place[1].startswith("e") and "?" not in place[2]]
+    steps = [f"step={address} $params" for address, _, _ in places]
     traced = xanalyze("trace", "-x", path, *(f"{name}={spec}" for name, spec in SPECS.items()), *steps,
                       "both=main.both n text", 'chosen=main.texts n if first ~ "rth*" && second == "Ely"',
                       "--", path, f"{board_dir}/printed")

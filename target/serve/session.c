@@ -245,7 +245,7 @@ static void forward_command_output(struct session *session)
 		int *fd = &session->command.output_fds[i];
 		if (*fd < 0)
 			continue;
-		static uint8_t bytes[16 * KIB]; /* On the stack, it would cut our own samples. */
+		static uint8_t bytes[16 * KIB];
 		ssize_t size = read(*fd, bytes, sizeof(bytes));
 		if (size > 0) {
 			if (session->out.size >= COMMAND_OUTPUT_BACKLOG)
@@ -342,7 +342,10 @@ static void say_hello(struct buffer *out, uint64_t own_checksum)
 
 void session_serve(uint64_t own_checksum)
 {
-	struct session session = { .command = NO_COMMAND, .served_file = -1, .last_heard = monotonic_ns() };
+	static struct session session; /* On the stack, it would cut our own samples. */
+	session.command = NO_COMMAND;
+	session.served_file = -1;
+	session.last_heard = monotonic_ns();
 	signals_catch();
 	set_nonblocking(STDIN_FILENO);
 	set_nonblocking(STDOUT_FILENO);
