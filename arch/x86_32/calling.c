@@ -85,6 +85,8 @@ static bool follow(const ZydisDecodedInstruction *instruction, const ZydisDecode
 		depths->esp += mnemonic == ZYDIS_MNEMONIC_PUSH ? 4 : -4;
 		return true;
 	}
+	if (instruction->meta.category == ZYDIS_CATEGORY_COND_BR) /* As if it were not taken. */
+		return true;
 	/* Position-independent code calls the next instruction, or a thunk, to learn its own address. */
 	if (mnemonic == ZYDIS_MNEMONIC_CALL && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 		int64_t distance = operands[0].imm.value.s;

@@ -95,7 +95,7 @@ static void advise(struct buffer *out, const struct overview *overview, const st
 		[CUT_WORD_ABSENT] =
 			"a rule there needs a word that is no address; its CFI may be wrong, or --stack full may help",
 		[CUT_NO_CFI] =
-			"no usable unwind rule; give its debug file with --debug-dir, or build it with -fasynchronous-unwind-tables",
+			"no usable unwind rule; give its debug file with --debug-dir, or build it with -fasynchronous-unwind-tables (in assembly code, with .cfi directives)",
 		[CUT_SYSTEM_STACK] =
 			"Go's runtime had left the goroutine's stack, for C code, a signal or work of its own, and a sample holds one stack; to see who calls C, record with -g --probe runtime.cgocall",
 		[CUT_RED_ZONE] =

@@ -8,7 +8,7 @@ static const struct runtime {
 	bool has_generated_code_in_file;
 } runtimes[] = {
 	{ { "node", "nodejs", "libnode.so*" },
-	  "run node with --perf-basic-prof --interpreted-frames-native-stack",
+	  "run node with --perf-basic-prof; except on arm32, add --interpreted-frames-native-stack",
 	  true },
 	{ { "libjvm.so" },
 	  "run java with -XX:+PreserveFramePointer, and then `jcmd PID Compiler.perfmap`",

@@ -25,6 +25,7 @@ class Software:
 
 
 _TEXT = f"{FOLDER}/text"
+_NOT_ON_ARM32 = "--interpreted-frames-native-stack"
 _RESTIC = ("--no-cache", "--repo", f"{FOLDER}/repository", "--password-command", "echo secret")
 
 SOFTWARE = {software.name: software for software in (
@@ -37,7 +38,8 @@ SOFTWARE = {software.name: software for software in (
                     f"seq 40000 | awk '{{ print \"build f\" $1 \": copy f\" int($1 / 2) }}'; "
                     f"}} >{FOLDER}/rules"),
     Software("rg", "Rust", "ripgrep", "/usr/bin/rg", ("-c", r"\b(\w{3})\w*7\s+\pL", *[_TEXT] * 12)),
-    Software("restic", "Go", "restic", "/usr/bin/restic", (*_RESTIC, "--quiet", "backup", "/bin", _TEXT),
+    Software("restic", "Go", "restic", "/usr/bin/restic",
+             (*_RESTIC, "--quiet", "backup", "/usr/bin/restic", "/bin"),
              before=f"rm -rf {FOLDER}/repository; restic {quote(_RESTIC)} init"),
     Software("openssl", "assembly", "openssl", "/usr/bin/openssl",
              ("speed", "-seconds", "1", "-bytes", "1024", "sha256", "sha512", "aes-128-cbc", "ecdsap256")),
@@ -50,7 +52,7 @@ SOFTWARE = {software.name: software for software in (
              data=("usr/lib/python3.*",)),
     Software("perl", "interpreter", "perl-base", "/usr/bin/perl", ("-e", _PERL)),
     Software("node", "JIT", "nodejs", "/usr/bin/node",
-             ("--perf-basic-prof", "--interpreted-frames-native-stack", "--no-logfile-per-isolate",
+             ("--perf-basic-prof", _NOT_ON_ARM32, "--no-logfile-per-isolate",
               f"--logfile={FOLDER}/v8.log", f"{FOLDER}/orders.js", str(2 * _SECONDS)),
              data=("usr/share/nodejs/*",)),
     Software("luajit", "JIT", "luajit", "/usr/bin/luajit", (f"{FOLDER}/orders.lua", str(_SECONDS)),
@@ -77,5 +79,6 @@ def record(board: Board, xanalyze: Xanalyze, software: Software, *arguments: str
     board.run(software.before or "true", timeout=_PATIENCE)
     # The package's own files spare their way back over an emulated network. They are just as stripped.
     sysroot = board.toolchain.packages(software.package, dependencies=True)
-    return xanalyze("record", "--sysroot", sysroot, "--", software.program, *arguments, *software.arguments,
+    usual = [word for word in software.arguments if (word, board.arch) != (_NOT_ON_ARM32, "arm32")]
+    return xanalyze("record", "--sysroot", sysroot, "--", software.program, *arguments, *usual,
                     timeout=_PATIENCE).stderr

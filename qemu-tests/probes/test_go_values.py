@@ -49,7 +49,9 @@ def check_go_values(board, board_dir, xanalyze, *flags):
                 assert has_markers_for(shown, wanted), f"{name}: {shown}, not {wanted}"
                 missing.add(name)
     # The parameter that DWARF leaves out is so small that the size of the arguments does not show it.
-    assert missing <= {"small"}, {name: hits[name] for name in missing}
+    # On the stack, DWARF gives an unused one no place, and it follows others that are left out.
+    assert missing <= ({"small", "unnamed"}
+                       if board.arch.endswith("32") else {"small"}), {name: hits[name] for name in missing}
     assert hits["chosen"] == ["n=-4"] and printed["both"][0] in hits["both"]
 
     seen = Counter(pair for name in hits if name.startswith("step") for hit in hits[name]

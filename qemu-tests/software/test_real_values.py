@@ -58,6 +58,7 @@ def test_gofmt(board, board_dir, xanalyze):
     traced = xanalyze("trace", "-x", path, 'parse="go/parser.ParseFile" filename mode',
                       'scan="go/scanner.(*Scanner).Scan"%return tok lit if lit != ""',
                       'write="os.(*File).Write" f->file->name b:string', "--", path, source)
-    assert hits_of(traced, "parse") == [f'filename="{source}" mode=4']
+    parses_comments, skips_resolution = 4, 64
+    assert hits_of(traced, "parse") == [f'filename="{source}" mode={parses_comments | skips_resolution}']
     assert re.findall('lit="(.*)"', traced.stdout) == ["package", "a", r"\x0a", "var", "town", "12", r"\x0a"]
     assert hits_of(traced, "write") == [r'name="/dev/stdout" b="package a\x0a\x0avar town = 12\x0a"']

@@ -15,6 +15,10 @@ from boards.toolchain import toolchain
 
 on_arm32 = pytest.mark.boards("arm32")
 LIBRARIES = "lib/arm-linux-gnueabihf"
+CFI_DIFFERS = {
+    "strcmp": "After an early return, its CFI restores the frame one instruction too late.",
+    "__gnu_mcount_nc": "Its CFI takes a word that the caller pushed for part of its own frame.",
+}
 
 
 def complete_share(xanalyze):
@@ -26,8 +30,8 @@ def complete_share(xanalyze):
 def test_lua_is_complete_and_its_interpreter_is_one_row(board, xanalyze):
     software.record(board, xanalyze, SOFTWARE["lua5.4"])
     assert complete_share(xanalyze) >= 0.9
-    hottest = max(report(xanalyze)["rows"], key=lambda row: row["self"])
-    assert hottest["sym"].startswith("[lua5.4+") and hottest["self_percent"] > 20
+    hottest, second = report(xanalyze)["rows"][:2]
+    assert hottest["sym"].startswith("[lua5.4+") and hottest["self"] > 2 * second["self"]
 
 
 @on_arm32
@@ -36,12 +40,19 @@ def test_python_is_complete(board, xanalyze):
     assert complete_share(xanalyze) >= 0.9
 
 
-@pytest.mark.boards("arm32", "arm64", "x86_32")
+@pytest.mark.boards("arm32", "arm64")
 @pytest.mark.parametrize("digest", ["sha256", "sha512"])
 def test_openssls_assembly_is_complete(board, xanalyze, digest):
     software.record(board, xanalyze,
                     replace(SOFTWARE["openssl"], arguments=("speed", "-seconds", "1", digest)))
     assert complete_share(xanalyze) >= 0.9
+
+
+@pytest.mark.boards("x86_32")
+def test_assembly_that_moves_its_stack_in_a_loop_is_cut_with_the_reason(board, xanalyze):
+    openssl = replace(SOFTWARE["openssl"], arguments=("speed", "-seconds", "1", "-bytes", "1024", "sha512"))
+    summary = software.record(board, xanalyze, openssl)
+    assert re.search(r"cut, no-cfi, .*libcrypto.*in assembly code, with \.cfi directives", summary)
 
 
 @pytest.mark.boards("arm64")
@@ -58,7 +69,6 @@ def test_every_instruction(board, board_dir, xanalyze, package, program, argumen
         script = check_steps(board, board_dir, xanalyze, [path, *arguments], 75000, "--debug-dir", tree,
                              arch="arm32", most_cut=0.015)
     innermost = Counter(re.findall(r"(?:\A|\n\n)\s*\S+ .*/([^/]+)\)", script))
-    print(innermost)
     assert sum(steps for file, steps in innermost.items() if file.startswith(code)) > 10000
 
 
@@ -72,6 +82,6 @@ def test_the_function_map_agrees_with_the_debug_file(package, debug_package, pat
     debug = arm32_code.debug_file(binary, tools.packages(debug_package, dependencies=False))
     found = arm32_code.compare(binary, debug)
     print(f"{path}: {found.verdicts}; {len(found.whole())} of {len(found.starts)} functions are one row")
-    assert not found.places["different"]
+    assert {function.name for function, _ in found.places["different"]} <= set(CFI_DIFFERS)
     assert found.verdicts["none"] <= 0.02 * found.verdicts.total()
     assert len(found.whole()) >= 0.95 * len(found.starts)

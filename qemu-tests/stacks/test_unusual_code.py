@@ -123,7 +123,7 @@ def test_a_thread_that_is_still_in_clone_is_complete(recorded):
 
 @pytest.mark.every_arch
 def test_the_agent_is_named_and_whole(recorded):
-    whole = count(recorded.stacks, r"xagent;_start;.*main;.*")
+    whole = count(recorded.stacks, r"xagent;(_start\w*;)*libc_start_main_stage2;main;.*")
     assert whole > max(10, 0.95 * count(recorded.stacks, "xagent;.*"))
     assert not count(recorded.stacks, r"xagent;.*\[xagent\+.*")
 
