@@ -12,6 +12,7 @@ pytestmark = pytest.mark.slow
 
 MAIN = r"app;runtime\.goexit;runtime\.main;main\.main"
 CUT = r"app;\[cut: system-stack\]"
+INTO_GO = r"((runtime\.cgocallback[\w.]*;)*_cgoexp_\w+_fromC;)?main\.fromC;|main\.main;"
 
 
 def install(board, board_dir, tmp_path, source, cgo=False):
@@ -28,7 +29,7 @@ def test_each_stack_is_whole_or_says_that_the_goroutine_is_elsewhere(board, boar
     called_back = count(stacks, rf"{CUT};runtime\.cgocallback.*;main\.fromC;main\.spin(;.*)?")
     # A goroutine's signal handler and its preemption have frames above it, and no other callers.
     assert in_go > 5 and called_back > 5, stacks
-    unread = count(stacks, r"app;\[cut: stack-unreadable\];main\.spin(;.*)?")
+    unread = count(stacks, rf"app;\[cut: stack-unreadable\];({INTO_GO})?main\.spin(;.*)?")
     assert unread <= 0.1 * (in_go + called_back) + 1, stacks
     assert in_go + called_back + unread == count(stacks, r".*;main\.spin(;.*)?"), stacks
     assert count(stacks, r".*;main\.spin;main\.mix") > 5, stacks
