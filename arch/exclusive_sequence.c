@@ -3,7 +3,7 @@
 #define MAX_SEQUENCE_LENGTH 128 /* In instructions. Arm promises progress only within 32, and RISC-V 16. */
 
 /* The load, and the instructions that can run after it, nearest first. */
-struct sequence {
+struct atomic_sequence {
 	struct sequence_member {
 		size_t position;
 		struct sequence_step step;
@@ -12,7 +12,7 @@ struct sequence {
 	size_t count;
 };
 
-static const struct sequence_member *find_member(const struct sequence *sequence, size_t position)
+static const struct sequence_member *find_member(const struct atomic_sequence *sequence, size_t position)
 {
 	for (size_t i = 0; i < sequence->count; i++)
 		if (sequence->members[i].position == position)
@@ -20,7 +20,7 @@ static const struct sequence_member *find_member(const struct sequence *sequence
 	return NULL;
 }
 
-static void follow_load(struct cursor code, step_reader *read, const void *context, struct sequence *sequence)
+static void follow_load(struct cursor code, step_reader *read, const void *context, struct atomic_sequence *sequence)
 {
 	sequence->members[sequence->count++].position = code.pos;
 	for (size_t i = 0; i < sequence->count; i++) {
@@ -39,7 +39,7 @@ static void follow_load(struct cursor code, step_reader *read, const void *conte
 	}
 }
 
-static bool precedes_store(const struct sequence *sequence, const struct sequence_step *step)
+static bool precedes_store(const struct atomic_sequence *sequence, const struct sequence_step *step)
 {
 	for (size_t n = 0; n < step->next_count && !step->is_load; n++) {
 		const struct sequence_member *next = find_member(sequence, step->next[n]);
@@ -54,7 +54,7 @@ static bool precedes_store(const struct sequence *sequence, const struct sequenc
 void refuse_exclusive_sequence(struct cursor code, step_reader *read, const void *context,
                                const char **verdicts)
 {
-	struct sequence sequence = { 0 };
+	struct atomic_sequence sequence = { 0 };
 	follow_load(code, read, context, &sequence);
 	for (bool changed = true; changed;) {
 		changed = false;

@@ -9,6 +9,7 @@
 #include "arch/x86_32/register_list.h"
 
 #define MAX_FOLLOWED 128 /* Instructions. */
+#define SHORT_JUMP 0xeb  /* As from the end of one branch of an if. */
 
 extern const struct frame_rules frame_rules_x86_32;
 
@@ -122,7 +123,9 @@ static bool loads_argument(struct cursor code, uint64_t stack_offset)
 			if (reads_slot(&operands[i], depths, (int64_t)stack_offset))
 				return true;
 		cursor_bytes(&code, instruction.length);
-		if (!follow(&instruction, operands, code, &depths))
+		if (instruction.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && instruction.opcode == SHORT_JUMP)
+			cursor_seek(&code, code.pos + (uint64_t)operands[0].imm.value.s);
+		else if (!follow(&instruction, operands, code, &depths))
 			return false;
 	}
 	return false;

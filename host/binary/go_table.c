@@ -18,7 +18,7 @@ enum {
 };
 
 /* A function's record has these, of 4 bytes each, after its entry. */
-enum field {
+enum table_field {
 	FIELD_NAME,
 	FIELD_ARGUMENT_SIZE,
 	FIELD_DEFER_RETURN,

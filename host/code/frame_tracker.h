@@ -16,7 +16,7 @@ struct frame_convention {
 	uint16_t preserved;
 };
 
-enum link_state {
+enum link_register_state {
 	LINK_INTACT, /* It holds the return address. */
 	LINK_SPOILT_BY_CALL,
 	LINK_REUSED,
@@ -27,7 +27,7 @@ struct frame_tracker {
 	int32_t sp_depth, fp_depth;
 	int32_t copy_depth; /* Of the last other register that was set from those. */
 	uint8_t copy;
-	uint8_t link;  /* An enum link_state. */
+	uint8_t link;  /* An enum link_register_state. */
 	uint16_t lost; /* The preserved registers that were overwritten without being saved. */
 	int16_t slots[SHAPE_REGISTERS];
 };

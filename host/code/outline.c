@@ -106,7 +106,7 @@ static void note_open_jump(struct outlining *self, const struct frame_tracker *f
 
 static bool piece_has_proof(const struct outlining *self, const struct lead *lead)
 {
-	const struct piece *piece = &self->outline->piece;
+	const struct code_piece *piece = &self->outline->piece;
 	if (piece->facts.joins)
 		return true;
 	if (tracker_is_empty(&lead->frame, &self->bounds->convention))
@@ -117,7 +117,7 @@ static bool piece_has_proof(const struct outlining *self, const struct lead *lea
 static void adopt_piece(struct outlining *self, const struct lead *lead)
 {
 	struct outline *outline = self->outline;
-	const struct piece *piece = &outline->piece;
+	const struct code_piece *piece = &outline->piece;
 	struct outline_facts *facts = &outline->facts;
 	facts->end = MAX_OF(facts->end, piece->facts.end);
 	facts->returns |= piece->facts.returns;
@@ -260,7 +260,7 @@ static bool passes_own_code(struct outlining *self, const struct lead *branch)
 	if (branch->kind != LEAD_BRANCH || bounds.start == branch->address)
 		return false;
 	size_t claims_before = self->sheet->claims.count;
-	struct piece *piece = &self->outline->piece;
+	struct code_piece *piece = &self->outline->piece;
 	enum piece_verdict verdict =
 		piece_try(piece, &bounds, &(struct lead){ bounds.start, .frame = tracker_at_start() });
 	sheet_take_back(self->sheet, claims_before);

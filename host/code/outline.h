@@ -22,7 +22,7 @@ struct outline {
 	VEC(struct assumed_return) assumed_returns;
 
 	/* Used only while a function is followed. */
-	struct piece piece;
+	struct code_piece piece;
 	lead_list leads, far_jumps, unproven, rejected;
 };
 

@@ -7,7 +7,7 @@
 #define POINTED_DATA_SIZE 8 /* gcc reads a 64-bit constant through a pointer. */
 
 struct piece_search {
-	struct piece *piece;
+	struct code_piece *piece;
 	const struct piece_bounds *bounds;
 	const struct frame_convention *convention;
 	struct sheet *sheet;
@@ -18,7 +18,7 @@ struct piece_search {
 };
 
 /* One straight run of instructions. */
-struct route {
+struct piece_route {
 	uint64_t address;
 	struct frame_tracker frame;
 	uint32_t shape, next_conditions;
@@ -205,7 +205,7 @@ static void follow_table(struct piece_search *search, const struct frame_tracker
 static void transfer(struct piece_search *search, struct frame_tracker *frame, uint64_t address,
                      const struct instruction *instruction)
 {
-	struct piece *piece = search->piece;
+	struct code_piece *piece = search->piece;
 	tracker_pass_branch(frame, search->convention);
 	piece->facts.lost |= frame->lost;
 	piece->facts.has_bare_jump |= tracker_is_empty(frame, search->convention);
@@ -254,7 +254,7 @@ static bool goes_straight_on(const struct instruction *instruction)
 }
 
 /* The route itself goes on as if the condition had failed. */
-static bool pass_conditional(struct piece_search *search, struct route *route,
+static bool pass_conditional(struct piece_search *search, struct piece_route *route,
                              const struct instruction *instruction, uint64_t written)
 {
 	bool is_in_epilogue = instruction->condition == route->epilogue_condition;
@@ -279,7 +279,7 @@ static bool pass_conditional(struct piece_search *search, struct route *route,
 }
 
 /* False where the route ends. */
-static bool pass(struct piece_search *search, struct route *route, const struct instruction *instruction,
+static bool pass(struct piece_search *search, struct piece_route *route, const struct instruction *instruction,
                  uint64_t written)
 {
 	if (instruction->condition != UNCONDITIONAL)
@@ -294,14 +294,14 @@ static bool pass(struct piece_search *search, struct route *route, const struct 
 	return instruction->flow == FLOW_BRANCH;
 }
 
-static struct frame_shape shape_of_route(const struct piece_search *search, const struct route *route)
+static struct frame_shape shape_of_route(const struct piece_search *search, const struct piece_route *route)
 {
 	if (route->epilogue_condition != UNCONDITIONAL)
 		return UNKNOWN_SHAPE;
 	return tracker_shape(&route->frame, search->convention);
 }
 
-static void meet(struct piece_search *search, const struct route *route, const struct cell *cell)
+static void meet(struct piece_search *search, const struct piece_route *route, const struct cell *cell)
 {
 	if (cell->kind != CELL_INSTRUCTION) {
 		reject(search, PIECE_MISFITS);
@@ -319,7 +319,7 @@ static void meet(struct piece_search *search, const struct route *route, const s
 		       own.slots[link] && other->slots[link] ? PIECE_NEEDS_OTHER_BASIS : PIECE_MISFITS);
 }
 
-static bool claim_instruction(struct piece_search *search, const struct route *route, unsigned length)
+static bool claim_instruction(struct piece_search *search, const struct piece_route *route, unsigned length)
 {
 	for (unsigned offset = 0; offset < length; offset += CELL_SIZE) {
 		uint64_t address = route->address + offset;
@@ -337,7 +337,7 @@ static void follow(struct piece_search *search, const struct lead *first)
 	struct sheet *sheet = search->sheet;
 	const struct frame_convention *convention = search->convention;
 	uint64_t shaping = BIT(convention->sp) | BIT(convention->fp);
-	struct route route = { .address = first->address, .frame = first->frame };
+	struct piece_route route = { .address = first->address, .frame = first->frame };
 	route.shape = sheet_add_shape(sheet, shape_of_route(search, &route));
 	while (search->verdict == PIECE_FITS) {
 		if (!is_inside(search, route.address)) {
@@ -370,7 +370,7 @@ static void follow(struct piece_search *search, const struct lead *first)
 	}
 }
 
-enum piece_verdict piece_try(struct piece *piece, const struct piece_bounds *bounds, const struct lead *lead)
+enum piece_verdict piece_try(struct code_piece *piece, const struct piece_bounds *bounds, const struct lead *lead)
 {
 	const struct frame_convention *convention = &bounds->convention;
 	struct sheet *sheet = bounds->sheet;
@@ -397,7 +397,7 @@ enum piece_verdict piece_try(struct piece *piece, const struct piece_bounds *bou
 	return search.verdict;
 }
 
-void piece_release(struct piece *piece)
+void piece_release(struct code_piece *piece)
 {
 	vec_free(&piece->leads);
 	vec_free(&piece->open_jumps);

@@ -42,7 +42,7 @@ enum piece_verdict {
 };
 
 /* Zero it once, use it for many pieces, and then release it. */
-struct piece {
+struct code_piece {
 	struct piece_facts {
 		uint64_t end;   /* Of its last instruction. */
 		uint64_t reach; /* Of the function at least, by the literals, cases and pieces that it refers
@@ -62,5 +62,5 @@ struct piece {
 };
 
 /* Claims the piece if it fits. */
-enum piece_verdict piece_try(struct piece *piece, const struct piece_bounds *bounds, const struct lead *lead);
-void piece_release(struct piece *piece);
+enum piece_verdict piece_try(struct code_piece *piece, const struct piece_bounds *bounds, const struct lead *lead);
+void piece_release(struct code_piece *piece);

@@ -33,7 +33,7 @@ static const struct shared_stack *with_stand_in(struct history *history, const s
                                                 const char *name)
 {
 	name = intern(&history->stand_in_names, name);
-	struct stand_in {
+	struct stand_in_frame {
 		struct function function;
 		struct location location;
 	} *made = map_get_or_new(&history->stacks, key_of(name), 0, sizeof(*made));

@@ -24,7 +24,7 @@ struct page_thread {
 	const char *name;
 };
 
-struct cell {
+struct time_cell {
 	uint32_t node, thread;
 	uint64_t time; /* In ns; a multiple of the resolution once the cells are merged. */
 	uint64_t samples, weight;
@@ -40,7 +40,7 @@ struct collection {
 	VEC(struct label) labels;
 	VEC(struct node) nodes;
 	VEC(struct page_thread) threads;
-	VEC(struct cell) cells;
+	VEC(struct time_cell) cells;
 	VEC(struct stretch) stretches;
 	struct map label_numbers, node_numbers, thread_numbers;
 	size_t merged_cells;
@@ -89,7 +89,7 @@ static uint32_t thread_of(struct collection *all, const struct resolved_sample *
 
 static int compare_cells(const void *left, const void *right)
 {
-	const struct cell *a = left, *b = right;
+	const struct time_cell *a = left, *b = right;
 	if (a->node != b->node)
 		return COMPARE(a->node, b->node);
 	if (a->thread != b->thread)
@@ -133,7 +133,7 @@ static struct collection *collection_of(struct flame_data *data, const struct ev
 	return all;
 }
 
-static void add_cell(struct collection *all, struct cell cell)
+static void add_cell(struct collection *all, struct time_cell cell)
 {
 	vec_push(&all->cells, cell);
 	if (all->cells.count > 2 * all->merged_cells + MAX_EXACT_CELLS)
@@ -168,7 +168,7 @@ static void bin_short_stretches(struct collection *all)
 		uint64_t end = stretch.start + stretch.length;
 		for (uint64_t time = stretch.start, part; time < end; time += part) {
 			part = MIN_OF(end - time, all->resolution - time % all->resolution);
-			add_cell(all, (struct cell){ stretch.node, stretch.thread, time,
+			add_cell(all, (struct time_cell){ stretch.node, stretch.thread, time,
 			                             time == stretch.start, part });
 		}
 	}
@@ -185,7 +185,7 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 		vec_push(&all->stretches,
 		         (struct stretch){ node, thread, sample->elapsed, sample->duration });
 	else
-		add_cell(all, (struct cell){ node, thread, sample->elapsed, 1,
+		add_cell(all, (struct time_cell){ node, thread, sample->elapsed, 1,
 		                             sample_weight(sample, data->weight) });
 	return true;
 }

@@ -124,7 +124,7 @@ static struct step enter(struct walk *walk, uint64_t pc, uint64_t sp, struct fra
 	frame_set_register(&walk->state, (unsigned)walk->sp, (struct frame_value){ .value = sp });
 	frame_set_register(&walk->state, walk->arch->frame_rules->record.frame_pointer, fp);
 	walk->state.pc = pc;
-	return (struct step){ STEP_OK };
+	return (struct step){ .result = STEP_OK };
 }
 
 /* The frame as the frame pointer gives it. */
@@ -144,7 +144,7 @@ static struct step read_record(struct walk *walk, struct record *record)
 		return no_rule;
 	record->caller_fp = word_at(walk, record->address);
 	record->return_address = word_at(walk, record->address + walk->arch->word_size);
-	return may_be_return_address(walk, record->return_address) ? (struct step){ STEP_OK } : no_rule;
+	return may_be_return_address(walk, record->return_address) ? (struct step){ .result = STEP_OK } : no_rule;
 }
 
 /* V8's way in from C++ saves registers above its record, and its code says how many. */
@@ -170,7 +170,7 @@ static struct step follow_record(struct walk *walk, const struct record *record)
 	uint64_t callers_sp = record->caller_fp.value + (uint64_t)(int64_t)use->sp_from_fp;
 	if (use->keeps_frame_pointer && record->caller_fp.status == STACK_READ_OK && callers_sp >= sp)
 		return enter(walk, pc, callers_sp, record->caller_fp);
-	return walk->site && leave_v8_by_code(walk, record) ? (struct step){ STEP_OK } : no_rule;
+	return walk->site && leave_v8_by_code(walk, record) ? (struct step){ .result = STEP_OK } : no_rule;
 }
 
 /* Only for V8, whose frames can be followed from a stack pointer that is too low. */
@@ -329,7 +329,7 @@ static struct step step_from_python(struct walk *walk)
 		frame_set_register(&walk->state, frame_pointer, word_at(walk, sp));
 	walk->state.registers[walk->sp].value += PYTHON_FRAME_SIZE;
 	walk->state.pc = pc.value;
-	return (struct step){ STEP_OK };
+	return (struct step){ .result = STEP_OK };
 }
 
 struct step step_from_generated_code(struct walk *walk)

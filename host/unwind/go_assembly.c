@@ -22,7 +22,7 @@ struct go_assembly {
 		frames[]; /* Two for each byte: before an instruction, and in a call that ends there. */
 };
 
-struct reading {
+struct assembly_reading {
 	const struct code *code;
 	const struct go_table *table;
 	struct go_assembly *assembly;
@@ -72,10 +72,11 @@ static void apply_effect(struct facts *facts, const struct effect *effect)
 	}
 }
 
-static struct facts facts_after(const struct reading *reading, const struct facts *before,
+static struct facts facts_after(const struct assembly_reading *reading, const struct facts *before,
                                 const struct instruction *instruction)
 {
 	const unsigned sp = reading->sp;
+	assert(sp < 64);
 	struct facts facts = *before;
 	for (size_t i = 0; i < instruction->effect_count; i++)
 		apply_effect(&facts, &instruction->effects[i]);
@@ -108,7 +109,7 @@ static bool keep_common(struct facts *facts, const struct facts *other)
 	       facts->stack_registers != before.stack_registers || facts->has_slot != before.has_slot;
 }
 
-static void reach(struct reading *reading, uint64_t address, const struct facts *facts)
+static void reach(struct assembly_reading *reading, uint64_t address, const struct facts *facts)
 {
 	const struct go_assembly *assembly = reading->assembly;
 	struct facts *known = map_get(&reading->facts, address, 0);
@@ -128,7 +129,7 @@ static uint8_t first_of(uint64_t registers, int preferred)
 	return registers ? (uint8_t)mask_pop(&registers) : NO_REGISTER;
 }
 
-static struct go_frame frame_of(const struct reading *reading, const struct facts *facts)
+static struct go_frame frame_of(const struct assembly_reading *reading, const struct facts *facts)
 {
 	struct go_frame frame = {
 		.is_reached = true,
@@ -146,14 +147,14 @@ static struct go_frame frame_of(const struct reading *reading, const struct fact
 }
 
 /* Code may follow such a call, as if it had returned with the link register unchanged. */
-static bool never_returns(const struct reading *reading, const struct instruction *call)
+static bool never_returns(const struct assembly_reading *reading, const struct instruction *call)
 {
 	struct go_function callee;
 	return call->flow == FLOW_CALL && go_function_at(reading->table, call->target, &callee) &&
 	       !fnmatch("@(*.panicUnaligned|runtime.abort|runtime.throw)", callee.name, FNM_EXTMATCH);
 }
 
-static void visit(struct reading *reading, uint64_t address)
+static void visit(struct assembly_reading *reading, uint64_t address)
 {
 	struct go_assembly *assembly = reading->assembly;
 	const struct facts before = *(const struct facts *)map_get(&reading->facts, address, 0);
@@ -187,7 +188,7 @@ struct go_assembly *go_assembly_read(const struct code *code, const struct go_ta
 	struct go_assembly *assembly = must_calloc(1, sizeof(*assembly) + 2 * size * sizeof(struct go_frame));
 	assembly->entry = function->entry;
 	assembly->size = size;
-	struct reading reading = { .code = code,
+	struct assembly_reading reading = { .code = code,
 		                   .table = table,
 		                   .assembly = assembly,
 		                   .sp = stack_pointer_number(code->arch),

@@ -11,7 +11,7 @@
 #define LONGEST_CALL_SETUP 40
 #define MAX_INHERITED_FRAMES 3
 
-struct exit_search {
+struct stack_exit_search {
 	const struct frame_query *query;
 	struct module *module;
 	bool exits, sets_context;
@@ -37,7 +37,7 @@ static bool leads_to_exit_through_plt(struct module *module, uint64_t target)
 }
 
 /* Whether a function that ends the search starts there. */
-static bool note_arrival(struct exit_search *search, uint64_t address)
+static bool note_arrival(struct stack_exit_search *search, uint64_t address)
 {
 	address &= ~(uint64_t)search->query->code.arch->mode_bits;
 	const struct symbol *symbol = symbol_table_find(module_symbols(search->module), address);
@@ -50,7 +50,7 @@ static bool note_arrival(struct exit_search *search, uint64_t address)
 
 static enum path_verdict visit(void *context, const struct path *path, const struct instruction *instruction)
 {
-	struct exit_search *search = context;
+	struct stack_exit_search *search = context;
 	if (path->address != search->query->address && note_arrival(search, path->address))
 		return PATH_ENDS;
 	if (!is_call(instruction))
@@ -63,10 +63,10 @@ static enum path_verdict visit(void *context, const struct path *path, const str
 	return PATH_ENDS;
 }
 
-static struct exit_search search_for_exit(const struct arch *arch, const struct code_site *site)
+static struct stack_exit_search search_for_exit(const struct arch *arch, const struct code_site *site)
 {
 	assert(site->is_return_address);
-	struct exit_search search = { .module = site->module };
+	struct stack_exit_search search = { .module = site->module };
 	if (!arch->frame_rules->instructions)
 		return search;
 	struct frame_query query = frame_query_at(arch, site, site->mode);
@@ -81,7 +81,7 @@ static struct exit_search search_for_exit(const struct arch *arch, const struct 
 bool is_end_of_fiber(const struct arch *arch, const struct code_site *site)
 {
 	/* On arm32, the way to `exit` may be through a veneer that has no name. */
-	struct exit_search search = search_for_exit(arch, site);
+	struct stack_exit_search search = search_for_exit(arch, site);
 	return search.exits || search.sets_context;
 }
 
@@ -121,7 +121,7 @@ void recognize_made_stack(const struct walk *walk, const struct code_site *first
 	const struct code_site *last = walk->site;
 	if (out->end == CUT_WORD_ABSENT && last && last->module && last->is_return_address && last->fde &&
 	    last->place.address - last->fde->start < LONGEST_FIBER_START) {
-		struct exit_search search = search_for_exit(walk->arch, last);
+		struct stack_exit_search search = search_for_exit(walk->arch, last);
 		if (search.exits && search.sets_context)
 			out->end = STACK_COMPLETE;
 	}

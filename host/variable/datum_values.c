@@ -164,7 +164,7 @@ static bool wants_text(const struct value_request *request)
 static struct probe_value buffer_of(const struct value_request *request, const struct sequence *sequence,
                                     const struct run *run)
 {
-	struct window window = { .stride = sequence->is_bits ? 0 : sequence->element.size,
+	struct sequence_window window = { .stride = sequence->is_bits ? 0 : sequence->element.size,
 		                 .is_text = wants_text(request) ||
 		                            (sequence->is_text && !request->cast.is_given),
 		                 .is_exact = request->is_compared };

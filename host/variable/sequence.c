@@ -148,7 +148,7 @@ static void add_reads(const struct probed_file *file, struct formula start, int6
 }
 
 struct probe_value value_buffer(const struct probed_file *file, const struct run *run,
-                                struct probe_value element, struct window window)
+                                struct probe_value element, struct sequence_window window)
 {
 	assert(window.stride <= 8 && bytes_of(window.stride, window.element_count) <= MAX_WINDOW);
 	unsigned unit = window.stride == 4 ? 4 : 8;

@@ -42,7 +42,7 @@ struct probe_value value_choice(struct probe_value number, uint64_t threshold, s
                                 struct probe_value otherwise);
 
 /* How to fetch a buffer. */
-struct window {
+struct sequence_window {
 	uint64_t stride; /* In bytes; 0 for bits. */
 	size_t element_count;
 	bool is_text;
@@ -51,7 +51,7 @@ struct window {
 };
 
 struct probe_value value_buffer(const struct probed_file *file, const struct run *run,
-                                struct probe_value element, struct window window);
+                                struct probe_value element, struct sequence_window window);
 /* Makes a buffer show and fetch fewer elements. */
 void buffer_value_shorten(struct probe_value *buffer, size_t element_count);
 bool kernel_fetches_arrays(const struct probed_file *file);

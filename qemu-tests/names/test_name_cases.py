@@ -161,10 +161,10 @@ def test_odd_names_leave_totals_alone(recorded):
 def test_generated_code_has_its_maps_names(recorded, comm):
     text = recorded("script", "--comm", comm, "-F", "pid,ip,sym,dso").stdout
     found = re.findall(r"^ *(\d+) \n\t +(\w+) (.*) \((/tmp/perf-\d+\.map|//anon)\)$", text, re.MULTILINE)
-    assert {(int(address, 16) % 4096 // 256, re.sub(r"^\[anon\+0x\w+]$", "", name), file.replace(pid, "PID"))
+    assert {(int(address, 16) % 4096 // 256, name, file.replace(pid, "PID"))
             for pid, address, name, file in found} == {
         (0, "first", "/tmp/perf-PID.map"), (1, "LazyCompile:*tick; app.js:7", "/tmp/perf-PID.map"),
-        (2, "jit::later", "/tmp/perf-PID.map"), (3, "", "//anon")}
+        (2, "jit::later", "/tmp/perf-PID.map"), (3, "[generated code]", "//anon")}
     announced = b"".join(fields.data for _, fields in records((recorded.cwd / "profile.xrec").read_bytes()))
     assert b"first\0" in announced and b"never_run" not in announced
 

@@ -104,7 +104,7 @@ def check_containers(board, board_dir, compile, xanalyze, build, *options):
         excused |= {"view_value", "maybe_value"}
     # On the stack, it gives some no place until after the prologue, and an unused one none at all.
     if (build.compiler, build.level, board.arch) == ("clang", "-O2", "x86_32"):
-        excused |= {"text_value", "parts", "none_ref"}
+        excused |= {"text_value", "none_ref"}
     assert not missing - excused, {name: hits[name] for name in missing - excused}
     assert hits["text_ref"][10:12] == [printed["text_ref"][10], printed["text_ref"][10] + "..."]
     assert all(shown in ('v="Ely"', 'v="Saffron Walden and beyond"') or re.fullmatch(f"v={MARKER}", shown)

@@ -52,7 +52,7 @@ static __attribute__((noinline)) void hidden(int a, int b)
 int main(int one, char **arguments)
 {
 	(void)arguments;
-	long page = sysconf(_SC_PAGESIZE);
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	char *start = mmap(0, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char *edge = start + 2 * page;
 	mprotect(edge, page, PROT_NONE);

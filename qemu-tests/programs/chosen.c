@@ -8,13 +8,13 @@ static void add_plainly(int value)
 	total += value;
 }
 
-static void (*choose_left(void))(int)
+__attribute__((used)) static void (*choose_left(void))(int)
 {
 	total = 1;
 	return add_plainly;
 }
 
-static void (*choose_right(void))(int)
+__attribute__((used)) static void (*choose_right(void))(int)
 {
 	total = 2;
 	return add_plainly;

@@ -45,7 +45,7 @@ def fails(xanalyze, args, text, status=1):
     ("-a -e bogus", "unknown event 'bogus'"),
     ("-a --stack some", "none, pointers or full"),
     ("-a --stack-size 65529", "65528"),
-    ("-a --call-graph fp", "only dwarf"),
+    ("-a --call-graph lbr", "dwarf, dwarf,N or fp"),
     ("-a --bogus", "unknown option --bogus"),
     ("-a -o", "needs a value"),
     ("ls", "put -- before"),

@@ -188,7 +188,7 @@ struct wanted_breakpoint {
 	uint64_t address;
 };
 
-struct survey {
+struct table_survey {
 	const struct breakpoint_table *table;
 	bool has_mappings;
 	size_t count;
@@ -197,7 +197,7 @@ struct survey {
 
 static bool note_places(void *context, const struct mapping_report *mapping)
 {
-	struct survey *survey = context;
+	struct table_survey *survey = context;
 	survey->has_mappings = true;
 	for (size_t i = 0; i < survey->table->place_count && survey->count < MAX_PER_PROCESS; i++) {
 		const struct breakpoint_place *place = &survey->table->places[i];
@@ -210,7 +210,7 @@ static bool note_places(void *context, const struct mapping_report *mapping)
 	return true;
 }
 
-static bool is_wanted(const struct survey *survey, const struct breakpoint *breakpoint)
+static bool is_wanted(const struct table_survey *survey, const struct breakpoint *breakpoint)
 {
 	for (size_t i = 0; i < survey->count; i++)
 		if (survey->wanted[i].address == breakpoint->address)
@@ -236,7 +236,7 @@ bool breakpoint_table_update(struct breakpoint_table *table, uint32_t pid, uint3
 	if (time < process->updated)
 		return true;
 	uint64_t now = monotonic_ns();
-	struct survey survey = { .table = table };
+	struct table_survey survey = { .table = table };
 	procfs_each_mapping(tid, note_places, &survey);
 	if (!survey.has_mappings) /* That thread has ended. */
 		procfs_each_mapping(tid = pid, note_places, &survey);

@@ -17,13 +17,13 @@
 #define COMPARED_SIZE 512
 #define COMPARED_PLACES 16
 
-struct search {
+struct origin_search {
 	struct task_table *tasks;
 	const struct thread *thread;
 	const struct code_mapping *mapping;
 };
 
-static void remap(const struct search *search, struct mapping_report report, unsigned long file_offset)
+static void remap(const struct origin_search *search, struct mapping_report report, unsigned long file_offset)
 {
 	report.start = search->mapping->start;
 	report.end = search->mapping->end;
@@ -51,7 +51,7 @@ static bool has_same_code(const struct code_mapping *mapping, int memory, int fd
 /* A copy takes the place of the code, so the rest of its file lies just above. */
 static bool try_next_file(void *context, const struct mapping_report *next)
 {
-	const struct search *search = context;
+	const struct origin_search *search = context;
 	if (next->start < search->mapping->end || !next->inode)
 		return true;
 	uint32_t tid = search->thread->tid;
@@ -75,7 +75,7 @@ static bool try_next_file(void *context, const struct mapping_report *next)
 }
 
 /* The host is sent a file of its own, which starts at the nearest ELF header before the code. */
-static void look_in_archive(const struct search *search)
+static void look_in_archive(const struct origin_search *search)
 {
 	const struct code_mapping *mapping = search->mapping;
 	const struct file_request request = { mapping->file->path, .pid = search->thread->tid,
@@ -100,7 +100,7 @@ static void look_in_archive(const struct search *search)
 void find_code_origin(struct task_table *tasks, const struct thread *thread, struct code_mapping *mapping)
 {
 	struct mapped_file *file = mapping->file;
-	struct search search = { tasks, thread, mapping };
+	struct origin_search search = { tasks, thread, mapping };
 	mapped_file_identify(file, thread->tid, mapping->start);
 	bool may_be_copy = path_may_be_generated_code(file->path);
 	bool may_be_archive = file->inode && !file->identity.size;

@@ -7,7 +7,7 @@
 /* The most that a latency probe's fields take; the kernel allows no more. */
 #define MAX_TIMED_FIELDS_SIZE 8192
 
-struct hit {
+struct probe_hit_state {
 	struct probes *probes;
 	const struct probe_group *group;
 	struct output *output;
@@ -26,7 +26,7 @@ static uint64_t read_word(const struct sample *sample, struct word_place place)
 	return word;
 }
 
-static struct call_key call_at(const struct hit *hit, const struct probe_request *probe)
+static struct call_key call_at(const struct probe_hit_state *hit, const struct probe_request *probe)
 {
 	const struct sample *sample = hit->sample;
 	return (struct call_key){
@@ -49,7 +49,7 @@ static void add_sampled_fields(struct buffer *fields, const struct sample *sampl
 	}
 }
 
-static void give_sample(const struct hit *hit, const struct probe_request *probe, uint64_t duration)
+static void give_sample(const struct probe_hit_state *hit, const struct probe_request *probe, uint64_t duration)
 {
 	if (probe->event == NO_EVENT)
 		return;
@@ -71,7 +71,7 @@ static void give_sample(const struct hit *hit, const struct probe_request *probe
 	output_sample(hit->output, hit->thread, &sample);
 }
 
-static void enter(const struct hit *hit, const struct probe_request *probe)
+static void enter(const struct probe_hit_state *hit, const struct probe_request *probe)
 {
 	struct call_key call = call_at(hit, probe);
 	uint64_t now = hit->sample->time, start;
@@ -86,7 +86,7 @@ static void enter(const struct hit *hit, const struct probe_request *probe)
 		output_loss(hit->output, LOSS_MEMORY, 1, now, now);
 }
 
-static void leave(const struct hit *hit, const struct probe_request *probe)
+static void leave(const struct probe_hit_state *hit, const struct probe_request *probe)
 {
 	struct call_key call = call_at(hit, probe);
 	uint64_t start;
@@ -99,7 +99,7 @@ static void leave(const struct hit *hit, const struct probe_request *probe)
 		give_sample(hit, probe, NO_DURATION);
 }
 
-static void move_stack(const struct hit *hit, const struct probe_request *probe)
+static void move_stack(const struct probe_hit_state *hit, const struct probe_request *probe)
 {
 	const struct sample *sample = hit->sample;
 	uint64_t bottom = read_word(sample, probe->words[0]), top = read_word(sample, probe->words[1]);
@@ -109,7 +109,7 @@ static void move_stack(const struct hit *hit, const struct probe_request *probe)
 		open_calls_forget(&hit->probes->calls, sample->pid);
 }
 
-static void run_probe(const struct hit *hit, const struct probe_request *probe)
+static void run_probe(const struct probe_hit_state *hit, const struct probe_request *probe)
 {
 	const struct sample *sample = hit->sample;
 	if (probe->job == PROBE_ENTRY)
@@ -158,5 +158,5 @@ void probe_hit(struct probes *probes, struct event_state *state, struct output *
 		open_calls_forget(&probes->calls, sample->pid);
 	}
 	for (; probe < end && probe->file_offset == offset; probe++)
-		run_probe(&(struct hit){ probes, group, output, thread, sample }, probe);
+		run_probe(&(struct probe_hit_state){ probes, group, output, thread, sample }, probe);
 }

@@ -165,7 +165,7 @@ static struct buffer buffer_note(const char *condition)
 	struct probe_meaning meaning = { .condition = must_strdup(condition) };
 	for (int i = 0; i < 2; i++) {
 		struct probe_value value = value_buffer(&file, &run, value_constant(0),
-		                                        (struct window){ 1, 16, .is_text = true });
+		                                        (struct sequence_window){ 1, 16, .is_text = true });
 		value.name = must_strdup("v");
 		vec_push(i ? &meaning.condition_variables : &meaning.values, value);
 	}
