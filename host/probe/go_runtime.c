@@ -12,7 +12,7 @@
 #define MAX_CHECK_LENGTH 12
 #define MAX_SAVING_LENGTH 48
 
-static bool calls_morestack(const struct probed_file *file, uint64_t address)
+bool go_calls_morestack(const struct probed_file *file, uint64_t address)
 {
 	static const char prefix[] = "runtime.morestack";
 	for (int i = 0; i < MAX_SAVING_LENGTH; i++) {
@@ -33,9 +33,9 @@ uint64_t go_skip_stack_check(const struct probed_file *file, uint64_t entry)
 		struct instruction instruction = probed_instruction_at(file, address);
 		address += instruction.length;
 		/* On RISC-V the call is in line, and the last check branches over it. */
-		if (instruction.flow == FLOW_BRANCH && calls_morestack(file, address))
+		if (instruction.flow == FLOW_BRANCH && go_calls_morestack(file, address))
 			return instruction.target;
-		if (jumps_directly(&instruction) && calls_morestack(file, instruction.target))
+		if (jumps_directly(&instruction) && go_calls_morestack(file, instruction.target))
 			after_check = address; /* A large frame has two checks. */
 		else if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_PADDING)
 			break;

@@ -3,6 +3,9 @@
 
 #include "host/probe/site.h"
 
+/* Whether the code from here on saves the arguments and has the stack moved. */
+bool go_calls_morestack(const struct probed_file *file, uint64_t address);
+
 /*
  * A function that finds its stack too small has it moved, and starts again. This gives the first instruction
  * after that check, which each call passes once, with the stack and the arguments as at the entry. For other

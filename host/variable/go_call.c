@@ -5,6 +5,7 @@
 
 #include "host/binary/go_table.h"
 #include "host/probe/exits.h"
+#include "host/probe/go_runtime.h"
 #include "host/type/types.h"
 #include "host/variable/location.h"
 
@@ -205,18 +206,34 @@ static struct go_places places_after(struct go_places places, const die_list *ar
 	return places;
 }
 
-/* DWARF leaves out a parameter with no name, and a generic function's dictionary. The table's size does not.
- */
-static bool lists_all(const struct site_frame *frame, const struct go_code *code)
+/* Whether the arguments from `first` on, and the results, fill just what the table leaves after `places`. */
+static bool rest_adds_up(const struct go_code *code, struct go_places places, const die_list *arguments,
+                         size_t first)
 {
-	die_list arguments = list_parameters(frame, false), results = go_results(frame);
-	unsigned word = frame->file->arch->word_size;
-	struct go_places places = places_after(first_places(frame, code), &arguments);
+	die_list results = go_results(places.frame);
+	unsigned word = places.frame->file->arch->word_size;
+	places = places_after(places,
+	                      &(die_list){ arguments->items + first, .count = arguments->count - first });
 	uint64_t spill = round_up(places.spill, word);
 	place_all(&places, &results);
-	vec_free(&arguments);
 	vec_free(&results);
 	return places.stack + spill == round_up(code->argument_size, word);
+}
+
+/* DWARF leaves out a nameless parameter, and a generic function's dictionary. The table's size does not. */
+static bool lists_all(const struct site_frame *frame, const struct go_code *code)
+{
+	die_list arguments = list_parameters(frame, false);
+	bool adds_up = rest_adds_up(code, first_places(frame, code), &arguments, 0);
+	vec_free(&arguments);
+	return adds_up;
+}
+
+/* If only one word of a variable is ever used, its list has the place of that word, as if of the whole. */
+static bool may_be_listed_by_one_word(const struct site_frame *frame, Dwarf_Die *variable)
+{
+	struct type type = type_of(variable);
+	return type.size > frame->file->arch->word_size && type.class != TYPE_FLOAT;
 }
 
 /* Where DWARF says that a parameter starts, at the function's entry. */
@@ -224,21 +241,23 @@ struct described_start {
 	uint64_t integer; /* Among the convention's registers. */
 	uint64_t stack;
 	bool is_in_float;
+	bool may_be_inside; /* It may be where a later word of it is. */
 };
 
 static struct described_start described_start(const struct go_places *places, Dwarf_Die *parameter)
 {
 	const struct site_frame *frame = places->frame;
 	const struct calling_convention *calling = frame->file->arch->calling;
-	struct described_start start = { NOT_DESCRIBED, NOT_DESCRIBED, false };
+	struct described_start start = { NOT_DESCRIBED, NOT_DESCRIBED, false, false };
 	Dwarf_Attribute attribute;
 	Dwarf_Op slot, *ops = &slot;
-	size_t count;
+	size_t count = 0;
 	if (!dwarf_attr(parameter, DW_AT_location, &attribute))
 		return start;
 	if (!location_is_go_slot(&attribute, &slot) &&
 	    (dwarf_getlocation_addr(&attribute, frame->entry, &ops, &count, 1) != 1 || !count))
 		return start;
+	start.may_be_inside = count == 1 && may_be_listed_by_one_word(frame, parameter);
 	if (ops->atom == DW_OP_fbreg || ops->atom == DW_OP_call_frame_cfa) {
 		uint64_t from_cfa = ops->atom == DW_OP_fbreg ? ops->number : 0;
 		uint64_t offset = from_cfa + calling->pushed_by_call - frame->file->arch->word_size;
@@ -263,6 +282,8 @@ static struct object place_and_confirm(struct go_places *places, Dwarf_Die *para
                                        bool *is_confirmed)
 {
 	struct described_start start = described_start(places, parameter);
+	if (may_skip && start.may_be_inside)
+		start = (struct described_start){ NOT_DESCRIBED, NOT_DESCRIBED, false, false };
 	if (may_skip && start.integer != NOT_DESCRIBED && start.integer > places->integers)
 		places->integers = (unsigned)start.integer;
 	struct go_places before = *places;
@@ -283,7 +304,8 @@ static struct object place_and_confirm(struct go_places *places, Dwarf_Die *para
 	bool needs_no_description = !may_skip && !places->registers.integer_count &&
 	                            start.stack == NOT_DESCRIBED &&
 	                            alignment_of(places, type, 0) == places->frame->file->arch->word_size;
-	*is_confirmed = start.stack == places->stack - type.size || needs_no_description;
+	uint64_t distance = start.stack - (places->stack - type.size);
+	*is_confirmed = !distance || (start.may_be_inside && distance < type.size) || needs_no_description;
 	return object;
 }
 
@@ -292,9 +314,13 @@ static struct object locate_argument(const struct site_frame *frame, const struc
 {
 	die_list arguments = list_parameters(frame, false);
 	struct go_places places = first_places(frame, code);
-	bool may_skip = !lists_all(frame, code);
+	bool may_skip = true;
 	struct object found = object_missing(MARKER_CONVENTION);
 	vec_for_each(argument, &arguments) {
+		/* In registers, a skipped one has room in the table's size that `places` lacks. */
+		if (argument == arguments.items || !code->uses_registers)
+			may_skip &=
+				!rest_adds_up(code, places, &arguments, (size_t)(argument - arguments.items));
 		bool is_confirmed;
 		struct object object = place_and_confirm(&places, argument, may_skip, &is_confirmed);
 		if (argument->addr == wanted->addr && is_confirmed)
@@ -374,8 +400,12 @@ static struct object locate_in_body(const struct site_frame *frame, Dwarf_Die *v
 		return object;
 	if (has_moved_to_heap(frame, variable))
 		return object_missing(MARKER_OPTIMIZED_OUT);
-	/* Within a statement, a list may still name a register that has been overwritten. */
-	if (location.is_listed && !starts_statement(frame))
+	/*
+	 * Within a statement, a list may still name a register that has been overwritten. On the way to
+	 * morestack it repeats the places of the code before, which has not run.
+	 */
+	if (location.is_listed &&
+	    (!starts_statement(frame) || go_calls_morestack(frame->file, frame->site->address)))
 		return object_missing(MARKER_MID_STATEMENT);
 	bool is_argument = dwarf_tag(variable) == DW_TAG_formal_parameter && !go_is_result(variable);
 	if (!location.is_listed && !is_argument && frame_precedes_declaration(frame, variable))
@@ -383,6 +413,8 @@ static struct object locate_in_body(const struct site_frame *frame, Dwarf_Die *v
 	uint64_t size = 0;
 	for (size_t i = 0; i < object.piece_count; i++)
 		size += object.pieces[i].size;
+	if (location.is_listed && size == UINT64_MAX && may_be_listed_by_one_word(frame, variable))
+		return object_missing(MARKER_OPTIMIZED_OUT);
 	bool lacks_padding = size != UINT64_MAX && size != type_of(variable).size;
 	return lacks_padding ? object_missing(MARKER_COMPUTED) : object;
 }

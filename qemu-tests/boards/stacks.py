@@ -42,6 +42,15 @@ def check_agreement(reference: Sequence[AddressStack], checked: Sequence[Address
     return len(compared)
 
 
+def are_new_threads(xanalyze: Xanalyze) -> list[bool]:
+    """For each sample, whether its stack is complete, and its only frame outside the kernel is clone."""
+    blocks = xanalyze("script", "--no-inline", "-F", "tid,ip,sym,dso").stdout.split("\n\n")[:-1]
+    frames = [[line for line in block.split("\n")[1:] if "[kernel" not in line] for block in blocks]
+    return [len(lines) == 1 and lines[0].split()[1] in ("clone", "__clone") for lines in frames]
+
+
 def check_engines_agree(xanalyze: Xanalyze, cut_depth: int | None = None) -> int:
-    reference = address_stacks(xanalyze, "--unwinder", "libunwind")
-    return check_agreement(reference, address_stacks(xanalyze), cut_depth)
+    reference, checked = address_stacks(xanalyze, "--unwinder", "libunwind"), address_stacks(xanalyze)
+    # A new thread has no caller yet. libunwind gives it the one in its parent's link register, then stops.
+    kept = [i for i, is_new in enumerate(are_new_threads(xanalyze)) if reference[i][1] or not is_new]
+    return check_agreement([reference[i] for i in kept], [checked[i] for i in kept], cut_depth)

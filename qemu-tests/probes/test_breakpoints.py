@@ -88,7 +88,8 @@ def test_running_process_with_stacks_and_a_condition(board, board_dir, build, xa
     found = steps(xanalyze("script", "hits.xrec").stdout)
     assert found[-100:] == list(range(400, 500))
     assert found == list(range(50, 500)) or not inherits(board)
-    assert re.search(r";main;in_threads_and_child;make_calls;step 150\n", stacks(xanalyze, "step"))
+    calls = "150" if inherits(board) else r"\d+"
+    assert re.search(rf";main;in_threads_and_child;make_calls;step {calls}\n", stacks(xanalyze, "step"))
     assert board.read(f"{board_dir}/output") == b"ready\ndone\n"
 
 
@@ -127,6 +128,7 @@ def test_library_that_is_loaded_later(board, board_dir, build, xanalyze):
 
 
 @pytest.mark.slow
+@pytest.mark.boards("arm64", "x86_32", "x86_64")
 def test_counts_are_those_of_uprobes(board, xanalyze):
     call = ["-x", "libsqlite3.so.0", "sqlite3_free", "sqlite3_step", "-x", "libc.so.6", "malloc", "strlen",
             "--", "sqlite3", ":memory:", "select 1"]

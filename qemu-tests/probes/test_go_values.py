@@ -53,10 +53,24 @@ def check_go_values(board, board_dir, xanalyze, *flags):
     assert missing <= ({"small", "unnamed"}
                        if board.arch.endswith("32") else {"small"}), {name: hits[name] for name in missing}
     assert hits["chosen"] == ["n=-4"] and printed["both"][0] in hits["both"]
+    # Only the length of its text is used, and DWARF gives the place of that as the string's.
+    assert all(re.fullmatch(rf'n=\S+ text=("both"|"step"|"x"|{MARKER})|n={MARKER} .*', hit) and
+               "(fault)" not in hit for hit in hits["both"]), hits["both"]
 
     seen = Counter(pair for name in hits if name.startswith("step") for hit in hits[name]
                    for pair in re.findall(rf"(\w+)=({MARKER}|\S+)", hit) if not pair[1].startswith("("))
-    assert dict(seen.keys()) == STEPPED and len(seen) == len(STEPPED) and min(seen.values()) >= 3
+    assert dict(seen.keys()) == STEPPED and len(seen) == len(STEPPED)
+    # Some words of these are never used. On the stack DWARF leaves them out, so only the entry has the value.
+    partly_listed = {"stops", "wide"} if board.arch.endswith("32") else set()
+    assert all(times >= 3 for (name, _), times in seen.items() if name not in partly_listed), seen
+
+
+def test_no_value_is_read_on_the_way_to_a_larger_stack(xanalyze):
+    program = build_go("values.go", "x86_64", xanalyze.cwd / "values")
+    listing = run_tool("go", "tool", "objdump", "-s", "^main.stepped$", program).decode()
+    address = re.search(r"JBE (0x\w+)", listing)[1]
+    assert " n=" in xanalyze("probe", "-x", program, "-D", "main.stepped n").stdout
+    assert " n=" not in xanalyze("probe", "-x", program, "-D", f"{address} n").stdout
 
 
 @pytest.mark.every_arch

@@ -101,7 +101,7 @@ def test_overlayfs_needs_4_17(board, board_dir, linux, program, xanalyze):
 def test_missing_uprobes_have_their_name_on_that_kernel(board, pretend, program, xanalyze, version, needs):
     with without_uprobes(board, f"{pretend} linux-{version}") as options:
         said = xanalyze("trace", *options, "-x", program, "handle", "--", program, status=1).stderr
-        assert f"needs {needs[board.arch]}\n" in said
+        assert f"needs {needs[board.arch]}.\nFor a few functions, --breakpoints" in said
         assert check_of(xanalyze, "uprobes", *options).endswith(f"needs {needs[board.arch]}")
 
 

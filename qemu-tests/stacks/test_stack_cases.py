@@ -135,10 +135,14 @@ class TestSignedReturnAddresses:
 
 
 @pytest.mark.every_arch
-def test_debug_frame_completes_what_the_code_alone_cannot(record, xanalyze, board_dir):
+def test_debug_frame_completes_what_the_code_alone_cannot(board, record, xanalyze, board_dir):
     build = Build(("framed", "littered", "opaque"), NO_TABLES)
     program, summary = record(build)
-    assert re.search(rf"% cut, no-cfi, (most often )?in {board_dir}/cases: .*--debug-dir", summary)
+    # On arm32, the map of the whole function finds the frame even behind a computed jump.
+    if board.arch == "arm32":
+        assert "no-cfi" not in summary
+    else:
+        assert re.search(rf"% cut, no-cfi, (most often )?in {board_dir}/cases: .*--debug-dir", summary)
     guessed = address_stacks(xanalyze)
     check_cases(xanalyze, program, build.cases)
     described = address_stacks(xanalyze)
