@@ -20,7 +20,8 @@ static const struct sequence_member *find_member(const struct atomic_sequence *s
 	return NULL;
 }
 
-static void follow_load(struct cursor code, step_reader *read, const void *context, struct atomic_sequence *sequence)
+static void follow_load(struct cursor code, step_reader *read, const void *context,
+                        struct atomic_sequence *sequence)
 {
 	sequence->members[sequence->count++].position = code.pos;
 	for (size_t i = 0; i < sequence->count; i++) {

@@ -279,8 +279,8 @@ static bool pass_conditional(struct piece_search *search, struct piece_route *ro
 }
 
 /* False where the route ends. */
-static bool pass(struct piece_search *search, struct piece_route *route, const struct instruction *instruction,
-                 uint64_t written)
+static bool pass(struct piece_search *search, struct piece_route *route,
+                 const struct instruction *instruction, uint64_t written)
 {
 	if (instruction->condition != UNCONDITIONAL)
 		return pass_conditional(search, route, instruction, written);
@@ -370,7 +370,8 @@ static void follow(struct piece_search *search, const struct lead *first)
 	}
 }
 
-enum piece_verdict piece_try(struct code_piece *piece, const struct piece_bounds *bounds, const struct lead *lead)
+enum piece_verdict piece_try(struct code_piece *piece, const struct piece_bounds *bounds,
+                             const struct lead *lead)
 {
 	const struct frame_convention *convention = &bounds->convention;
 	struct sheet *sheet = bounds->sheet;

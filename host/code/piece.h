@@ -62,5 +62,6 @@ struct code_piece {
 };
 
 /* Claims the piece if it fits. */
-enum piece_verdict piece_try(struct code_piece *piece, const struct piece_bounds *bounds, const struct lead *lead);
+enum piece_verdict piece_try(struct code_piece *piece, const struct piece_bounds *bounds,
+                             const struct lead *lead);
 void piece_release(struct code_piece *piece);

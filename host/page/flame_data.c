@@ -169,7 +169,7 @@ static void bin_short_stretches(struct collection *all)
 		for (uint64_t time = stretch.start, part; time < end; time += part) {
 			part = MIN_OF(end - time, all->resolution - time % all->resolution);
 			add_cell(all, (struct time_cell){ stretch.node, stretch.thread, time,
-			                             time == stretch.start, part });
+			                                  time == stretch.start, part });
 		}
 	}
 }
@@ -186,7 +186,7 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 		         (struct stretch){ node, thread, sample->elapsed, sample->duration });
 	else
 		add_cell(all, (struct time_cell){ node, thread, sample->elapsed, 1,
-		                             sample_weight(sample, data->weight) });
+		                                  sample_weight(sample, data->weight) });
 	return true;
 }
 

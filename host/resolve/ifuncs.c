@@ -148,7 +148,8 @@ static void write_question(struct buffer *question, const struct ifunc_choices *
 	uint64_t origin = origin_of(file);
 	for (size_t i = 0; i < count; i++) {
 		buffer_varint(question, own_slots[i] ? own_slots[i] - origin : 0);
-		assert(symbol_numbers[i] <= routes.symbols.count && (!symbol_numbers[i] || routes.symbols.items));
+		assert(symbol_numbers[i] <= routes.symbols.count &&
+		       (!symbol_numbers[i] || routes.symbols.items));
 		buffer_varint(question,
 		              symbol_numbers[i] ? routes.symbols.items[symbol_numbers[i] - 1].slot : 0);
 	}

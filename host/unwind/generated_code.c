@@ -144,7 +144,8 @@ static struct step read_record(struct walk *walk, struct record *record)
 		return no_rule;
 	record->caller_fp = word_at(walk, record->address);
 	record->return_address = word_at(walk, record->address + walk->arch->word_size);
-	return may_be_return_address(walk, record->return_address) ? (struct step){ .result = STEP_OK } : no_rule;
+	return may_be_return_address(walk, record->return_address) ? (struct step){ .result = STEP_OK }
+	                                                           : no_rule;
 }
 
 /* V8's way in from C++ saves registers above its record, and its code says how many. */

@@ -189,10 +189,10 @@ struct go_assembly *go_assembly_read(const struct code *code, const struct go_ta
 	assembly->entry = function->entry;
 	assembly->size = size;
 	struct assembly_reading reading = { .code = code,
-		                   .table = table,
-		                   .assembly = assembly,
-		                   .sp = stack_pointer_number(code->arch),
-		                   .calls_c = calls_c };
+		                            .table = table,
+		                            .assembly = assembly,
+		                            .sp = stack_pointer_number(code->arch),
+		                            .calls_c = calls_c };
 	struct facts first = { .stack_registers = BIT(reading.sp) };
 	int link = code->arch->frame_rules->link_register;
 	if (link == NO_DWARF_NUMBER)

@@ -165,9 +165,9 @@ static struct probe_value buffer_of(const struct value_request *request, const s
                                     const struct run *run)
 {
 	struct sequence_window window = { .stride = sequence->is_bits ? 0 : sequence->element.size,
-		                 .is_text = wants_text(request) ||
-		                            (sequence->is_text && !request->cast.is_given),
-		                 .is_exact = request->is_compared };
+		                          .is_text = wants_text(request) ||
+		                                     (sequence->is_text && !request->cast.is_given),
+		                          .is_exact = request->is_compared };
 	if (window.is_text && window.stride != 1)
 		return value_missing(MARKER_TYPE);
 	if (request->is_compared)

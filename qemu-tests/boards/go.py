@@ -52,7 +52,7 @@ class ShadowStacks:
         listing = run_tool(toolchain(arch).tool("nm"), "-n", unstripped).decode()
         symbols = re.findall(r"^(\w+) [tT] (.*?)(?:\.abi0)?$", listing, re.MULTILINE)
         self.starts = [int(address, 16) for address, _ in symbols]
-        self.names = [name for _, name in symbols]
+        self.names: list[str] = [name for _, name in symbols]
         self.pushed = {"x86_32": 4, "x86_64": 8}.get(arch, 0)
         self.calls = [UNKNOWN]
         self.parked: dict[tuple[int, int], list[Call]] = {}  # By where a goroutine will go on.

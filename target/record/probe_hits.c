@@ -49,7 +49,8 @@ static void add_sampled_fields(struct buffer *fields, const struct sample *sampl
 	}
 }
 
-static void give_sample(const struct probe_hit_state *hit, const struct probe_request *probe, uint64_t duration)
+static void give_sample(const struct probe_hit_state *hit, const struct probe_request *probe,
+                        uint64_t duration)
 {
 	if (probe->event == NO_EVENT)
 		return;
