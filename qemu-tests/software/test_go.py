@@ -18,7 +18,10 @@ SIGNALS = ["runtime.sigtramp", "runtime.sigpanic", "runtime.asyncPreempt"]
 def test_restic_is_named_and_complete(board, xanalyze):
     software.record(board, xanalyze, software.SOFTWARE["restic"])
     stacks = folded(xanalyze)
-    assert count(stacks, r".*\[cut: .*") <= 0.03 * stacks.total()
+    # The runtime's own work for a goroutine is on another stack, and a sample holds only one.
+    elsewhere = count(stacks, r".*\[cut: system-stack.*")
+    assert elsewhere <= 0.1 * stacks.total()
+    assert count(stacks, r".*\[cut: .*") - elsewhere <= 0.005 * stacks.total()
     assert count(stacks, r"restic;runtime\.goexit;runtime\.main;main\.main;.*;main\.runBackup;.*") > 100
     assert count(stacks, r".*\[restic\+0x.*") <= 0.005 * stacks.total()  # Its C code.
 
