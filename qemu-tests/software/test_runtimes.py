@@ -19,15 +19,16 @@ def complete_share(stacks):
     return 1 - sum(samples for path, samples in stacks.items() if "[cut: " in path[1]) / stacks.total()
 
 
-def check_callers(stacks, pattern):
-    """Returns how many samples have `checksum` under all of its callers."""
+def check_callers(stacks, pattern, nameless=None):
+    """Returns how many samples have `checksum` under all of its callers. `nameless` stands for any."""
     deepest = 0
     for path, samples in stacks.items():
-        names = [found[1] for frame in path if (found := re.fullmatch(pattern, frame))]
+        names = [frame if frame == nameless else found[1] for frame in path
+                 if frame == nameless or (found := re.fullmatch(pattern, frame))]
         for caller, callee in zip(names, names[1:]):
-            assert caller in CALLERS.get(callee, ()), path
+            assert nameless in (caller, callee) or caller in CALLERS.get(callee, ()), path
         if names and "[cut: " not in path[1]:
-            assert names[0] == "serve", path
+            assert names[0] in ("serve", nameless), path
             deepest += samples * (names[-1] == "checksum")
     return deepest
 
@@ -37,7 +38,9 @@ def test_node_is_followed_and_skips_no_caller(board, xanalyze):
     software.record(board, xanalyze, SOFTWARE["node"], "--no-turbo-inlining")
     stacks = folded_paths(xanalyze)
     assert complete_share(stacks) >= 0.9
-    assert check_callers(stacks, r"\w+:[~^*+]?(\w+) .*orders.js.*") > 50
+    # On arm32, node cannot give a function that it interprets a name.
+    nameless = "Builtin:InterpreterEntryTrampoline" if board.arch == "arm32" else None
+    assert check_callers(stacks, r"\w+:[~^*+]?(\w+) .*orders.js.*", nameless) > 50
 
 
 def test_the_flag_that_node_needs_is_named(board, xanalyze):
