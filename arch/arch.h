@@ -13,6 +13,7 @@ struct arch {
 	uint8_t word_size;
 	uint8_t mode_bits; /* Of a code pointer: they choose an instruction set, and are no part of the
 	                      address. */
+	bool aligns_register_pairs; /* A 64-bit argument of a system call starts in an even register. */
 	uint64_t widest_auth_mask;  /* The bits of a user return address that a signature may take. */
 	const char *compat_name;    /* What its kernel's 32-bit programs are, or NULL. */
 	const char *compat_machine; /* What `uname -m` may tell those, if no 32-bit kernel of mainline does;

@@ -9,6 +9,9 @@ static const struct event_traits traits[] = {
 	[EVENT_SWITCH] = { .source = SOURCE_PERF, .is_scheduling = true, .needs_exact_times = true },
 	[EVENT_WAIT] = { .source = SOURCE_PERF, .is_scheduling = true, .needs_exact_times = true },
 	[EVENT_WAKING] = { .source = SOURCE_PERF, .is_scheduling = true, .needs_exact_times = true },
+	[EVENT_SYSCALL] = { .source = SOURCE_PERF, .is_hit = true, .needs_exact_times = true },
+	[EVENT_SYSCALL_STACK... EVENT_SOFTIRQ_EXIT] = { .source = SOURCE_PERF },
+	[EVENT_COUNTERS] = { .source = SOURCE_COUNTERS },
 };
 static_assert(ARRAY_LEN(traits) == EVENT_KIND_COUNT, "each kind of event needs a row");
 

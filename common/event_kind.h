@@ -12,12 +12,26 @@ enum event_kind {
 	EVENT_WAIT,   /* A thread's stack as it leaves a CPU. */
 	/* The waker's stack. Its fields are the woken thread in 4 bytes, and the context in 1. */
 	EVENT_WAKING,
+	EVENT_SYSCALL,       /* A whole call, at its end. See common/syscall_fields.h. */
+	EVENT_SYSCALL_STACK, /* The user stack of its thread's next one. */
+	STORED_EVENT_KIND_COUNT,
+
+	/* The rest only feed other records, and are never announced. */
+	EVENT_SYSCALL_ENTRY = STORED_EVENT_KIND_COUNT,
+	EVENT_SYSCALL_PATH,
+	EVENT_CPU_SWITCH, /* These five are open on whole CPUs, whatever is watched. */
+	EVENT_IRQ_ENTRY,
+	EVENT_IRQ_EXIT,
+	EVENT_SOFTIRQ_ENTRY,
+	EVENT_SOFTIRQ_EXIT,
+	EVENT_COUNTERS, /* All of those of `stat`. */
 	EVENT_KIND_COUNT,
 };
 
 /* The parts of the agent that take samples. See target/record/source.h. */
 enum source_id {
 	SOURCE_PERF,
+	SOURCE_COUNTERS,
 	SOURCE_COUNT,
 };
 
@@ -33,4 +47,15 @@ const struct event_traits *event_traits(enum event_kind kind);
 static inline bool event_kind_is_scheduling(enum event_kind kind)
 {
 	return event_traits(kind)->is_scheduling;
+}
+
+static inline bool event_kind_is_of_cpu_use(enum event_kind kind)
+{
+	return kind >= EVENT_CPU_SWITCH && kind <= EVENT_SOFTIRQ_EXIT;
+}
+
+/* Those from which the agent makes the samples of EVENT_SYSCALL. */
+static inline bool event_kind_is_part_of_syscall(enum event_kind kind)
+{
+	return kind == EVENT_SYSCALL || kind == EVENT_SYSCALL_ENTRY || kind == EVENT_SYSCALL_PATH;
 }

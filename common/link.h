@@ -41,10 +41,9 @@ enum frame_type {
 	FRAME_READ_PART,  /* Its index, an offset and a size. Gives a chunk. */
 	FRAME_REMOVE_SPOOL, /* The path that was listed. */
 
-	FRAME_LIST_USERS, /* See target/serve/file_users.h. */
-	FRAME_EXAMINE,    /* See common/facts.h. */
-	FRAME_ASSISTANT,  /* That program. See common/assistant.h. */
-	FRAME_QUESTION,   /* For it. */
+	FRAME_EXAMINE,   /* See common/facts.h. */
+	FRAME_ASSISTANT, /* That program. See common/assistant.h. */
+	FRAME_QUESTION,  /* For it. */
 
 	/* From the agent. */
 	FRAME_HELLO,   /* Its own checksum, and how many processes the OOM killer has ended. */
@@ -53,6 +52,7 @@ enum frame_type {
 	FRAME_STARTED, /* The events are open. */
 	FRAME_RECORDING,
 	FRAME_NEW_BUILD, /* A probed file's path in the plan, and a route to its new build. */
+	FRAME_COUNTS,    /* More of the answer to QUESTION_COUNT. */
 	FRAME_STDOUT,
 	FRAME_STDERR,
 	FRAME_COST,        /* Each cost_time, once the recording has ended. */

@@ -6,37 +6,68 @@
 struct event_request scheduling_event(size_t which, const struct event_request *sampled)
 {
 	static const struct {
-		enum event_kind kind;
+		uint8_t kind, perf_type, perf_config;
 		const char *name;
-		uint32_t perf_type, perf_config;
-	} rows[SCHEDULING_EVENT_COUNT] = {
-		{ EVENT_SWITCH, "switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY },
-		{ EVENT_WAIT, "waits", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES },
-		{ EVENT_WAKING, "sched:sched_waking", PERF_TYPE_TRACEPOINT, 0 },
+	} rows[OFF_CPU_EVENT_COUNT] = {
+		{ EVENT_SWITCH, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, "switches" },
+		{ EVENT_WAIT, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, "waits" },
+		{ EVENT_WAKING, PERF_TYPE_TRACEPOINT, 0, "sched:sched_waking" },
+		{ EVENT_CPU_SWITCH, PERF_TYPE_TRACEPOINT, 0, "sched:sched_switch" },
+		{ EVENT_IRQ_ENTRY, PERF_TYPE_TRACEPOINT, 0, "irq:irq_handler_entry" },
+		{ EVENT_IRQ_EXIT, PERF_TYPE_TRACEPOINT, 0, "irq:irq_handler_exit" },
+		{ EVENT_SOFTIRQ_ENTRY, PERF_TYPE_TRACEPOINT, 0, "irq:softirq_entry" },
+		{ EVENT_SOFTIRQ_EXIT, PERF_TYPE_TRACEPOINT, 0, "irq:softirq_exit" },
 	};
-	assert(which < SCHEDULING_EVENT_COUNT);
+	assert(which < OFF_CPU_EVENT_COUNT);
 	struct event_request event = { .kind = rows[which].kind,
 		                       .name = rows[which].name,
 		                       .perf_type = rows[which].perf_type,
 		                       .perf_config = rows[which].perf_config,
 		                       .period = 1 };
-	if (event.kind != EVENT_SWITCH) {
+	if (event.kind == EVENT_WAIT || event.kind == EVENT_WAKING) {
 		event.stack_mode = sampled->stack_mode;
 		event.stack_size = sampled->stack_size;
 	}
 	return event;
 }
 
+bool cpus_include(struct cursor cpus, uint32_t cpu)
+{
+	while (cursor_left(&cpus))
+		if (cursor_varint32(&cpus) == cpu)
+			return true;
+	return !cpus.size;
+}
+
 static void write_event(struct buffer *out, const struct event_request *event)
 {
 	const uint64_t numbers[] = {
-		event->kind,       event->perf_type,  event->perf_config,     event->frequency, event->period,
-		event->stack_mode, event->stack_size, event->exact_user_regs, event->intr_regs,
+		event->kind,
+		event->perf_type,
+		event->perf_config,
+		event->frequency,
+		event->period,
+		event->stack_mode,
+		event->stack_size,
+		event->exact_user_regs,
+		event->intr_regs,
+		event->further_configs[0],
+		event->further_configs[1],
+		event->modifiers,
 	};
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
 		buffer_varint(out, numbers[i]);
 	buffer_string(out, event->name);
 	buffer_blob(out, event->host_note, event->host_note_size);
+	buffer_string(out, event->tracepoint ?: "");
+	buffer_string(out, event->filter ?: "");
+	buffer_blob(out, event->setup.data, event->setup.size);
+}
+
+static const char *read_string_or_null(struct cursor *cur)
+{
+	const char *text = cursor_string(cur);
+	return *text ? text : NULL;
 }
 
 static struct event_request read_event(struct cursor *cur)
@@ -51,17 +82,17 @@ static struct event_request read_event(struct cursor *cur)
 	event.stack_size = (uint32_t)cursor_varint_max(cur, MAX_STACK_SIZE);
 	event.exact_user_regs = cursor_varint(cur);
 	event.intr_regs = cursor_varint(cur);
+	event.further_configs[0] = cursor_varint(cur);
+	event.further_configs[1] = cursor_varint(cur);
+	event.modifiers = cursor_varint32(cur);
 	event.name = cursor_string(cur);
 	struct cursor note = cursor_blob(cur);
 	event.host_note = note.data;
 	event.host_note_size = note.size;
+	event.tracepoint = read_string_or_null(cur);
+	event.filter = read_string_or_null(cur);
+	event.setup = cursor_blob(cur);
 	return event;
-}
-
-static const char *read_string_or_null(struct cursor *cur)
-{
-	const char *text = cursor_string(cur);
-	return *text ? text : NULL;
 }
 
 static void write_list(struct buffer *out, const char *const *list)
@@ -163,6 +194,7 @@ void plan_write(struct buffer *out, const struct plan *plan)
 		write_probe(out, &plan->probes[i]);
 	buffer_varint(out, plan->realtime_priority);
 	buffer_blob(out, plan->breakpoints.data, plan->breakpoints.size);
+	buffer_blob(out, plan->cpus.data, plan->cpus.size);
 }
 
 bool plan_read(struct cursor *cur, struct plan *plan)
@@ -190,6 +222,7 @@ bool plan_read(struct cursor *cur, struct plan *plan)
 		plan->probes[i] = read_probe(cur, plan);
 	plan->realtime_priority = cursor_varint_max(cur, MAX_REALTIME_PRIORITY);
 	plan->breakpoints = cursor_blob(cur);
+	plan->cpus = cursor_blob(cur);
 	return !cur->failed && plan->event_count > 0;
 }
 

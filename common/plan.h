@@ -10,6 +10,12 @@
 #define MAX_REALTIME_PRIORITY 99
 #define MIN_RING_SIZE (512 * KIB)
 
+enum event_modifiers {
+	EXCLUDES_USER = 1,
+	EXCLUDES_KERNEL = 2,
+	EXCLUDES_HYPERVISOR = 4,
+};
+
 /* An event to record. Its place in the plan becomes its index in the recording. */
 struct event_request {
 	enum event_kind kind;
@@ -23,9 +29,20 @@ struct event_request {
 	uint64_t exact_user_regs, intr_regs;
 	const uint8_t *host_note;
 	size_t host_note_size;
+
+	uint64_t further_configs[2]; /* perf's config1 and config2. */
+	unsigned modifiers;
+	const char *tracepoint; /* "group:name"; or NULL if that is `name`. */
+	const char *filter;     /* For a tracepoint, in the kernel's language; or NULL. */
+	/*
+	 * For EVENT_SYSCALL, see common/syscall_fields.h. For EVENT_SYSCALL_PATH, the ends of kprobe_events
+	 * lines to try, as strings. For EVENT_COUNTERS, QUESTION_COUNT.
+	 */
+	struct cursor setup;
 };
 
-#define SCHEDULING_EVENT_COUNT 3
+#define SCHEDULING_EVENT_COUNT 3 /* The first of the next, which are about the watched threads. */
+#define OFF_CPU_EVENT_COUNT 8
 /* One of the events that --off-cpu adds, with stacks like those of `sampled`. */
 struct event_request scheduling_event(size_t which, const struct event_request *sampled);
 
@@ -118,6 +135,7 @@ struct plan {
 	const char **command; /* With anything else to watch, it only sets how long. */
 	uint32_t gated_pid;   /* In place of `command`: one that the host holds back until FRAME_STARTED. */
 	bool whole_system;
+	struct cursor cpus;    /* Those to sample, as varints; or empty for all. */
 	bool awaits_processes; /* `processes` are names, which are watched from each exec. */
 
 	uint64_t duration;          /* In ns; 0 for no limit. */
@@ -132,6 +150,9 @@ void plan_write(struct buffer *out, const struct plan *plan);
 /* The plan borrows the cursor's bytes. Free it even after a failure. */
 bool plan_read(struct cursor *cur, struct plan *plan);
 void plan_free(struct plan *plan);
+
+/* Whether such a list of CPUs is empty, or has that one. */
+bool cpus_include(struct cursor cpus, uint32_t cpu);
 
 static inline bool list_is_empty(const char *const *list)
 {

@@ -13,7 +13,7 @@
 
 struct request {
 	struct plan plan;
-	struct event_request events[1 + SCHEDULING_EVENT_COUNT];
+	struct event_request events[1 + OFF_CPU_EVENT_COUNT];
 	const char *processes[MAX_TARGETS + 1], *threads[MAX_TARGETS + 1];
 	uint64_t stack_size;
 	bool off_cpu, detaches;
@@ -122,7 +122,7 @@ static bool make_plan(struct request *request, char **argv, struct error *err)
 	if (!plan->output_path || (request->detaches && !strcmp(plan->output_path, "-")))
 		return error_usage(err, "say which file to write: -o FILE");
 	clock->stack_size = (uint32_t)(request->stack_size + 7) & ~7U;
-	for (size_t i = 0; request->off_cpu && i < SCHEDULING_EVENT_COUNT; i++, plan->event_count++)
+	for (size_t i = 0; request->off_cpu && i < OFF_CPU_EVENT_COUNT; i++, plan->event_count++)
 		request->events[plan->event_count] = scheduling_event(i, clock);
 	return true;
 }

@@ -3,12 +3,13 @@
 AGENT_SIZE_LIMIT := 131072
 RELAYS := $(AGENT_ARCHES:%=build/xrelay-%)
 AGENT_TABLES := $(AGENT_ARCHES:%=build/xtables-%)
+SYSCALL_LISTS := $(AGENT_ARCHES:%=build/xsyscalls-%)
 RELAY_SOURCES := $(wildcard target/relay/*.c) $(addprefix common/,channel.c checksum.c cursor.c io.c packet.c)
 ASSISTANTS := $(AGENT_ARCHES:%=build/xassist-%)
 ASSISTANT_SOURCES := $(wildcard target/assistant/*.c) \
-	$(addprefix common/,buffer.c checksum.c child.c cursor.c error.c identity.c io.c lines.c parse.c plan.c) \
-	$(addprefix target/,base/procfs.c base/small_libc.c base/small_malloc.c base/text_file.c perf/perf_call.c \
-		process/file_routes.c process/kept_files.c)
+	$(addprefix common/,buffer.c checksum.c child.c cursor.c error.c event_kind.c identity.c io.c lines.c parse.c plan.c) \
+	$(addprefix target/,base/cpus.c base/notice.c base/procfs.c base/small_libc.c base/small_malloc.c base/text_file.c \
+		perf/event_attr.c perf/perf_call.c perf/tracefs.c process/file_routes.c process/kept_files.c)
 REGISTER_CHECKS := $(patsubst arch/%/check.c,build/agent/%/checked,$(wildcard $(AGENT_ARCHES:%=arch/%/check.c)))
 
 # Some distributions' compilers harden by default, which costs kilobytes.
@@ -26,10 +27,11 @@ SMALL_LINK_FLAGS := -static -no-pie -Wl,--gc-sections,--build-id,-z,noseparate-c
 # With one thread, fork needs none of the locking that it adds to _Fork.
 SMALL_LINK_FLAGS += -Wl,-u,_Fork,--defsym=fork=_Fork
 # The linker would pad the file to save a page of memory.
-RELAY_LINK_FLAGS := $(SMALL_LINK_FLAGS) -s -Wl,-z,common-page-size=16
+SMALL_LINK_FLAGS += -Wl,-z,common-page-size=16
+RELAY_LINK_FLAGS := $(SMALL_LINK_FLAGS) -s
 # See target/base/small_libc.h.
 AGENT_LINK_FLAGS := $(SMALL_LINK_FLAGS) -Wl,--defsym=__assert_fail=small_assert_fail
-AGENT_LINK_FLAGS += $(foreach name,vsnprintf strstr,-Wl,--defsym=$(name)=small_$(name)) $(AGENT_ALLOCATOR)
+AGENT_LINK_FLAGS += $(foreach name,vsnprintf strstr strerror,-Wl,--defsym=$(name)=small_$(name)) $(AGENT_ALLOCATOR)
 
 build/lz4/lz4.c: $(call setting,lz4-source,$(LZ4_SOURCE)) | check-tools
 	$(call step,COPY) source=$$(toolchain/source lz4) && cp "$$source"/lib/lz4.[ch] $(@D)
@@ -95,6 +97,9 @@ $(AGENTS): build/xagent-%: build/xagent-%.debug
 # What the host needs to name the agent's frames and to walk them.
 $(AGENT_TABLES): build/xtables-%: build/xagent-%.debug
 	$(call step,STRIP) $(call tool_of,$($*_CC),objcopy) --only-keep-debug -R '.debug_*' -R '!.debug_frame' $< $@
+
+$(SYSCALL_LISTS): build/xsyscalls-%: toolchain/list_syscalls.py build/musl/%/lib/libc.a
+	$(call step,LIST) $(PYTHON) $< $($*_AGENT_CC) >$@
 
 # Compiling check.c compares a register table with that architecture's kernel headers.
 build/agent/%/checked: arch/%/check.c build/musl/%/lib/libc.a

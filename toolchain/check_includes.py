@@ -9,8 +9,8 @@ from pathlib import Path
 # In each, a folder may include those before it. "" is for the files at the top.
 FOLDER_ORDER = {
     "host": ("base", "binary", "code", "store", "recording", "perf_data", "input", "process", "unwind",
-             "symbolize", "probe", "type", "variable", "condition", "hit", "resolve", "profile", "history",
-             "text", "terminal", "page", "export", "transport", "board", "cli"),
+             "symbolize", "probe", "type", "variable", "condition", "hit", "syscall", "event", "resolve",
+             "profile", "history", "text", "terminal", "page", "export", "transport", "board", "cli"),
     "target": ("base", "process", "perf", "probe", "record", "spool", "serve", "relay", "assistant", ""),
 }
 TOP_FOLDERS = ("common", "arch", "target", "host")

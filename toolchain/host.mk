@@ -49,8 +49,8 @@ $(foreach arch,$(ALL_ARCHES),$(eval $(call libunwind_rule,build/libunwind,$(arch
 embed = $(call step,EMBED) $(1) $(if $(3),-DFILE='"$(3)"') -DSTART=$(2)_start -DEND=$(2)_end \
 	-c toolchain/embed.S -o $@
 # By the names of their files, such as xagent-arm64. One that is not built is embedded as no bytes.
-BOARD_PROGRAMS := $(ALL_ARCHES:%=xagent-%) $(ALL_ARCHES:%=xtables-%) $(ALL_ARCHES:%=xrelay-%) $(ALL_ARCHES:%=xassist-%)
-board_program_file = $(filter build/$(1),$(AGENTS) $(AGENT_TABLES) $(RELAYS) $(ASSISTANTS))
+BOARD_PROGRAMS := $(foreach name,xagent xtables xrelay xassist xsyscalls,$(ALL_ARCHES:%=$(name)-%))
+board_program_file = $(filter build/$(1),$(AGENTS) $(AGENT_TABLES) $(RELAYS) $(ASSISTANTS) $(SYSCALL_LISTS))
 
 # $(call host_rules,FLAVOUR,CC,FLAGS,LIBRARIES,LIBUNWIND_DIR) compiles into build/FLAVOUR/. The libunwind builds
 # define the same symbols, so each is joined to its adapter, and everything but the adapter's table is made local.

@@ -18,6 +18,7 @@ const struct arch arch_arm32 = {
 	.library_folder = "arm-linux-gnueabihf",
 	.elf_machine = EM_ARM,
 	.word_size = 4,
+	.aligns_register_pairs = true,
 	.mode_bits = 1,
 	.registers = &registers_arm32,
 	.frame_rules = &frame_rules_arm32,

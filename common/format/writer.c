@@ -20,29 +20,32 @@ struct writer {
 	size_t samples_at_switch;
 	uint64_t switch_time;
 	uint32_t switch_pid;
+	struct buffer cpu_uses; /* They are in no order with other records, and end the block. */
+	uint64_t cpu_use_time;
 
 	uint32_t file_count;
 	uint64_t last_symbol;
 };
 
-static void append_record(struct writer *writer, enum record_type type)
+static void append_record_from(struct writer *writer, enum record_type type, struct buffer *payload)
 {
 	buffer_varint(&writer->records, type);
-	buffer_blob(&writer->records, writer->payload.data, writer->payload.size);
-	writer->failed |= writer->payload.failed;
-	buffer_clear(&writer->payload);
+	buffer_blob(&writer->records, payload->data, payload->size);
+	writer->failed |= payload->failed;
+	buffer_clear(payload);
+}
+
+static void append_record(struct writer *writer, enum record_type type)
+{
+	append_record_from(writer, type, &writer->payload);
 }
 
 static void end_run(struct writer *writer)
 {
 	if (!writer->run_count && !writer->switches.size)
 		return;
-	if (writer->switches.size) {
-		buffer_bytes(&writer->payload, writer->switches.data, writer->switches.size);
-		append_record(writer, RECORD_SWITCHES);
-		writer->failed |= writer->switches.failed;
-		buffer_clear(&writer->switches);
-	}
+	if (writer->switches.size)
+		append_record_from(writer, RECORD_SWITCHES, &writer->switches);
 	if (writer->run_count)
 		range_encoder_finish(&writer->coder);
 	buffer_varint(&writer->payload, writer->run_count);
@@ -56,6 +59,8 @@ static void end_run(struct writer *writer)
 void writer_flush(struct writer *writer)
 {
 	end_run(writer);
+	if (writer->cpu_uses.size)
+		append_record_from(writer, RECORD_CPU_USE, &writer->cpu_uses);
 	if (!writer->records.size)
 		return;
 	writer->header.size = (uint32_t)writer->records.size;
@@ -72,7 +77,8 @@ void writer_flush(struct writer *writer)
 
 static void flush_if_large(struct writer *writer)
 {
-	if (writer->records.size + writer->run.size + writer->switches.size >= BLOCK_TARGET_SIZE)
+	if (writer->records.size + writer->run.size + writer->switches.size + writer->cpu_uses.size >=
+	    BLOCK_TARGET_SIZE)
 		writer_flush(writer);
 }
 
@@ -114,6 +120,11 @@ static void write_preamble(struct writer *writer, const struct preamble *preambl
 	buffer_varint(out, preamble->pc_register);
 	buffer_varint(out, preamble->sp_register);
 	buffer_varint(out, preamble->time_unit);
+	if (preamble->whole_system.cpu_count) {
+		buffer_varint(out, preamble->whole_system.cpu_count);
+		buffer_varint(out, preamble->whole_system.agent_pid);
+		buffer_varint(out, preamble->whole_system.server_pid);
+	}
 	append_record(writer, RECORD_MACHINE);
 	if (preamble->vdso)
 		writer_vdso(writer, preamble->vdso, preamble->vdso_size);
@@ -153,6 +164,7 @@ void writer_free(struct writer *writer)
 	buffer_free(&writer->block);
 	buffer_free(&writer->run);
 	buffer_free(&writer->switches);
+	buffer_free(&writer->cpu_uses);
 	free(writer);
 }
 
@@ -278,6 +290,21 @@ void writer_switch(struct writer *writer, uint64_t time, const struct switch_rec
 	writer->samples_at_switch = writer->run_count;
 	writer->switch_time = time / unit;
 	writer->switch_pid = change->pid;
+	flush_if_large(writer);
+}
+
+void writer_cpu_use(struct writer *writer, const struct cpu_use *use)
+{
+	struct buffer *out = &writer->cpu_uses;
+	if (!out->size)
+		writer->cpu_use_time = writer->settings.start_time;
+	buffer_varint(out, use->cpu << CPU_USE_KIND_BITS | use->kind);
+	put_difference(out, use->time - writer->cpu_use_time);
+	writer->cpu_use_time = use->time;
+	for (size_t i = 0; i < cpu_use_number_count(use->kind); i++)
+		buffer_varint(out, use->numbers[i]);
+	if (cpu_use_has_text(use->kind))
+		buffer_string(out, use->text);
 	flush_if_large(writer);
 }
 

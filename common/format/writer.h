@@ -26,6 +26,7 @@ struct preamble {
 	uint64_t time_unit;
 	const uint8_t *vdso; /* Or NULL. */
 	size_t vdso_size;
+	struct whole_system whole_system;
 };
 
 struct task_record {
@@ -59,6 +60,7 @@ void writer_task(struct writer *writer, enum record_type type, const struct task
 /* The stack must be sparse. False if memory ran out, which costs only this sample. */
 bool writer_sample(struct writer *writer, const struct sample *sample);
 void writer_switch(struct writer *writer, uint64_t time, const struct switch_record *change);
+void writer_cpu_use(struct writer *writer, const struct cpu_use *use);
 void writer_loss(struct writer *writer, uint64_t since, uint64_t time, enum loss_cause cause, uint64_t count);
 void writer_throttle(struct writer *writer, uint64_t time, uint32_t event, uint32_t cpu, bool begins);
 /* Marks the recording as finished, and flushes. */

@@ -31,6 +31,12 @@ static inline uint64_t key_of(const void *pointer)
 	return (uintptr_t)pointer;
 }
 
+/* The reverse. */
+static inline void *pointer_of(uint64_t key)
+{
+	return (void *)(uintptr_t)key; // NOLINT(performance-no-int-to-ptr)
+}
+
 /* The first used entry at or after `index`, or NULL. */
 struct map_entry *map_next(const struct map *map, size_t index);
 

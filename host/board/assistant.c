@@ -9,7 +9,7 @@ struct awaited_answer {
 	bool has_come;
 };
 
-static void send_program(struct board *board)
+void assistant_send(struct board *board)
 {
 	if (!board_lacks_assistant(board))
 		return;
@@ -41,7 +41,7 @@ bool assistant_answer(struct board *board, const struct buffer *question, struct
 {
 	if (question->size > FRAME_MAX_SIZE)
 		return error_set(err, "the question is longer than the agent takes");
-	send_program(board);
+	assistant_send(board);
 	frame_write(board_outbox(board), FRAME_QUESTION, question->data, question->size);
 	for (struct awaited_answer awaited = { .answer = answer }; !awaited.has_come;) {
 		if (interrupt_count())

@@ -4,6 +4,8 @@
 #include "common/assistant.h"
 #include "host/board/board.h"
 
+/* Gives the agent the program, unless it has it. */
+void assistant_send(struct board *board);
 /* Appends the contents of the answer, or fails with the assistant's reason. The agent then has the program.
  */
 bool assistant_answer(struct board *board, const struct buffer *question, struct buffer *answer,

@@ -1,6 +1,7 @@
 #include "host/board/board.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "common/io.h"
@@ -333,4 +334,10 @@ bool board_exchange(struct board *board, int timeout_ms,
 		                 (int)(AGENT_SILENCE_LIMIT / NS_PER_S));
 	}
 	return true;
+}
+
+void board_reword_error(const struct board *board, struct error *err)
+{
+	AUTO_FREE char *message = board_reword(board, err->text);
+	snprintf(err->text, sizeof(err->text), "%s", message);
 }

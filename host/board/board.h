@@ -35,6 +35,7 @@ const char *board_server_name(const struct board *board);
 bool board_is_local(const struct board *board);
 /* Where the board is this machine, makes a message that speaks of "the board" say so. The caller frees it. */
 char *board_reword(const struct board *board, const char *message);
+void board_reword_error(const struct board *board, struct error *err);
 
 bool board_start_agent(struct board *board, struct error *err);
 /* Whether the link has ended by itself, as it does when the agent is killed. */

@@ -94,6 +94,13 @@ static void pass_on_stdout(struct capture *capture, const struct cursor *output,
 	buffer_consume(held, size);
 }
 
+static void end_view(struct capture *capture)
+{
+	if (!capture->view_has_ended)
+		frame_write_number(board_outbox(capture->board), FRAME_STOP, false);
+	capture->view_has_ended = true;
+}
+
 static bool update_live_view(struct capture *capture, bool is_fetching, struct error *err)
 {
 	const struct live_view *view = &capture->options->live;
@@ -106,10 +113,8 @@ static bool update_live_view(struct capture *capture, bool is_fetching, struct e
 		if (!ok)
 			return false;
 	}
-	if (!view->refresh(view->context) && !capture->view_has_ended) {
-		capture->view_has_ended = true;
-		frame_write_number(board_outbox(capture->board), FRAME_STOP, false);
-	}
+	if (!view->refresh(view->context))
+		end_view(capture);
 	return true;
 }
 
@@ -131,6 +136,11 @@ static bool handle_frame(void *context, struct link_frame *frame, struct error *
 	switch (frame->type) {
 	case FRAME_RECORDING:
 		return store_block(capture, &frame->payload, err);
+	case FRAME_COUNTS:
+		if (capture->options->take_counts &&
+		    !capture->options->take_counts(capture->options->context, frame->payload))
+			end_view(capture);
+		return true;
 	case FRAME_STDOUT:
 		pass_on_stdout(capture, &frame->payload, false);
 		return true;
@@ -214,6 +224,9 @@ static void show_progress(struct capture *capture)
 	tell_of_long_fetch(capture);
 	if (capture->is_finished)
 		fetcher_show_progress(capture->fetcher);
+	else if (capture->start_time && capture->options->take_counts)
+		message_progress("Counting: %" PRIu64 " s. Ctrl-C ends it.",
+		                 (now - capture->start_time) / NS_PER_S);
 	else if (capture->start_time)
 		message_progress("Recording: %" PRIu64 " s, %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64
 		                 " KiB. Ctrl-C ends it.",

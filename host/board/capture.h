@@ -25,6 +25,8 @@ struct capture_options {
 	struct live_view live;
 	/* Called for a probed file that has a new build, as FRAME_NEW_BUILD tells. It may make requests. */
 	void (*probe_new_build)(void *context, struct board *board, const char *path, const char *route);
+	/* Gets FRAME_COUNTS, if the plan counts. Returning false ends the counting. */
+	bool (*take_counts)(void *context, struct cursor bytes);
 	void *context;
 };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "host/base/intern.h"
-#include "host/base/interrupt.h"
+#include "host/board/assistant.h"
 #include "host/probe/hazards.h"
 
 #define COMMAND_FOLDERS "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -20,7 +20,7 @@ struct inquiry {
 	bool is_needed;          /* By the program that is being looked at. */
 	char *answer;
 	struct buffer reply;
-	bool has_reply, has_users;
+	bool has_users;
 };
 
 static bool is_new(struct inquiry *inquiry, const char *text)
@@ -114,16 +114,6 @@ static bool look_at_command(struct inquiry *inquiry, const char *command)
 	       (look_at(inquiry, path, program, NULL) && look_at_libraries(inquiry, path, program));
 }
 
-static bool take_reply(void *context, struct link_frame *frame, struct error *err)
-{
-	struct inquiry *inquiry = context;
-	if (frame->type == FRAME_REPLY) {
-		buffer_bytes(&inquiry->reply, frame->payload.data, frame->payload.size);
-		inquiry->has_reply = true;
-	}
-	return frame->type != FRAME_FILE_ERROR || error_set(err, "the agent cannot list them");
-}
-
 static bool ask_for_users(struct inquiry *inquiry, struct error *err)
 {
 	struct hazard_search *search = inquiry->search;
@@ -132,15 +122,9 @@ static bool ask_for_users(struct inquiry *inquiry, struct error *err)
 	if (!board_locate_file(search->board, search->store, inquiry->probed->path, process, &file, err))
 		return false;
 	AUTO_BUFFER struct buffer request = { 0 };
+	buffer_varint(&request, QUESTION_FILE_USERS);
 	file_request_write(&request, &file);
-	frame_write(board_outbox(search->board), FRAME_LIST_USERS, request.data, request.size);
-	while (!inquiry->has_reply) {
-		if (interrupt_count())
-			return error_set(err, "interrupted");
-		if (!board_exchange(search->board, 100, take_reply, inquiry, err))
-			return false;
-	}
-	return true;
+	return assistant_answer(search->board, &request, &inquiry->reply, err);
 }
 
 static bool look_at_users(struct inquiry *inquiry)

@@ -40,12 +40,13 @@ static const struct export_format {
 	void (*write_timeline)(FILE *out, const struct timeline *timeline);
 	bool has_lines, is_binary;
 	bool has_marks; /* Hits, calls and spans. */
+	bool has_cpu_lanes;
 } formats[] = {
 	{ "folded", .write_sums = write_folded },
 	{ "pprof", .write_sums = export_pprof, .has_lines = true, .is_binary = true },
 	{ "firefox", .write_timeline = export_firefox, .has_marks = true },
 	{ "speedscope", .write_timeline = export_speedscope, .has_lines = true },
-	{ "chrome", .write_timeline = export_chrome, .has_marks = true },
+	{ "chrome", .write_timeline = export_chrome, .has_marks = true, .has_cpu_lanes = true },
 };
 
 static bool export_sums(struct reading *reading, const struct export_format *format, const char *path,
@@ -101,6 +102,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 
 	reading.needs_lines = format->has_lines;
 	reading.needs_history = format->has_marks;
+	reading.needs_cpu_lanes = format->has_cpu_lanes;
 	if (!reading_open(&reading, arguments, err) || !output_check(path, &reading, err))
 		return false;
 	if (format->write_sums)

@@ -18,7 +18,7 @@ static const struct option_group output_options = {
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
-	AUTO_READING struct reading reading = { .needs_history = true };
+	AUTO_READING struct reading reading = { .needs_history = true, .needs_cpu_lanes = true };
 	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_period };
 	const char *path = option_value(arguments, OPTION_OUTPUT, "flame.html");
 	if (!option_weight(arguments, &data.weight, err) || !reading_open(&reading, arguments, err) ||

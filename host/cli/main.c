@@ -13,7 +13,9 @@
 	X(trace)                                                                                             \
 	X(pull)                                                                                              \
 	X(deploy)                                                                                            \
-	X(doctor) X(top) X(report) X(annotate) X(flame) X(diff) X(script) X(export) X(pack) X(info) X(probe)
+	X(doctor)                                                                                            \
+	X(list)                                                                                              \
+	X(stat) X(top) X(report) X(annotate) X(flame) X(diff) X(script) X(export) X(pack) X(info) X(probe)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define ENTRY(name) &name##_command,

@@ -12,9 +12,11 @@
 	X(OPTION_COMM, "comm")                                                                               \
 	X(OPTION_CONTEXT, "context")                                                                         \
 	X(OPTION_COUNT, "count")                                                                             \
+	X(OPTION_CPU, "cpu")                                                                                 \
 	X(OPTION_DEBUG_DIR, "debug-dir")                                                                     \
 	X(OPTION_DEFINITION, "definition")                                                                   \
 	X(OPTION_DETACH, "detach")                                                                           \
+	X(OPTION_DSO, "dso")                                                                                 \
 	X(OPTION_DURATION, "duration")                                                                       \
 	X(OPTION_DURING, "during")                                                                           \
 	X(OPTION_EVENT, "event")                                                                             \
@@ -27,6 +29,7 @@
 	X(OPTION_FUNCS, "funcs")                                                                             \
 	X(OPTION_HELP, "help")                                                                               \
 	X(OPTION_INPUT, "input")                                                                             \
+	X(OPTION_INTERVAL, "interval-print")                                                                 \
 	X(OPTION_INTR_REGS, "intr-regs")                                                                     \
 	X(OPTION_JSON, "json")                                                                               \
 	X(OPTION_KALLSYMS, "kallsyms")                                                                       \
@@ -57,6 +60,7 @@
 	X(OPTION_STACKS, "stacks")                                                                           \
 	X(OPTION_STOP, "stop")                                                                               \
 	X(OPTION_SUDO, "sudo")                                                                               \
+	X(OPTION_SYSCALLS, "syscalls")                                                                       \
 	X(OPTION_SYSROOT, "sysroot")                                                                         \
 	X(OPTION_TID, "tid")                                                                                 \
 	X(OPTION_TIME, "time")                                                                               \
@@ -66,6 +70,7 @@
 	X(OPTION_VARS, "vars")                                                                               \
 	X(OPTION_WAIT, "wait")                                                                               \
 	X(OPTION_WAITS, "waits")                                                                             \
+	X(OPTION_WAKEUPS, "wakeups")                                                                         \
 	X(OPTION_WEIGHT, "weight")                                                                           \
 	X(OPTION_WINDOW, "window")                                                                           \
 	X(OPTION_WITH_BINARIES, "with-binaries")

@@ -1,11 +1,11 @@
 #include "host/cli/plan_options.h"
 
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/parse.h"
-#include "host/recording/event_names.h"
+#include "host/base/message.h"
+#include "host/board/board_events.h"
 
 const struct option_group watch_option_group = {
 	"What to watch, with its threads and children",
@@ -13,6 +13,8 @@ const struct option_group watch_option_group = {
 		{ OPTION_PID, 'p', "PID|NAME,...", "These processes", NULL },
 		{ OPTION_TID, 't', "TID,...", "These threads", NULL },
 		{ OPTION_ALL_CPUS, 'a', NULL, "The whole system", NULL },
+		{ OPTION_CPU, 'C', "CPU,...", "Only these CPUs, such as 0,2-3. Without -p or -t it means -a",
+	          NULL },
 		{ OPTION_WAIT, 0, NULL, "With -p NAME: wait for it to start, and follow its restarts", NULL },
 		{ OPTION_DURATION, 0, "T", "Stop after this long: 500ms, 10s, 2m", NULL },
 		{ OPTION_REALTIME, 'r', "PRIORITY", "Run the agent at this real-time priority, 1 to 99",
@@ -25,7 +27,7 @@ const struct option_group sampling_option_group = {
 	"What to record",
 	(const struct option_spec[]){
 		{ OPTION_EVENT, 'e', "EVENT,...",
-	          "cpu-clock (default), cycles, page-faults, group:tracepoint...", NULL },
+	          "cpu-clock (default), cycles:u, r11, PMU/NAME/, GROUP:GLOB; see 'xanalyze list'", NULL },
 		{ OPTION_FREQ, 'F', "HZ", "Samples a second; default 499", NULL },
 		{ OPTION_COUNT, 'c', "N", "One sample in every N events", NULL },
 		{ OPTION_OFF_CPU, 0, NULL, "Also record where threads wait, for how long, and who wakes them",
@@ -55,8 +57,37 @@ static bool check_awaited(const struct planned *planned, struct error *err)
 	return true;
 }
 
-static bool read_targets(const struct arguments *arguments, struct planned *out, struct error *err)
+bool option_cpus(const struct arguments *arguments, cpu_list *cpus, struct error *err)
 {
+	vec_for_each(option, &arguments->options)
+		if (option_is(option, OPTION_CPU) && !cpu_list_parse(option->value, cpus))
+			return error_usage(err, "--cpu takes numbers and ranges, such as 0,2-3; not '%s'",
+			                   option->value);
+	return true;
+}
+
+static bool read_cpus(const struct arguments *arguments, struct planned *out, struct error *err)
+{
+	static const enum option_id need_every_cpu[] = { OPTION_OFF_CPU, OPTION_SYSCALLS, OPTION_LATENCY,
+		                                         OPTION_BREAKPOINTS };
+	if (!option_cpus(arguments, &out->cpus, err))
+		return false;
+	for (size_t i = 0; out->cpus.count && i < ARRAY_LEN(need_every_cpu); i++)
+		if (option_given(arguments, need_every_cpu[i]))
+			return error_usage(
+				err,
+				"--%s follows threads from CPU to CPU, so it does not go with -C; use report --cpu",
+				option_name(need_every_cpu[i]));
+	vec_for_each(cpu, &out->cpus)
+		buffer_varint(&out->cpu_numbers, *cpu);
+	out->plan.cpus = cursor_over(out->cpu_numbers.data, out->cpu_numbers.size);
+	return true;
+}
+
+bool plan_read_targets(const struct arguments *arguments, struct planned *out, struct error *err)
+{
+	if (!read_cpus(arguments, out, err))
+		return false;
 	out->processes = option_list(arguments, OPTION_PID);
 	out->threads = option_list(arguments, OPTION_TID);
 	uint64_t number;
@@ -75,7 +106,8 @@ static bool read_targets(const struct arguments *arguments, struct planned *out,
 	bool names_tasks = out->processes.count || out->threads.count;
 	if (plan->whole_system && names_tasks)
 		return error_usage(err, "-a watches everything, so it does not go with -p or -t");
-	plan->whole_system |= out->watches_all_by_default && !names_tasks && !plan->command;
+	plan->whole_system |=
+		!names_tasks && (out->cpus.count || (out->watches_all_by_default && !plan->command));
 	if (!plan->whole_system && !names_tasks && !plan->command)
 		return error_usage(err, "nothing to watch; give -p PID, -t TID, -a, or -- COMMAND");
 	vec_push(&out->processes, NULL);
@@ -121,24 +153,12 @@ static bool read_stack_options(const struct arguments *arguments, struct event_r
 	return true;
 }
 
-static bool name_event(const char *name, struct event_request *event, struct error *err)
+bool option_events(const struct arguments *arguments, event_spec_list *specs, struct error *err)
 {
-	event->name = name;
-	if (event_from_name(name, &event->perf_type, &event->perf_config))
-		return true;
-	const char *colon = strchr(name, ':');
-	if (colon && colon != name && colon[1 + strspn(colon + 1, "ukhp")]) {
-		event->kind = EVENT_TRACEPOINT;
-		event->perf_type = PERF_TYPE_TRACEPOINT;
-		return true;
-	}
-	AUTO_BUFFER struct buffer names = { 0 };
-	event_names_list(&names);
-	return error_usage(
-		err,
-		"unknown event '%s'; -e takes group:tracepoint, a cache event such as LLC-load-misses, "
-		"or one of %s",
-		name, buffer_text(&names));
+	vec_for_each(option, &arguments->options)
+		if (option_is(option, OPTION_EVENT) && !event_specs_parse(option->value, specs, err))
+			return false;
+	return true;
 }
 
 static bool asks_for_stacks(const struct arguments *arguments)
@@ -150,48 +170,90 @@ static bool asks_for_stacks(const struct arguments *arguments)
 static bool read_events(const struct arguments *arguments, bool has_probes, struct planned *out,
                         struct error *err)
 {
-	struct event_request common = { 0 };
-	if (!read_stack_options(arguments, &common, err) ||
-	    !option_number(arguments, OPTION_FREQ, 1, NS_PER_S, &common.frequency, err) ||
-	    !option_number(arguments, OPTION_COUNT, 1, INT64_MAX, &common.period, err))
+	struct event_request *common = &out->event_template;
+	if (!read_stack_options(arguments, common, err) ||
+	    !option_number(arguments, OPTION_FREQ, 1, NS_PER_S, &common->frequency, err) ||
+	    !option_number(arguments, OPTION_COUNT, 1, INT64_MAX, &common->period, err) ||
+	    !option_events(arguments, &out->event_specs, err))
 		return false;
-	if (common.frequency && common.period)
+	if (common->frequency && common->period)
 		return error_usage(err, "-F and -c both set how often to sample; give one");
-	out->event_names = option_list(arguments, OPTION_EVENT);
 	/* A probe can fire far more often than a timer, so its stacks are taken only on request. */
 	if (asks_for_stacks(arguments))
-		out->probe_template = (struct event_request){ .stack_mode = common.stack_mode,
-			                                      .stack_size = common.stack_size };
-	bool off_cpu = option_given(arguments, OPTION_OFF_CPU);
-	if (!out->event_names.count && (!has_probes || off_cpu || common.frequency || common.period))
-		vec_push(&out->event_names, must_strdup("cpu-clock"));
-
-	vec_for_each(name, &out->event_names) {
-		struct event_request event = common;
-		if (!name_event(*name, &event, err))
-			return false;
-		/* -F is for what is sampled: a tracepoint gives every hit unless -c says otherwise. */
-		if (event.kind == EVENT_TRACEPOINT) {
-			event.frequency = 0;
-			event.period = MAX_OF(event.period, 1);
-		} else if (!event.period && !event.frequency) {
-			event.frequency = DEFAULT_FREQUENCY;
-		}
-		vec_push(&out->events, event);
+		out->probe_template = (struct event_request){ .stack_mode = common->stack_mode,
+			                                      .stack_size = common->stack_size };
+	if (out->is_for_trace)
+		*common = out->probe_template;
+	vec_for_each(spec, &out->event_specs) {
+		if (out->is_for_trace && !spec->tracepoint)
+			return error_usage(
+				err,
+				"trace -e takes tracepoints, such as sched:sched_switch; 'xanalyze stat' counts %s",
+				spec->name);
+		if (spec->asks_for_precision)
+			message_note(
+				"%s: the p has no effect, since a precise sample would not match its stack.",
+				spec->name);
 	}
-	for (size_t i = 0; off_cpu && i < SCHEDULING_EVENT_COUNT; i++)
-		vec_push(&out->events, scheduling_event(i, &common));
-	if (out->events.count > MAX_EVENTS)
-		return error_usage(err, "a recording has at most %d events", MAX_EVENTS);
-	out->plan.events = out->events.items;
-	out->plan.event_count = out->events.count;
-	return true;
+	bool has_hits = has_probes || option_given(arguments, OPTION_SYSCALLS);
+	bool samples =
+		!has_hits || option_given(arguments, OPTION_OFF_CPU) || common->frequency || common->period;
+	return out->event_specs.count || !samples || event_specs_parse("cpu-clock", &out->event_specs, err);
 }
 
 bool plan_from_arguments(const struct arguments *arguments, bool has_probes, struct planned *out,
                          struct error *err)
 {
-	return read_targets(arguments, out, err) && read_events(arguments, has_probes, out, err);
+	return plan_read_targets(arguments, out, err) && read_events(arguments, has_probes, out, err);
+}
+
+static struct event_request request_for(const struct event_spec *spec, const struct event_request *common)
+{
+	struct event_request event = spec->request;
+	event.name = spec->name;
+	event.tracepoint = spec->tracepoint;
+	event.stack_mode = common->stack_mode;
+	event.stack_size = common->stack_size;
+	if (!event.period && !event.frequency) {
+		event.period = common->period;
+		event.frequency = common->frequency;
+	}
+	/* -F is for what is sampled: a tracepoint gives every hit unless -c says otherwise. */
+	if (event.kind == EVENT_TRACEPOINT)
+		event.period = MAX_OF(event.period, 1);
+	event.frequency = event.period ? 0 : event.frequency ?: DEFAULT_FREQUENCY;
+	return event;
+}
+
+static bool add_syscalls(const struct arguments *arguments, const struct arch *arch, struct planned *planned,
+                         struct error *err)
+{
+	AUTO_STRING_LIST string_list names = option_list(arguments, OPTION_SYSCALLS);
+	if (!syscall_plan_make(&planned->syscalls, arch, names.items, names.count, &planned->event_template,
+	                       err))
+		return false;
+	for (size_t i = 0; i < planned->syscalls.event_count; i++)
+		vec_push(&planned->events, planned->syscalls.events[i]);
+	return true;
+}
+
+bool plan_add_events(const struct arguments *arguments, struct board *board, struct planned *planned,
+                     struct error *err)
+{
+	AUTO_PMUS struct pmus pmus = { 0 };
+	if (!board_resolve_events(board, &planned->event_specs, &pmus, err))
+		return false;
+	vec_for_each(spec, &planned->event_specs)
+		vec_push(&planned->events, request_for(spec, &planned->event_template));
+	for (size_t i = 0; option_given(arguments, OPTION_OFF_CPU) && i < OFF_CPU_EVENT_COUNT; i++)
+		vec_push(&planned->events, scheduling_event(i, &planned->event_template));
+	if (option_given(arguments, OPTION_SYSCALLS) &&
+	    !add_syscalls(arguments, board_deployment(board)->arch, planned, err))
+		return false;
+	planned->plan.events = planned->events.items;
+	planned->plan.event_count = planned->events.count;
+	return planned->events.count <= MAX_EVENTS ||
+	       error_usage(err, "a recording has at most %d events", MAX_EVENTS);
 }
 
 static bool read_registers(const struct arguments *arguments, enum option_id option, const struct arch *arch,
@@ -219,6 +281,8 @@ bool plan_add_registers(const struct arguments *arguments, const struct arch *ar
 	planned->probe_template.exact_user_regs = user;
 	planned->probe_template.intr_regs = intr;
 	vec_for_each(event, &planned->events) {
+		if (event->kind >= EVENT_SYSCALL)
+			continue;
 		event->exact_user_regs = user;
 		event->intr_regs = intr;
 	}
@@ -228,7 +292,10 @@ bool plan_add_registers(const struct arguments *arguments, const struct arch *ar
 void planned_free(struct planned *planned)
 {
 	vec_free(&planned->events);
-	string_list_free(&planned->event_names);
+	event_specs_free(&planned->event_specs);
+	syscall_plan_free(&planned->syscalls);
+	vec_free(&planned->cpus);
+	buffer_free(&planned->cpu_numbers);
 	string_list_free(&planned->processes);
 	string_list_free(&planned->threads);
 }

@@ -6,6 +6,7 @@
 #include "common/parse.h"
 #include "host/base/message.h"
 #include "host/base/typed_text.h"
+#include "host/cli/plan_options.h"
 
 const struct option_group reading_option_group = {
 	.title = "Input and filters",
@@ -16,7 +17,9 @@ const struct option_group reading_option_group = {
 			{ OPTION_PID, 0, "PID,...", "Only these processes", NULL },
 			{ OPTION_TID, 0, "TID,...", "Only these threads", NULL },
 			{ OPTION_COMM, 0, "NAME,...", "Only threads with these names", "comms" },
-			{ OPTION_EVENT, 0, "NAME", "Only this event", NULL },
+			{ OPTION_CPU, 'C', "CPU,...", "Only these CPUs, such as 0,2-3", NULL },
+			{ OPTION_DSO, 0, "FILE,...", "Only samples in these programs and libraries", "dsos" },
+			{ OPTION_EVENT, 0, "NAME", "Only this event, or those that a glob matches", NULL },
 			{ OPTION_TIME, 0, "FROM,TO",
 	                  "Only this span; each end is empty or like 812.5, +2s or 14:30:05", NULL },
 			{ OPTION_NO_INLINE, 0, NULL,
@@ -82,7 +85,11 @@ static bool parse_filter(const struct arguments *arguments, struct filter *filte
 	const char *event = option_value(arguments, OPTION_EVENT, NULL),
 		   *time = option_value(arguments, OPTION_TIME, NULL);
 	filter->event = event ? must_strdup(event) : NULL;
-	return parse_ids(arguments, OPTION_PID, &filter->pids, err) &&
+	AUTO_STRING_LIST string_list files = option_list(arguments, OPTION_DSO);
+	vec_for_each(file, &files)
+		vec_push(&filter->files, must_strdup(*file));
+	return option_cpus(arguments, &filter->cpus, err) &&
+	       parse_ids(arguments, OPTION_PID, &filter->pids, err) &&
 	       parse_ids(arguments, OPTION_TID, &filter->tids, err) &&
 	       (!time || filter_parse_time(filter, time, err));
 }
@@ -112,6 +119,7 @@ static bool prepare(struct reading *reading, const struct arguments *arguments, 
 		.weight = reading->weight,
 		.during = reading->during,
 		.keeps_history = reading->needs_history,
+		.keeps_cpu_lanes = reading->needs_cpu_lanes,
 	};
 	reading->analysis = analysis_new(reading->store, &options);
 	return true;

@@ -10,6 +10,7 @@ struct reading {
 	/* The command sets these, and zeroes the rest. */
 	bool needs_lines;            /* It shows source lines. */
 	bool needs_history;          /* It reads the analysis's history. */
+	bool needs_cpu_lanes;        /* Also what had each CPU. */
 	const struct weight *weight; /* Its default, or NULL for the period; then as --weight says. */
 
 	VEC(const char *) paths; /* Several make one profile. */

@@ -87,15 +87,14 @@ static bool run_on_board(struct recording_job *job, struct error *err)
 	if (option_given(job->arguments, OPTION_DETACH))
 		job->planned.plan.output_path = job->detached_path =
 			detached_path(board, option_value(job->arguments, OPTION_OUTPUT, NULL));
-	if (board_start_agent(board, err) &&
+	if (board_start_agent(board, err) && plan_add_events(job->arguments, board, &job->planned, err) &&
 	    plan_add_probes(job->arguments, board, job->capture.store, &job->probes, &job->planned, err) &&
 	    plan_add_registers(job->arguments, board_deployment(board)->arch, &job->planned, err) &&
 	    check_snapshot_event(job, err) && capture_run(board, &job->capture, &job->result, err))
 		return true;
 	if (strstr(err->text, "kernel has no uprobes") || strstr(err->text, "kernel has no tracing"))
 		error_append(err, ".\nFor a few functions, --breakpoints needs neither");
-	AUTO_FREE char *message = board_reword(board, err->text);
-	snprintf(err->text, sizeof(err->text), "%s", message);
+	board_reword_error(board, err);
 	return false;
 }
 

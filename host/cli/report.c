@@ -7,7 +7,9 @@
 #include "host/text/probe_counts.h"
 #include "host/text/processes.h"
 #include "host/text/slow_calls.h"
+#include "host/text/syscalls.h"
 #include "host/text/waits.h"
+#include "host/text/wakeups.h"
 
 #define TREE_MIN_PERCENT 0.5
 #define DEFAULT_WAIT_COUNT 20
@@ -16,13 +18,17 @@ static const struct option_group report_option_group = {
 	"View",
 	(const struct option_spec[]){
 		{ OPTION_SORT, 's', "KEY,...",
-	          "Sum by board, comm, pid, tid, dso, sym or srcline; default dso,sym", NULL },
+	          "Sum by board, comm, pid, tid, cpu, event, dso, sym or srcline; default dso,sym", NULL },
 		{ OPTION_TREE, 0, NULL, "Show the call tree, from the outermost functions down", NULL },
 		{ OPTION_CALLERS, 0, "FUNC", "Show the tree of this function's callers", NULL },
 		{ OPTION_WAITS, 0, NULL, "List single waits, longest first, with who held them up", NULL },
 		{ OPTION_MIN, 0, "T", "With --waits: all of at least this long; default the 20 longest",
 	          NULL },
 		{ OPTION_PROCESSES, 0, NULL, "Show the process tree, with start, wall and CPU time", NULL },
+		{ OPTION_SYSCALLS, 0, NULL, "Sum system calls by name, with their errors, callers and paths",
+	          NULL },
+		{ OPTION_WAKEUPS, 0, NULL,
+	          "Count each thread's wake-ups, with where it slept and what woke it", NULL },
 		{ OPTION_MIN_PERCENT, 0, "PERCENT",
 	          "Leave out smaller totals; default 0.5 for a tree or --during in text, else 0",
 	          "percent-limit" },
@@ -39,11 +45,12 @@ static bool add_key(struct report *report, const char *name, struct error *err)
 	while (key < KEY_COUNT && strcasecmp(sort_key_names[key], name))
 		key++;
 	if (key == KEY_COUNT)
-		return error_usage(err, "--sort takes board, comm, pid, tid, dso, sym or srcline, not '%s'",
-		                   name);
-	if (report->view != VIEW_TABLE && key >= KEY_DSO)
-		return error_usage(err,
-		                   "a tree is of functions, so --sort can add only board, comm, pid or tid");
+		return error_usage(
+			err, "--sort takes board, comm, pid, tid, cpu, event, dso, sym or srcline, not '%s'",
+			name);
+	if (report->view != VIEW_TABLE && key >= KEY_EVENT)
+		return error_usage(
+			err, "a tree is of functions, so --sort can add only board, comm, pid, tid or cpu");
 	if (!sort_keys_have(&report->keys, key))
 		report->keys.items[report->keys.count++] = key;
 	return true;
@@ -63,7 +70,8 @@ static bool read_view(const struct arguments *arguments, struct report *report, 
 	vec_for_each(name, &names)
 		if (!add_key(report, *name, err))
 			return false;
-	if (report->view == VIEW_TABLE && !report->keys.count)
+	report->starts_with_processes = report->view == VIEW_TABLE && !report->keys.count;
+	if (report->starts_with_processes)
 		report->keys = BY_FUNCTION;
 	if (report->view != VIEW_TABLE && !option_given(arguments, OPTION_JSON))
 		report->min_percent = TREE_MIN_PERCENT;
@@ -104,7 +112,7 @@ static bool shapes_a_profile(const struct arguments *arguments)
 
 static bool explain_latency(const struct arguments *arguments, struct error *err)
 {
-	AUTO_READING struct reading reading = { .needs_history = true };
+	AUTO_READING struct reading reading = { .needs_history = true, .needs_cpu_lanes = true };
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct wait_choice waits = { .limit = DEFAULT_WAIT_COUNT };
 	if (option_given(arguments, OPTION_MIN))
@@ -141,10 +149,6 @@ static bool report_processes(const struct arguments *arguments, struct error *er
 	AUTO_READING struct reading reading = { .needs_history = true };
 	AUTO_PROCESSES struct processes processes = { 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
-	if (shapes_a_profile(arguments) || option_given(arguments, OPTION_WAITS) ||
-	    option_given(arguments, OPTION_DURING) || option_given(arguments, OPTION_MIN_PERCENT))
-		return error_usage(err,
-		                   "--processes is a view of its own, and takes only filters and --json");
 	if (!reading_open(&reading, arguments, err))
 		return false;
 	processes.history = analysis_history(reading.analysis);
@@ -158,6 +162,51 @@ static bool report_processes(const struct arguments *arguments, struct error *er
 	return true;
 }
 
+static bool report_syscalls(const struct arguments *arguments, struct error *err)
+{
+	AUTO_READING struct reading reading = { 0 };
+	AUTO_SYSCALL_SUMS struct syscall_sums sums = { 0 };
+	AUTO_BUFFER struct buffer text = { 0 };
+	if (!reading_open(&reading, arguments, err) ||
+	    !analysis_read(reading.analysis, reading.paths.items, reading.paths.count,
+	                   syscall_sums_consumer(&sums), err))
+		return false;
+	if (!sums.were_recorded)
+		return error_set(err, "--syscalls needs a recording made with --syscalls");
+	syscall_sums_sort(&sums);
+	(option_given(arguments, OPTION_JSON) ? describe_syscalls_json : describe_syscalls)(
+		&text, analysis_overview(reading.analysis), &sums);
+	fputs(buffer_text(&text), stdout);
+	return true;
+}
+
+static bool report_wakeups(const struct arguments *arguments, struct error *err)
+{
+	AUTO_READING struct reading reading = { .needs_history = true, .needs_cpu_lanes = true };
+	AUTO_BUFFER struct buffer text = { 0 };
+	if (!reading_open(&reading, arguments, err) ||
+	    !analysis_read(reading.analysis, reading.paths.items, reading.paths.count, (struct consumer){ 0 },
+	                   err) ||
+	    !describe_wakeups(&text, analysis_overview(reading.analysis), analysis_history(reading.analysis),
+	                      option_given(arguments, OPTION_JSON), err))
+		return false;
+	fputs(buffer_text(&text), stdout);
+	return true;
+}
+
+/* The periods of different events have different units, so their samples are counted. */
+static bool select_every_event(const struct arguments *arguments, struct selection *selection,
+                               struct error *err)
+{
+	if (option_given(arguments, OPTION_DURING) ||
+	    (option_given(arguments, OPTION_WEIGHT) && selection->weight != &weight_samples))
+		return error_usage(
+			err, "--sort event counts samples, so --during and other weights do not go with it");
+	selection->has_other_events = true;
+	selection->weight = &weight_samples;
+	return true;
+}
+
 static bool report_profile(const struct arguments *arguments, struct error *err)
 {
 	AUTO_READING struct reading reading = { 0 };
@@ -167,11 +216,14 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 	struct consumer_list views = { { profile_consumer(&profile), calls_consumer(&calls) }, 2 };
 	if (!read_view(arguments, &report, err) || !option_weight(arguments, &reading.weight, err))
 		return false;
+	profile.keeps_cpus_apart = sort_keys_have(&report.keys, KEY_CPU);
 	reading.needs_lines = sort_keys_have(&report.keys, KEY_SRCLINE);
 	if (!reading_open(&reading, arguments, err) || !reading_run(&reading, consumer_of_list(&views), err))
 		return false;
 	calls_finish(&calls);
 	report.selection = analysis_selection(reading.analysis, &profile);
+	if (sort_keys_have(&report.keys, KEY_EVENT) && !select_every_event(arguments, &report.selection, err))
+		return false;
 	if (reading.paths.count > 1)
 		keep_boards_apart(&report.keys);
 	if (report.view == VIEW_CALLERS &&
@@ -183,17 +235,41 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 	return true;
 }
 
+static const struct own_view {
+	enum option_id option;
+	bool (*report)(const struct arguments *arguments, struct error *err);
+} own_views[] = { { OPTION_PROCESSES, report_processes },
+	          { OPTION_SYSCALLS, report_syscalls },
+	          { OPTION_WAKEUPS, report_wakeups } };
+
+static bool check_own_view(const struct arguments *arguments, const struct own_view *view, struct error *err)
+{
+	bool has_another = shapes_a_profile(arguments) || option_given(arguments, OPTION_WAITS) ||
+	                   option_given(arguments, OPTION_DURING) ||
+	                   option_given(arguments, OPTION_MIN_PERCENT);
+	for (const struct own_view *other = view + 1; other < own_views + ARRAY_LEN(own_views); other++)
+		has_another |= option_given(arguments, other->option);
+	return !has_another ||
+	       error_usage(err, "--%s is a view of its own, and takes only filters and --json",
+	                   option_name(view->option));
+}
+
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
 	bool lists_waits = option_given(arguments, OPTION_WAITS);
 	if (option_given(arguments, OPTION_MIN) && !lists_waits)
 		return error_usage(err, "--min goes with --waits");
-	if (option_given(arguments, OPTION_PROCESSES))
-		return report_processes(arguments, err);
-	if (lists_waits || (option_given(arguments, OPTION_DURING) && !shapes_a_profile(arguments)))
-		return explain_latency(arguments, err);
-	return report_profile(arguments, err);
+	const struct own_view *view = NULL;
+	for (size_t i = ARRAY_LEN(own_views); i-- > 0;)
+		if (option_given(arguments, own_views[i].option))
+			view = &own_views[i];
+	if (!view && !lists_waits && (!option_given(arguments, OPTION_DURING) || shapes_a_profile(arguments)))
+		return report_profile(arguments, err);
+	if (option_given(arguments, OPTION_DSO))
+		return error_usage(err, "--dso chooses samples, and this view does not sum those");
+	return view ? check_own_view(arguments, view, err) && view->report(arguments, err)
+	            : explain_latency(arguments, err);
 }
 
 const struct command report_command = {
@@ -206,6 +282,8 @@ const struct command report_command = {
 		    "xanalyze report --tree --min-percent 2\n"
 		    "xanalyze report --during handle --slower-than 30ms\n"
 		    "xanalyze report --waits --min 10ms\n"
+		    "xanalyze report --syscalls --comm camd\n"
+		    "xanalyze report --wakeups\n"
 		    "xanalyze report --callers memcpy --debug-dir build/output",
 	.groups = (const struct option_group *const[]){ &report_option_group, &reading_option_group,
 	                                                &weight_option_group, &store_option_group, NULL },

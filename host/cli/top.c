@@ -93,7 +93,7 @@ static bool run_top(const struct arguments *arguments, int *status, struct error
 
 const struct command top_command = {
 	.name = "top",
-	.summary = "Show the busiest functions live, with their callers",
+	.summary = "Show the busiest processes and functions live, with their callers",
 	.usage = "[--board DEST] [OPTION...] [-p PID|NAME | -t TID | -a | -- COMMAND [ARG...]]",
 	.examples = "xanalyze top --board root@cam\n"
 		    "xanalyze top --board root@cam -p camd --debug-dir build/ --window 3s\n"

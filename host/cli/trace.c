@@ -11,14 +11,25 @@
 #include "host/text/latency.h"
 #include "host/text/script.h"
 
+static const struct option_group kernel_option_group = {
+	"In the kernel",
+	(const struct option_spec[]){
+		{ OPTION_SYSCALLS, 0, "[=NAME,...]", "Print all system calls, or these, as they return",
+	          NULL },
+		{ OPTION_EVENT, 'e', "GROUP:NAME,...", "Print these tracepoints; a name may be a glob",
+	          NULL },
+		{ 0 },
+	},
+};
+
 static const struct option_group trace_option_group = {
 	"Output",
 	(const struct option_spec[]){
 		{ OPTION_STACKS, 'g', NULL, "Print each hit's stack", NULL },
 		{ OPTION_STACK_SIZE, 0, "N", "Bytes of stack to look at; default 32768, at most 65528",
 	          NULL },
-		{ OPTION_SLOWER_THAN, 0, "T", "With --latency, print each call that took longer than this",
-	          NULL },
+		{ OPTION_SLOWER_THAN, 0, "T",
+	          "With --latency or --syscalls: the calls that took longer than this", NULL },
 		{ OPTION_OUTPUT, 'o', "FILE", "Also save the recording", NULL },
 		{ 0 },
 	},
@@ -51,7 +62,9 @@ static bool print_hit(void *context, const struct resolved_sample *sample, struc
 {
 	struct live_trace *trace = context;
 	trace->hits++;
-	if (event_is_latency_probe(sample->event) || trace->reader_has_left)
+	bool is_too_quick = sample->event->info.kind == EVENT_SYSCALL && trace->slower_than != UINT64_MAX &&
+	                    sample->raw->period <= trace->slower_than;
+	if (event_is_latency_probe(sample->event) || is_too_quick || trace->reader_has_left)
 		return true;
 	message_clear_progress();
 	if (trace->printer.sample(trace->printer.context, sample, err))
@@ -82,11 +95,15 @@ static bool print_if_slow(void *context, const struct call *call, struct error *
 
 static bool check_call(const struct arguments *arguments, struct live_trace *trace, struct error *err)
 {
-	if (!arguments->operands.count && !option_given(arguments, OPTION_PROBE) &&
-	    !option_given(arguments, OPTION_LATENCY))
-		return error_usage(err, "nothing to trace; give -x PATH and a SPEC, or --latency FUNC");
-	if (option_given(arguments, OPTION_SLOWER_THAN) && !option_given(arguments, OPTION_LATENCY))
-		return error_usage(err, "--slower-than goes with --latency FUNC");
+	bool has_durations =
+		option_given(arguments, OPTION_LATENCY) || option_given(arguments, OPTION_SYSCALLS);
+	if (!arguments->operands.count && !option_given(arguments, OPTION_PROBE) && !has_durations &&
+	    !option_given(arguments, OPTION_EVENT))
+		return error_usage(
+			err,
+			"nothing to trace; give -x PATH and a SPEC, --latency FUNC, --syscalls or -e GROUP:NAME");
+	if (option_given(arguments, OPTION_SLOWER_THAN) && !has_durations)
+		return error_usage(err, "--slower-than goes with --latency FUNC or --syscalls");
 	if (!strcmp(option_value(arguments, OPTION_OUTPUT, ""), "-"))
 		return error_usage(err, "the hits go to stdout, so -o needs a file");
 	return option_duration(arguments, OPTION_SLOWER_THAN, &trace->slower_than, err);
@@ -125,7 +142,8 @@ static bool run_trace(const struct arguments *arguments, int *status, struct err
 {
 	struct live_trace trace = { .script = { .out = stdout, .fields = DEFAULT_SCRIPT_FIELDS },
 		                    .slower_than = UINT64_MAX };
-	AUTO_RECORDING_JOB struct recording_job job = { .planned.watches_all_by_default = true };
+	AUTO_RECORDING_JOB struct recording_job job = { .planned = { .watches_all_by_default = true,
+		                                                     .is_for_trace = true } };
 	if (!check_call(arguments, &trace, err) || !recording_job_open(&job, arguments, NULL, err))
 		return false;
 	struct analysis *analysis = analysis_new(job.capture.store, &(struct analysis_options){ 0 });
@@ -138,18 +156,21 @@ static bool run_trace(const struct arguments *arguments, int *status, struct err
 
 const struct command trace_command = {
 	.name = "trace",
-	.summary = "Print function calls and their values as they happen",
-	.usage = "[--board DEST] -x PATH SPEC... [OPTION...] [-p PID|NAME | -a | -- COMMAND [ARG...]]",
+	.summary = "Print function calls, system calls and tracepoints as they happen",
+	.usage =
+		"[--board DEST] {-x PATH SPEC... | --syscalls | -e EVENT} [OPTION...] [-p PID|NAME | -a | -- COMMAND [ARG...]]",
 	.examples =
 		"xanalyze trace --board root@cam -x /usr/bin/app --debug-dir build/ 'handle r->id r->name' -p app\n"
 		"xanalyze trace --board root@cam -x /usr/bin/app -g 'handle r->len if r->len > 4096'\n"
 		"xanalyze trace --board root@cam -x libc.so.6 memcpy -p app\n"
 		"xanalyze trace --board pi@cam --sudo --breakpoints -x /usr/bin/app -g 'handle len' -p app\n"
+		"xanalyze trace --board root@cam --syscalls=openat,connect -g -p app\n"
+		"xanalyze trace --board root@cam -e 'irq:irq_handler_*' --duration 1s\n"
 		"xanalyze trace --sudo -x ./app 'handle r->id' -- ./app\n"
 		"xanalyze trace --board root@cam -x /usr/bin/app --latency handle --slower-than 30ms -p app\n",
 	.groups = (const struct option_group *const[]){ &board_option_group, &probe_option_group,
-	                                                &watch_option_group, &trace_option_group,
-	                                                &store_option_group, NULL },
+	                                                &kernel_option_group, &watch_option_group,
+	                                                &trace_option_group, &store_option_group, NULL },
 	.takes_command = true,
 	.max_operands = SIZE_MAX,
 	.run = run_trace,

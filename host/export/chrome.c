@@ -5,6 +5,9 @@
 #include "host/base/json.h"
 #include "host/export/ticks.h"
 #include "host/export/timeline_spans.h"
+#include "host/text/cpu_users.h"
+
+#define CPUS_PID 9500000 /* Above every thread's id, and those of the tracks of their states. */
 
 /* The nodes of a profile. A thread's stacks follow them. */
 enum {
@@ -67,8 +70,9 @@ static void write_marks(struct json *json, const struct timeline_thread *thread)
 	vec_for_each(mark, &thread->marks) {
 		const char *category = mark->event->info.kind == EVENT_PROBE ? "probe" : "tracepoint";
 		if (mark->is_call)
-			write_slice(json, thread, "call", mark->name, mark->time, mark->duration,
-			            mark->fields);
+			write_slice(json, thread,
+			            mark->event->info.kind == EVENT_SYSCALL ? "syscall" : "call", mark->name,
+			            mark->time, mark->duration, mark->fields);
 		else
 			write_instant(json, thread, category, mark->name, mark->time, mark->fields);
 	}
@@ -111,6 +115,28 @@ static void write_spans(struct json *json, const struct timeline *timeline,
 		const struct timeline_thread *waker = shown_waker(timeline, thread, span);
 		if (waker)
 			write_arrow(json, waker, thread, span->end, ++*arrow_count);
+	}
+}
+
+static void write_cpu_track(struct json *json, const struct timeline_track *track, bool is_first_of_input)
+{
+	const struct history_input *input = track->input;
+	const struct timeline_process cpus = { .id = input->number * IDS_PER_INPUT + CPUS_PID };
+	const struct timeline_thread lane = {
+		.process = &cpus, .id = cpus.id + (uint64_t)track->cpu * CPU_TRACK_COUNT + track->kind
+	};
+	AUTO_FREE char *title = must_asprintf("%s%sCPUs", input->board ?: "", input->board ? ":" : "");
+	AUTO_FREE char *name = must_asprintf("CPU %u%s", track->cpu,
+	                                     track->kind == TRACK_OF_INTERRUPTS ? ": interrupts" : "");
+	AUTO_BUFFER struct buffer text = { 0 };
+	if (is_first_of_input)
+		write_name(json, &lane, "process_name", title);
+	write_name(json, &lane, "thread_name", name);
+	vec_for_each(item, &track->items) {
+		buffer_clear(&text);
+		describe_cpu_user(&text, item->user, true);
+		write_slice(json, &lane, "cpu", item->user->name, item->interval.start - input->start,
+		            interval_length(item->interval), buffer_text(&text));
 	}
 }
 
@@ -266,6 +292,9 @@ void export_chrome(FILE *out, const struct timeline *timeline)
 		write_samples(&json, thread, &scale, &next_node);
 		write_spans(&json, timeline, thread, &arrow_count);
 	}
+	vec_for_each(track, &timeline->tracks)
+		write_cpu_track(&json, track,
+		                track == timeline->tracks.items || track->input != track[-1].input);
 	json_end_array(&json);
 	json_string(&json, "displayTimeUnit", "ns");
 	json_begin_object(&json, "otherData", JSON_INLINE);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/export/stand_in.h"
+#include "host/syscall/syscall.h"
 
 static uint64_t unique_id(size_t input, uint32_t id)
 {
@@ -115,6 +116,24 @@ static bool add_mark(struct timeline *timeline, struct timeline_thread *thread,
 	return timeline->pairing.sample(timeline->pairing.context, sample, err);
 }
 
+static void add_syscall(struct timeline *timeline, struct timeline_thread *thread,
+                        const struct resolved_sample *sample, uint32_t stack)
+{
+	struct syscall call = syscall_read(timeline->arch, sample->raw);
+	uint64_t duration = MIN_OF(call.duration, sample->elapsed);
+	buffer_clear(&timeline->text);
+	syscall_describe(&timeline->text, &call);
+	vec_push(&thread->marks, (struct mark){
+					 .event = sample->event,
+					 .name = intern(&timeline->syscall_names, call.name),
+					 .fields = must_strdup(buffer_text(&timeline->text)),
+					 .time = sample->elapsed - duration,
+					 .duration = duration,
+					 .is_call = true,
+					 .stack = sample->end == STACK_NOT_RECORDED ? NO_STACK : stack,
+				 });
+}
+
 static bool add_sample(void *context, const struct resolved_sample *sample, struct error *err)
 {
 	struct timeline *timeline = context;
@@ -136,7 +155,10 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 	bool is_hit = event_traits(kind)->is_hit || event_kind_is_scheduling(kind);
 	if (!timeline->wants_marks || !is_hit)
 		return true;
-	return add_mark(timeline, thread, sample, stack, err);
+	if (kind != EVENT_SYSCALL)
+		return add_mark(timeline, thread, sample, stack, err);
+	add_syscall(timeline, thread, sample, stack);
+	return true;
 }
 
 static void begin_input(void *context, const struct overview *overview)
@@ -145,6 +167,7 @@ static void begin_input(void *context, const struct overview *overview)
 	if (timeline->input != overview->inputs.count)
 		calls_finish(&timeline->calls);
 	timeline->input = overview->inputs.count;
+	timeline->arch = overview->machine.arch;
 }
 
 static bool add_event(void *context, const struct event *event, struct error *err)
@@ -192,12 +215,16 @@ void timeline_free(struct timeline *timeline)
 		numbering_free(&(*thread)->stacks);
 	}
 	vec_free(&timeline->threads);
+	vec_for_each(track, &timeline->tracks)
+		vec_free(&track->items);
+	vec_free(&timeline->tracks);
 	map_free_with_values(&timeline->threads_by_id);
 	map_for_each(process, &timeline->processes)
 		free(((struct timeline_process *)process->value)->name);
 	map_free_with_values(&timeline->processes);
 	calls_free(&timeline->calls);
 	buffer_free(&timeline->text);
+	interner_free(&timeline->syscall_names);
 }
 
 char *timeline_title(const struct timeline *timeline)

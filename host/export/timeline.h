@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "host/base/intern.h"
 #include "host/export/numbering.h"
+#include "host/history/cpu_tracks.h"
 #include "host/profile/calls.h"
 #include "host/profile/profile.h"
 
@@ -25,7 +27,8 @@ struct timeline_sample {
 	uint32_t stack;
 };
 
-/* A hit, or a whole call of a --latency function. An entry or a return without its other half is a hit. */
+/* A hit, a system call, or a whole call of a --latency function. An entry or a return without its other half
+ * is a hit. */
 struct mark {
 	const struct event *event;
 	const char *name;
@@ -61,6 +64,13 @@ struct timeline_thread {
 	VEC(struct timeline_span) spans;     /* In order. They come from timeline_spans.h. */
 };
 
+struct timeline_track {
+	const struct history_input *input;
+	uint32_t cpu;
+	enum cpu_track_kind kind;
+	cpu_track items; /* Never empty. Their times are monotonic. */
+};
+
 /* Set the first three, and zero the rest. */
 struct timeline {
 	const struct weight *weight;
@@ -71,6 +81,9 @@ struct timeline {
 	const struct overview *overview;
 	const struct event *shown; /* Or NULL. */
 
+	/* What had the CPUs. They come from timeline_spans.h. */
+	VEC(struct timeline_track) tracks;
+
 	size_t input;                          /* The one that is being read. */
 	VEC(struct timeline_thread *) threads; /* In the order first seen. */
 	struct map threads_by_id, processes;
@@ -78,6 +91,8 @@ struct timeline {
 	struct consumer pairing; /* That of `calls`. */
 	struct timeline_thread *returning;
 	struct buffer text;
+	const struct arch *arch;
+	struct interner syscall_names;
 };
 
 struct consumer timeline_consumer(struct timeline *timeline);

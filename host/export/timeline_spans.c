@@ -68,6 +68,19 @@ static void keep_marks_within(struct timeline_thread *thread, const interval_lis
 	thread->marks.count = kept;
 }
 
+static void add_tracks(struct timeline *timeline, const struct history_input *input,
+                       const interval_list *intervals)
+{
+	vec_for_each(lane, &input->cpus->lanes) {
+		for (enum cpu_track_kind kind = 0; kind < CPU_TRACK_COUNT; kind++) {
+			struct timeline_track track = { input, (*lane)->cpu, kind,
+				                        cpu_track_of(input, *lane, kind, intervals) };
+			if (track.items.count)
+				vec_push(&timeline->tracks, track);
+		}
+	}
+}
+
 void timeline_add_history(struct timeline *timeline, const struct history *history, struct call_choice during)
 {
 	struct adder adder = { .timeline = timeline };
@@ -79,6 +92,8 @@ void timeline_add_history(struct timeline *timeline, const struct history *histo
 		vec_for_each(thread, &timeline->threads)
 			if (during.function && (*thread)->input == (*input)->number)
 				keep_marks_within(*thread, &intervals, (*input)->start);
+		if ((*input)->cpus)
+			add_tracks(timeline, *input, &intervals);
 		vec_free(&intervals);
 	}
 	map_free_with_values(&adder.stacks);

@@ -51,7 +51,7 @@ static void share_samples(const struct history_thread *thread, struct interval i
 			running->ns -= ns;
 		}
 		sink.take(sink.context, &(struct share){ thread, sample->name, SPAN_RUNNING, sample->stack,
-		                                         sample->time, ns, NULL });
+		                                         sample->time, ns, .cpu = sample->cpu });
 	}
 }
 
@@ -81,7 +81,7 @@ void share_out(struct history *history, const struct history_thread *thread, con
 				sink.take(sink.context,
 				          &(struct share){ thread, span->name, span->state,
 				                           stack_of_span(history, span), part.start,
-				                           interval_length(part), span });
+				                           interval_length(part), span, .cpu = span->cpu });
 		}
 	}
 }

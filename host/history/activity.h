@@ -3,6 +3,14 @@
 
 #include "host/history/history.h"
 
+/* What had the CPU that a thread wanted. */
+struct taking {
+	const struct cpu_user *taker; /* NULL if nothing did, or nothing is known. */
+	const struct cpu_user *host;  /* The kernel's thread in which that soft interrupt ran; or NULL. */
+	/* If the thread held a lock: the one that waited for it, and is stronger than the taker. */
+	const struct cpu_user *inverted;
+};
+
 struct share {
 	const struct history_thread *thread;
 	struct thread_name name;
@@ -11,6 +19,8 @@ struct share {
 	uint64_t time, ns;
 	const struct span
 		*span; /* NULL for a sample. Otherwise this is the part of it that starts at `time`. */
+	uint32_t cpu;
+	struct taking taking;
 };
 
 struct share_sink {

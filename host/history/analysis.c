@@ -18,6 +18,7 @@ struct analysis *analysis_new(struct store *store, const struct analysis_options
 	analysis->replay = (struct replay){ options->weight ?: &weight_period, options->during };
 	analysis->keeps_history = options->keeps_history || replay_is_needed(analysis->replay);
 	analysis->history.keeps_all_samples = options->during.function != NULL;
+	analysis->history.keeps_cpu_lanes = options->keeps_cpu_lanes;
 	return analysis;
 }
 
@@ -122,7 +123,7 @@ struct history *analysis_history(struct analysis *analysis)
 struct selection analysis_selection(const struct analysis *analysis, const struct profile *profile)
 {
 	struct selection selection = { analysis_overview(analysis), profile, &analysis->replayed,
-		                       analysis->replay.weight };
+		                       .weight = analysis->replay.weight };
 	if (!analysis->replayed.is_replayed)
 		selection.event = overview_main_event(selection.overview);
 	return selection;

@@ -15,7 +15,8 @@ struct analysis_options {
 	struct pipeline_options pipeline;
 	const struct weight *weight;
 	struct call_choice during;
-	bool keeps_history; /* Even if the view's samples do not need one. */
+	bool keeps_history;   /* Even if the view's samples do not need one. */
+	bool keeps_cpu_lanes; /* In that history. */
 };
 
 struct analysis;

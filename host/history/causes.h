@@ -1,9 +1,12 @@
 /* Time summed by what was done with it; and waits traced back to the threads that held them up. */
 #pragma once
 
-#include "host/history/activity.h"
+#include "host/history/takers.h"
 
-/* The time that threads of one name spent in one state, in one of the program's own functions. */
+/*
+ * The time that threads of one name spent in one state, in one of the program's own functions. Time for which
+ * something else had their CPU is summed by that instead, wherever they were.
+ */
 struct cause {
 	const char *comm;
 	const struct history_thread *thread; /* NULL if there were several. */
@@ -11,13 +14,18 @@ struct cause {
 	uint64_t ns;
 	const struct shared_stack *stack; /* From the callers under which most of it was spent. */
 	uint64_t stack_ns;
+
+	struct taking taking;
+	bool has_several_takers;                /* Of one name and priority. */
+	const struct shared_stack *taker_stack; /* In the function with most of their samples; or NULL. */
+	uint64_t taker_samples;
 };
 
 /* A zeroed one is empty. */
 struct causes {
 	VEC(struct cause *) list; /* Heaviest first, once sorted. */
 	uint64_t ns, by_state[SPAN_STATE_COUNT];
-	struct map by_key, places, by_callers;
+	struct map by_key, places, takers, by_callers, by_taker_function;
 };
 
 struct share_sink causes_sink(struct causes *causes);
@@ -31,6 +39,7 @@ void causes_free(struct causes *causes);
 struct chain {
 	const struct span *waits[MAX_WAKER_CHAIN];
 	size_t length;
+	const struct history_thread *origin; /* Whose the first one is. */
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "host/history/history.h"
 
 #include "host/history/spans.h"
+#include "host/history/throttling.h"
 #include "host/history/wait_kind.h"
 
 const char *span_state_name(enum span_state state)
@@ -73,7 +74,7 @@ static void take_waking(struct history *history, const struct resolved_sample *s
 	uint64_t context = cursor_uint(&fields, 1);
 	if (!woken || fields.failed)
 		return;
-	struct waking waking = { WAKE_THREAD, .stack = history_stack_of(history, sample) };
+	struct waking waking = { WAKE_THREAD, raw->cpu, .stack = history_stack_of(history, sample) };
 	if (context == WAKING_BY_THREAD)
 		waking.thread = thread_of(history, raw->pid, raw->tid);
 	else if (is_timer_waking(waking.stack))
@@ -98,7 +99,7 @@ static bool take_sample(void *context, const struct resolved_sample *sample, str
 			time = MAX_OF(time, thread->samples.items[thread->samples.count - 1].time);
 		vec_push(&thread->samples,
 		         (struct history_sample){ time, raw->period, history_stack_of(history, sample),
-		                                  thread->name });
+		                                  thread->name, raw->cpu });
 	} else if (sample->event->info.kind == EVENT_WAIT) {
 		spans_note_stack(thread_of(history, raw->pid, raw->tid), history_stack_of(history, sample));
 	} else if (sample->event->info.kind == EVENT_WAKING) {
@@ -188,6 +189,10 @@ static void begin_input(void *context, const struct overview *overview)
 	struct history_input *input = must_calloc(1, sizeof(*input));
 	input->number = history->inputs.count;
 	input->board = overview->board;
+	input->filter = overview->filter;
+	input->whole_system = overview->machine.whole_system;
+	if (history->keeps_cpu_lanes)
+		input->cpus = must_calloc(1, sizeof(*input->cpus));
 	vec_push(&history->inputs, input);
 	map_free(&history->live_threads);
 	calls_finish(&history->pairing);
@@ -207,7 +212,11 @@ static bool take_entry(void *context, const struct resolved_entry *resolved, str
 	switch (entry->kind) {
 	case ENTRY_SWITCH:
 		spans_switch(thread_of(history, entry->change.pid, entry->change.tid), entry->change.kind,
-		             entry->time);
+		             entry->change.cpu, entry->time);
+		break;
+	case ENTRY_CPU_USE:
+		if (input->cpus)
+			cpu_lanes_take(input->cpus, &entry->cpu_use);
 		break;
 	case ENTRY_FORK:
 	case ENTRY_EXEC:
@@ -220,6 +229,8 @@ static bool take_entry(void *context, const struct resolved_entry *resolved, str
 		break;
 	case ENTRY_GAP:
 		history->gap_start = entry->time;
+		if (input->cpus)
+			cpu_lanes_break(input->cpus);
 		calls_finish(&history->pairing);
 		break;
 	case ENTRY_END:
@@ -229,6 +240,30 @@ static bool take_entry(void *context, const struct resolved_entry *resolved, str
 		break;
 	}
 	return true;
+}
+
+static void name_waking_interrupts(const struct cpu_lanes *lanes, struct history_thread *thread)
+{
+	vec_for_each(span, &thread->spans) {
+		struct waking *waking = &span->waking;
+		if (waking->source != WAKE_INTERRUPT && waking->source != WAKE_SOFTIRQ)
+			continue;
+		const struct cpu_slice *slice = cpu_slice_at(lanes, waking->cpu, span->end);
+		enum cpu_user_kind kind = waking->source == WAKE_INTERRUPT ? USER_INTERRUPT : USER_SOFTIRQ;
+		if (slice && slice->interrupt && slice->interrupt->kind == kind)
+			waking->interrupt = slice->interrupt;
+	}
+}
+
+static void finish_cpu_lanes(struct history *history, const struct history_input *input)
+{
+	cpu_lanes_finish(input->cpus, history, input);
+	vec_for_each(thread, &history->threads) {
+		if ((*thread)->input != input)
+			continue;
+		name_waking_interrupts(input->cpus, *thread);
+		throttling_find(input->cpus, *thread);
+	}
 }
 
 static bool finish_input(void *context, const struct overview *overview, struct error *err)
@@ -246,6 +281,8 @@ static bool finish_input(void *context, const struct overview *overview, struct 
 		spans_end(*thread, input->end, false);
 		spans_settle(history, *thread);
 	}
+	if (input->cpus)
+		finish_cpu_lanes(history, input);
 	return true;
 }
 
@@ -310,8 +347,12 @@ void history_free(struct history *history)
 {
 	vec_for_each(thread, &history->threads)
 		free_thread(*thread);
-	vec_for_each(input, &history->inputs)
+	vec_for_each(input, &history->inputs) {
+		if ((*input)->cpus)
+			cpu_lanes_free((*input)->cpus);
+		free((*input)->cpus);
 		free(*input);
+	}
 	vec_for_each(call, &history->calls)
 		free(call->arguments);
 	vec_free(&history->threads);

@@ -47,6 +47,8 @@ enum wake_source {
 
 struct waking {
 	enum wake_source source;
+	uint32_t cpu;                        /* On which that happened. */
+	const struct cpu_user *interrupt;    /* If it was one, and the CPU's lane names it. */
 	const struct history_thread *thread; /* Only for WAKE_THREAD. */
 	const struct shared_stack *stack;    /* The waker's, or NULL. */
 };
@@ -63,6 +65,7 @@ struct span {
 	enum span_state state;
 	bool met_sample_loss; /* While it runs, its samples do not tell what it did. */
 	bool was_under_way;   /* It began before the recording. */
+	uint32_t cpu;         /* That it ran on or waited for; or else last ran on. It may be UNKNOWN_CPU. */
 	struct thread_name name;
 	/* Where it waited. Without a recorded stack, one stand-in frame says why. NULL when running or
 	 * unknown. */
@@ -74,6 +77,7 @@ struct history_sample {
 	uint64_t time, period;
 	const struct shared_stack *stack;
 	struct thread_name name;
+	uint32_t cpu;
 };
 
 struct history_input {
@@ -83,6 +87,9 @@ struct history_input {
 	struct interval shown; /* What --time leaves. */
 	bool has_switches, has_wait_stacks, has_wakers;
 	const struct event *sampled; /* The one whose samples are kept, or NULL. */
+	const struct filter *filter;
+	struct whole_system whole_system;
+	struct cpu_lanes *cpus; /* NULL unless the history keeps them. */
 };
 
 /* A reused id is another thread. One that only woke another has no spans. */
@@ -103,9 +110,10 @@ struct history_call {
 	struct thread_name name;
 };
 
-/* Set the first, and zero the rest. */
+/* Set the first two, and zero the rest. */
 struct history {
 	bool keeps_all_samples; /* Otherwise only those of recordings with switches. */
+	bool keeps_cpu_lanes;
 
 	VEC(struct history_input *) inputs;
 	VEC(struct history_thread *) threads; /* In the order first seen. */

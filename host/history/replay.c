@@ -24,6 +24,8 @@ static void give_sample(void *context, const struct share *share)
 	if (maker->has_failed || !share->name.passes || (is_running && maker->weight->leaves_out_running))
 		return;
 	const struct shared_stack *stack = share->stack;
+	if (!filter_passes_frames(input->filter, &stack->frame, stack->caller != NULL))
+		return;
 	if (!is_running && share->state != SPAN_UNKNOWN)
 		stack = history_wait_stack(maker->history, stack, share->state);
 	maker->frames.count = 0;
@@ -31,7 +33,7 @@ static void give_sample(void *context, const struct share *share)
 		vec_push(&maker->frames, node->frame);
 	const struct sample raw = { .pid = share->thread->pid,
 		                    .tid = share->thread->tid,
-		                    .cpu = UNKNOWN_CPU,
+		                    .cpu = share->cpu,
 		                    .time = share->time,
 		                    .period = share->ns };
 	const struct resolved_sample sample = {
@@ -63,8 +65,9 @@ static void give_recorded_samples(struct sample_maker *maker, const struct histo
 		size_t first, past = samples_within(thread, *interval, &first);
 		for (size_t i = first; i < past; i++) {
 			const struct history_sample *sample = &thread->samples.items[i];
-			give_sample(maker, &(struct share){ thread, sample->name, SPAN_RUNNING, sample->stack,
-			                                    sample->time, sample->period, NULL });
+			give_sample(maker,
+			            &(struct share){ thread, sample->name, SPAN_RUNNING, sample->stack,
+			                             sample->time, sample->period, .cpu = sample->cpu });
 		}
 	}
 }

@@ -9,7 +9,7 @@ struct span_builder {
 	bool has_exited;
 	bool is_blocked_at_end; /* As /proc said. */
 	const struct shared_stack *leaving_stack;
-	bool was_woken_early;
+	bool was_woken_early, was_preempted;
 	VEC(size_t) woken_early; /* The waits that seem to have been over before they began. */
 };
 
@@ -33,7 +33,9 @@ static void next_span(struct history_thread *thread, enum span_state state, cons
 	time = MAX_OF(time, last ? last->start : thread->input->start);
 	if (last)
 		last->end = time;
-	vec_push(&thread->spans, (struct span){ time, time, state, .name = thread->name, .stack = stack });
+	uint32_t cpu = last ? last->cpu : UNKNOWN_CPU;
+	vec_push(&thread->spans,
+	         (struct span){ time, time, state, .cpu = cpu, .name = thread->name, .stack = stack });
 	builder_of(thread)->is_open = true;
 	thread->builder->is_presumed = false;
 }
@@ -55,18 +57,22 @@ static void take_state_from_proc(struct history_thread *thread, enum span_state 
 	thread->spans.items[0].was_under_way = thread->builder->is_presumed = true;
 }
 
-static void switch_out(struct history_thread *thread, enum span_state state, uint64_t time)
+static void switch_out(struct history_thread *thread, enum span_state state, uint32_t cpu, uint64_t time)
 {
 	struct span_builder *builder = builder_of(thread);
 	struct span *last = open_span(thread);
 	if (last && last->state != SPAN_RUNNING)
 		last->state = builder->is_presumed ? SPAN_RUNNING : SPAN_UNKNOWN;
+	if (last)
+		last->cpu = cpu;
 	next_span(thread, state, builder->leaving_stack, time);
+	open_span(thread)->cpu = cpu;
+	builder->was_preempted = state == SPAN_RUNNABLE;
 	builder->leaving_stack = NULL;
 }
 
 /* A thread can be woken after it has resolved to wait, and before it has left the CPU. */
-static void switch_in(struct history_thread *thread, uint64_t time)
+static void switch_in(struct history_thread *thread, uint32_t cpu, uint64_t time)
 {
 	struct span_builder *builder = builder_of(thread);
 	struct span *last = open_span(thread);
@@ -80,19 +86,23 @@ static void switch_in(struct history_thread *thread, uint64_t time)
 	} else if (last && last->state == SPAN_OTHER && builder->was_woken_early) {
 		vec_push(&builder->woken_early, thread->spans.count - 1);
 	}
+	/* A preempted thread queues where it was. A woken one is given a CPU, and most often stays there. */
+	if (last && !builder->was_preempted)
+		last->cpu = cpu;
 	next_span(thread, SPAN_RUNNING, NULL, time);
+	open_span(thread)->cpu = cpu;
 	builder->leaving_stack = NULL;
 	builder->was_woken_early = false;
 }
 
-void spans_switch(struct history_thread *thread, enum switch_kind kind, uint64_t time)
+void spans_switch(struct history_thread *thread, enum switch_kind kind, uint32_t cpu, uint64_t time)
 {
 	if (builder_of(thread)->has_exited)
 		return;
 	if (kind == SWITCH_IN)
-		switch_in(thread, time);
+		switch_in(thread, cpu, time);
 	else if (kind == SWITCH_BLOCKED || kind == SWITCH_PREEMPTED)
-		switch_out(thread, kind == SWITCH_BLOCKED ? SPAN_OTHER : SPAN_RUNNABLE, time);
+		switch_out(thread, kind == SWITCH_BLOCKED ? SPAN_OTHER : SPAN_RUNNABLE, cpu, time);
 	else
 		take_state_from_proc(thread, kind == SWITCH_WAS_ACTIVE ? SPAN_RUNNING : SPAN_OTHER, time);
 }
@@ -212,7 +222,8 @@ void spans_settle(struct history *history, struct history_thread *thread)
 		if (span->state == SPAN_OTHER && span->stack)
 			span->state = wait_kind(span->stack);
 		if (span->state == SPAN_UNKNOWN)
-			*span = (struct span){ span->start, span->end, SPAN_UNKNOWN, .name = span->name };
+			*span = (struct span){ span->start, span->end, SPAN_UNKNOWN, .cpu = UNKNOWN_CPU,
+				               .name = span->name };
 		else if (span->state != SPAN_RUNNING && !span->stack)
 			span->stack = stand_in_for(history, thread, span);
 		if (span->state == SPAN_RUNNING)

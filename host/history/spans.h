@@ -6,7 +6,7 @@
 /* From a fork, as runnable; or from an exec, as running. It does nothing to a thread that has begun. */
 void spans_begin(struct history_thread *thread, enum span_state state, const struct shared_stack *stack,
                  uint64_t time);
-void spans_switch(struct history_thread *thread, enum switch_kind kind, uint64_t time);
+void spans_switch(struct history_thread *thread, enum switch_kind kind, uint32_t cpu, uint64_t time);
 /* The stack with which it is about to leave the CPU. */
 void spans_note_stack(struct history_thread *thread, const struct shared_stack *stack);
 void spans_wake(struct history_thread *thread, struct waking waking, uint64_t time);

@@ -89,6 +89,8 @@ const struct shared_stack *own_frame(const struct shared_stack *stack)
 		return own;
 	if (user_frame(stack)->caller)
 		return user_frame(stack);
+	while (stack->caller && stack->caller->caller && has_word(function_of(stack)->name, "schedule"))
+		stack = stack->caller;
 	return stack;
 }
 
@@ -142,4 +144,27 @@ bool is_timer_waking(const struct shared_stack *stack)
 	for (size_t i = 0; i < most_frames && end->caller && function_of(end)->is_kernel; i++)
 		end = end->caller;
 	return is_in(stack, end, timers);
+}
+
+bool is_of_kernel_thread(const struct shared_stack *stack)
+{
+	static const char *const start[] = { "^kthread$", NULL };
+	return is_in(stack, user_frame(stack), start);
+}
+
+bool is_idle_wait(enum span_state state, const struct shared_stack *stack)
+{
+	static const char *const for_a_disk[] = {
+		"io_schedule", "fsync", "fdatasync", "^jbd2_log_wait", "^balance_dirty_pages", NULL
+	};
+	return span_state_is_blocked(state) && state != SPAN_LOCK &&
+	       !is_in(stack, end_of_call(stack), for_a_disk);
+}
+
+const struct shared_stack *library_call(const struct shared_stack *stack)
+{
+	const struct shared_stack *own = own_frame(stack), *call = user_frame(stack);
+	while (call != own && call->caller && call->caller != own)
+		call = call->caller;
+	return call != own && call->caller ? call : NULL;
 }

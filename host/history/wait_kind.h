@@ -7,7 +7,12 @@
 enum span_state wait_kind(const struct shared_stack *stack);
 /* For a wake-up from an interrupt. */
 bool is_timer_waking(const struct shared_stack *stack);
+bool is_of_kernel_thread(const struct shared_stack *stack);
+/* Whether a thread in that state has nothing to do: it waits, but not for a CPU, a lock or a disk. */
+bool is_idle_wait(enum span_state state, const struct shared_stack *stack);
 
+/* The function of a system library that the program's own code called; or NULL. */
+const struct shared_stack *library_call(const struct shared_stack *stack);
 /* The innermost frame that is not the kernel's or a system library's; failing that, the best that there is.
  */
 const struct shared_stack *own_frame(const struct shared_stack *stack);

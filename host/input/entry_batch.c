@@ -81,6 +81,9 @@ static void keep_parts(struct entry_batch *batch, struct entry *entry)
 	case ENTRY_JIT_SYMBOL:
 		keep_text(batch, &entry->jit_symbol.name);
 		break;
+	case ENTRY_CPU_USE:
+		keep_text(batch, &entry->cpu_use.text);
+		break;
 	case ENTRY_SAMPLE:
 		entry->sample = keep_sample(batch, entry->sample);
 		break;

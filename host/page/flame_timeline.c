@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/history/activity.h"
+#include "host/page/flame_cpus.h"
 #include "host/text/history_text.h"
 
 #define MAX_EXACT_SPANS 50000
@@ -59,6 +60,13 @@ static struct merging plan_merging(length_list *lengths, size_t most, uint64_t l
 	return merging;
 }
 
+/* A whole system has dozens of those. */
+static bool is_idle_throughout(const struct history_thread *thread)
+{
+	return thread->input->whole_system.cpu_count && !filter_chooses_threads(thread->input->filter) &&
+	       thread->spans.count == 1 && span_state_is_blocked(thread->spans.items[0].state);
+}
+
 static void find_lanes(struct lane_set *all, const struct history *history)
 {
 	length_list spans = { 0 }, calls = { 0 };
@@ -74,6 +82,8 @@ static void find_lanes(struct lane_set *all, const struct history *history)
 	vec_for_each(thread, &history->threads) {
 		const struct history_input *input = (*thread)->input;
 		struct lane *lane = lane_of(all, *thread);
+		if (!lane->name && is_idle_throughout(*thread))
+			continue;
 		struct interval part;
 		for_each_span_in(span, part, *thread, input->shown) {
 			if (!span->name.passes || !interval_length(part))
@@ -277,6 +287,8 @@ void flame_timeline_json(struct json *json, const char *key, const struct histor
 		write_lanes(json, &all);
 		json_new_line(json);
 		write_places(json, &all);
+		json_new_line(json);
+		flame_cpus_json(json, history);
 		json_end_object(json);
 	} else {
 		json_null(json, key);

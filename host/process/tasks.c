@@ -53,6 +53,9 @@ static void apply_mapping(struct tasks *tasks, const struct mapping_entry *entry
 void tasks_apply(struct tasks *tasks, const struct entry *entry)
 {
 	switch (entry->kind) {
+	case ENTRY_MACHINE:
+		tasks->keeps_lineages = entry->machine->whole_system.cpu_count;
+		break;
 	case ENTRY_VDSO:
 		module_set_add_vdso(&tasks->modules, entry->vdso.bytes, entry->vdso.size);
 		break;
@@ -76,10 +79,13 @@ void tasks_apply(struct tasks *tasks, const struct entry *entry)
 	default:
 		break;
 	}
+	if (tasks->keeps_lineages && entry->kind >= ENTRY_THREAD && entry->kind <= ENTRY_EXIT)
+		lineages_apply(&tasks->lineages, entry, tasks_known_name(tasks, entry->task.tid));
 }
 
 void tasks_forget(struct tasks *tasks)
 {
+	lineages_free(&tasks->lineages);
 	drop_spaces(tasks);
 	map_free(&tasks->thread_names);
 }

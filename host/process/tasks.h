@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/process/address_space.h"
-#include "host/recording/recording.h"
+#include "host/process/lineage.h"
 
 /* Set `modules.store`, and zero the rest. */
 struct tasks {
@@ -10,6 +10,8 @@ struct tasks {
 	struct map spaces;       /* By pid. */
 	struct map thread_names; /* By tid. */
 	struct interner names;
+	struct lineages lineages;
+	bool keeps_lineages; /* Only of a whole system. */
 };
 
 /* Ignores the kinds of entry that say nothing of tasks. */

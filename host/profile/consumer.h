@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "host/process/lineage.h"
 #include "host/profile/frame.h"
 #include "host/profile/overview.h"
 
@@ -11,6 +12,7 @@
 struct resolved_sample {
 	const struct sample *raw;
 	const struct event *event; /* Its own, which may not be the leader. */
+	struct lineage *process;   /* Only for a recorded sample of a whole system. Hold it to keep it. */
 	const char *board;         /* NULL unless several inputs are merged. */
 	const char *comm;          /* With a board, "BOARD:NAME". */
 	uint64_t elapsed;          /* Since the start of its own recording, in ns. */

@@ -1,5 +1,6 @@
 #include "host/profile/filter.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <time.h>
 
@@ -14,6 +15,10 @@ void filter_free(struct filter *filter)
 	vec_for_each(comm, &filter->comms)
 		free(*comm);
 	vec_free(&filter->comms);
+	vec_for_each(file, &filter->files)
+		free(*file);
+	vec_free(&filter->files);
+	vec_free(&filter->cpus);
 	vec_free(&filter->pids);
 	vec_free(&filter->tids);
 	free(pointer_take(&filter->event));
@@ -113,6 +118,32 @@ bool filter_passes_thread(const struct filter *filter, uint32_t pid, uint32_t ti
 	return !filter->comms.count;
 }
 
+bool filter_chooses_threads(const struct filter *filter)
+{
+	return filter->pids.count || filter->tids.count || filter->comms.count;
+}
+
+bool filter_passes_cpu(const struct filter *filter, uint32_t cpu)
+{
+	return !filter->cpus.count || cpu_list_has(&filter->cpus, cpu);
+}
+
+/* A name in brackets is no glob. */
+static bool matches_file(const char *wanted, const char *name)
+{
+	return !strcmp(wanted, name) || (*wanted != '[' && !fnmatch(wanted, name, 0));
+}
+
+bool filter_passes_frames(const struct filter *filter, const struct frame *frames, size_t count)
+{
+	vec_for_each(wanted, &filter->files) {
+		const char *path = count ? frames->location->function->file : "";
+		if (matches_file(*wanted, path) || matches_file(*wanted, short_file_name(path)))
+			return true;
+	}
+	return !filter->files.count;
+}
+
 /* What perf puts after an event's name: terms between slashes, as in "/period=9/u", or letters, as in ":ppp".
  */
 static bool is_modifier(const char *text)
@@ -124,5 +155,6 @@ static bool is_modifier(const char *text)
 bool filter_passes_event(const struct filter *filter, const char *name)
 {
 	size_t length = filter->event ? strlen(filter->event) : 0;
-	return !filter->event || (!strncasecmp(filter->event, name, length) && is_modifier(name + length));
+	return !filter->event || !fnmatch(filter->event, name, FNM_CASEFOLD) ||
+	       (!strncasecmp(filter->event, name, length) && is_modifier(name + length));
 }

@@ -5,7 +5,8 @@
 #include "host/base/escape.h"
 #include "host/probe/name_pattern.h"
 
-const char *const sort_key_names[] = { "board", "comm", "pid", "tid", "dso", "sym", "srcline", NULL };
+const char *const sort_key_names[] = { "board", "comm", "pid", "tid",     "cpu",
+	                               "event", "dso",  "sym", "srcline", NULL };
 
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
 {
@@ -33,7 +34,7 @@ uint64_t selection_weight(const struct selection *selection)
 {
 	uint64_t whole = 0;
 	vec_for_each(stack, &selection->profile->stacks)
-		if ((*stack)->origin->event == selection->event)
+		if (is_selected(selection, *stack))
 			whole += stack_weight(*stack, selection->weight);
 	return whole;
 }
@@ -54,6 +55,12 @@ void key_text(struct buffer *out, const struct selection *selection, const struc
 		buffer_printf(out, "%s", origin->comm);
 	else if (key == KEY_PID || key == KEY_TID)
 		buffer_printf(out, "%u", key == KEY_PID ? origin->pid : origin->tid);
+	else if (key == KEY_CPU && origin->cpu == UNKNOWN_CPU)
+		buffer_printf(out, "[unknown]");
+	else if (key == KEY_CPU)
+		buffer_printf(out, "%u", origin->cpu);
+	else if (key == KEY_EVENT)
+		buffer_printf(out, "%s", event_title(origin->event));
 	else if (key == KEY_DSO)
 		buffer_printf(out, "%s", file_text(location->function->file, is_brief));
 	else if (key == KEY_SYM)
@@ -136,6 +143,9 @@ static int compare_examples(const struct stack_node *a, const struct stack_node 
 		order = COMPARE(a->origin->tid, b->origin->tid);
 	if (!order)
 		order = strcmp(a->origin->comm, b->origin->comm);
+	if (!order)
+		order = COMPARE(a->origin->cpu, b->origin->cpu)
+		                ?: COMPARE(a->origin->event->info.index, b->origin->event->info.index);
 	/* A function that is inlined into itself has two lines at one offset. */
 	if (!order && a->location)
 		order = COMPARE(a->location->source.line, b->location->source.line);
@@ -162,7 +172,7 @@ group_list profile_groups(const struct selection *selection, const struct sort_k
 	for (size_t i = 0; i < keys->count; i++)
 		by_frame |= keys->items[i] >= KEY_DSO;
 	vec_for_each(stack, &selection->profile->stacks)
-		if ((*stack)->origin->event == selection->event)
+		if (is_selected(selection, *stack))
 			add_stack(&grouping, *stack, by_frame);
 	group_list groups = { 0 };
 	map_for_each(entry, &grouping.groups)

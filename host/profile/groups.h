@@ -8,6 +8,8 @@ enum sort_key {
 	KEY_COMM,
 	KEY_PID,
 	KEY_TID,
+	KEY_CPU,
+	KEY_EVENT,
 	KEY_DSO, /* From here on, a key belongs to a frame and not to a thread. */
 	KEY_SYM,
 	KEY_SRCLINE,

@@ -63,6 +63,7 @@ struct overview {
 	uint64_t lost[LOSS_CAUSE_COUNT];
 	uint64_t throttled; /* How many times the kernel paused an event. */
 	struct module_set *modules;
+	const struct filter *filter;
 };
 
 uint64_t overview_lost_samples(const struct overview *overview);

@@ -5,6 +5,7 @@
 #include "host/base/message.h"
 #include "host/input/input.h"
 #include "host/process/tasks.h"
+#include "host/profile/syscall_stacks.h"
 #include "host/profile/unpack.h"
 #include "host/profile/walker.h"
 #include "host/recording/event_names.h"
@@ -22,6 +23,7 @@ struct pipeline {
 	/* A sample's frames come from one of these. */
 	struct walker walker;
 	struct unpacker unpacker;
+	struct syscall_stacks syscall_stacks;
 
 	bool is_merging, is_inside_input;
 	uint64_t samples_before;     /* Those of earlier inputs. */
@@ -44,6 +46,7 @@ struct pipeline *pipeline_new(struct store *store, const struct pipeline_options
 	                              pipeline->symbolizer, &pipeline->tasks, &pipeline->overview.machine);
 	pipeline->unpacker = (struct unpacker){ .module_set = &pipeline->tasks.modules,
 		                                .symbolizer = pipeline->symbolizer };
+	pipeline->overview.filter = pipeline->filter;
 	pipeline->overview.modules = &pipeline->tasks.modules;
 	pipeline->overview.machine =
 		(struct machine_info){ .arch_name = "", .hostname = "", .kernel_release = "" };
@@ -58,6 +61,7 @@ void pipeline_free(struct pipeline *pipeline)
 	map_free(&pipeline->names_with_board);
 	vec_free(&pipeline->frames);
 	unpacker_clear(&pipeline->unpacker);
+	syscall_stacks_free(&pipeline->syscall_stacks);
 	walker_free(&pipeline->walker);
 	symbolizer_free(pipeline->symbolizer);
 	tasks_free(&pipeline->tasks);
@@ -118,9 +122,13 @@ static void name_threads(struct pipeline *pipeline, struct resolved_entry *resol
 	switch (entry->kind) {
 	case ENTRY_SAMPLE:
 		name_thread(pipeline, &resolved->thread, entry->sample->pid, entry->sample->tid);
+		resolved->thread.name.passes &= filter_passes_cpu(pipeline->filter, entry->sample->cpu);
 		break;
 	case ENTRY_SWITCH:
 		name_thread(pipeline, &resolved->thread, entry->change.pid, entry->change.tid);
+		resolved->thread.name.passes &= filter_passes_cpu(
+			pipeline->filter,
+			entry->change.kind <= SWITCH_PREEMPTED ? entry->change.cpu : UNKNOWN_CPU);
 		break;
 	case ENTRY_FORK:
 	case ENTRY_EXEC:
@@ -288,6 +296,23 @@ static bool passes(const struct pipeline *pipeline, uint64_t time, uint32_t pid,
 	       filter_passes_thread(pipeline->filter, pid, tid, comm);
 }
 
+static void keep_syscall_stack(struct pipeline *pipeline, const struct event *event,
+                               const struct sample *sample)
+{
+	struct stack_ending ending = walker_walk(&pipeline->walker, event, sample, &pipeline->frames);
+	syscall_stacks_keep(&pipeline->syscall_stacks, sample, &pipeline->frames, ending);
+}
+
+/* Returns whether the user asked for that call. Unless it comes from a pack, its frames are then in place. */
+static bool take_syscall(struct pipeline *pipeline, const struct event *event, const struct sample *sample,
+                         bool is_packed, struct stack_ending *ending)
+{
+	struct syscall call = syscall_read(pipeline->overview.machine.arch, sample);
+	if (!is_packed)
+		*ending = syscall_stacks_take(&pipeline->syscall_stacks, sample, &call, &pipeline->frames);
+	return syscall_is_wanted(&event->info, &call);
+}
+
 static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
                         const struct packed_stack *packed, struct error *err)
 {
@@ -295,6 +320,15 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	if (!event)
 		return error_set(err, "a sample belongs to event %u, which the recording does not describe",
 		                 sample->event);
+	struct stack_ending ending = { .end = STACK_NOT_RECORDED };
+	bool is_syscall = event->info.kind == EVENT_SYSCALL;
+	pipeline->frames.count = 0;
+	if (event->info.kind == EVENT_SYSCALL_STACK) {
+		keep_syscall_stack(pipeline, event, sample);
+		return true;
+	}
+	if (is_syscall && !take_syscall(pipeline, event, sample, packed, &ending))
+		return true;
 	if (event->decoder && !event->info.is_filtered && !hit_passes(event->decoder, sample))
 		return true;
 	pipeline->overview.all_samples++;
@@ -302,18 +336,21 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	if (!packed)
 		walker_follow_probed_call(&pipeline->walker, event, sample);
 	const char *comm = tasks_thread_name(&pipeline->tasks, sample->tid);
-	bool is_filtered_out =
-		!event->passes_filter || !passes(pipeline, sample->time, sample->pid, sample->tid, comm);
+	bool is_filtered_out = !event->passes_filter || !filter_passes_cpu(pipeline->filter, sample->cpu) ||
+	                       !passes(pipeline, sample->time, sample->pid, sample->tid, comm);
 	if (is_filtered_out && !pipeline->consumer.wants_unfiltered)
 		return true;
 
-	struct stack_ending ending;
-	pipeline->frames.count = 0;
-	if (!packed)
-		ending = walker_walk(&pipeline->walker, event, sample,
-		                     pipeline->consumer.sample ? &pipeline->frames : NULL);
-	else if (!unpack_stack(&pipeline->unpacker, packed, &pipeline->frames, &ending, err))
+	bool needs_frames = pipeline->consumer.sample || pipeline->filter->files.count;
+	if (packed && !unpack_stack(&pipeline->unpacker, packed, &pipeline->frames, &ending, err))
 		return false;
+	if (!packed && !is_syscall)
+		ending = walker_walk(&pipeline->walker, event, sample,
+		                     needs_frames ? &pipeline->frames : NULL);
+	is_filtered_out |=
+		!filter_passes_frames(pipeline->filter, pipeline->frames.items, pipeline->frames.count);
+	if (is_filtered_out && !pipeline->consumer.wants_unfiltered)
+		return true;
 	if (!is_filtered_out) {
 		event->passed_samples++;
 		const char *program = tasks_known_name(&pipeline->tasks, sample->pid) ?: comm;
@@ -325,6 +362,9 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	const struct resolved_sample resolved = {
 		.raw = sample,
 		.event = event,
+		.process = pipeline->tasks.keeps_lineages
+		                   ? lineages_meet(&pipeline->tasks.lineages, sample->pid, sample->time)
+		                   : NULL,
 		.board = pipeline->overview.board,
 		.comm = with_board(pipeline, comm),
 		.elapsed = sample->time - MIN_OF(sample->time, pipeline->overview.start),
@@ -387,6 +427,7 @@ static bool deliver(void *context, const struct entry *entry, struct error *err)
 	tasks_apply(&pipeline->tasks, entry);
 	symbolizer_apply(pipeline->symbolizer, entry);
 	probed_calls_apply(&pipeline->walker.engine->probed_calls, entry);
+	syscall_stacks_apply(&pipeline->syscall_stacks, entry);
 	if (pipeline->consumer.entry && !give_entry(pipeline, entry, err))
 		return false;
 	switch (entry->kind) {

@@ -5,12 +5,23 @@ static const struct stack_origin *origin_of(struct profile *profile, const struc
 	const struct sample *raw = sample->raw;
 	const void *thread = map_get_or_new(&profile->threads, (uint64_t)raw->pid << 32 | raw->tid,
 	                                    key_of(sample->comm), 1);
-	struct stack_origin *origin = map_get_or_new(
-		&profile->origins, key_of(thread),
-		(uint64_t)sample->event->leader->info.index << 32 | sample->end, sizeof(*origin));
+	if (sample->process) /* An id may be used again. */
+		thread = map_get_or_new(&profile->threads, key_of(sample->process), key_of(thread), 1);
+	uint32_t cpu = profile->keeps_cpus_apart ? raw->cpu : UNKNOWN_CPU;
+	uint64_t detail =
+		(uint64_t)sample->event->leader->info.index << 32 | (uint32_t)(cpu << 8) | sample->end;
+	struct stack_origin *origin =
+		map_get_or_new(&profile->origins, key_of(thread), detail, sizeof(*origin));
 	if (!origin->root) {
-		*origin = (struct stack_origin){ sample->event->leader, raw->pid,    raw->tid, sample->board,
-			                         sample->comm,          sample->end, NULL };
+		*origin = (struct stack_origin){ sample->event->leader,
+			                         raw->pid,
+			                         raw->tid,
+			                         sample->board,
+			                         sample->comm,
+			                         sample->end,
+			                         NULL,
+			                         cpu,
+			                         lineage_hold(sample->process) };
 		origin->root = map_get_or_new(&profile->nodes, key_of(origin), 0, sizeof(*origin->root));
 		origin->root->origin = origin;
 	}
@@ -50,6 +61,8 @@ void profile_free(struct profile *profile)
 {
 	vec_free(&profile->stacks);
 	map_free_with_values(&profile->threads);
+	map_for_each(origin, &profile->origins)
+		lineage_release(((struct stack_origin *)origin->value)->process);
 	map_free_with_values(&profile->origins);
 	map_free_with_values(&profile->nodes);
 }

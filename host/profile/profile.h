@@ -14,6 +14,8 @@ struct stack_origin {
 	const char *board, *comm; /* As in a resolved_sample. */
 	enum stack_end end;
 	struct stack_node *root; /* It has no location. */
+	uint32_t cpu;            /* UNKNOWN_CPU unless the profile keeps them apart. */
+	struct lineage *process; /* As in a resolved_sample. */
 };
 
 struct stack_node {
@@ -26,9 +28,10 @@ struct stack_node {
 };
 
 struct profile {
+	bool keeps_cpus_apart;           /* Set it before the first sample. */
 	VEC(struct stack_node *) stacks; /* The nodes that have samples, in the order first seen. */
 	struct map threads;              /* By pid and tid together, and name. */
-	struct map origins;              /* By thread, and event and end together. */
+	struct map origins;              /* By thread, and event, CPU and end together. */
 	struct map nodes;                /* By caller and location. */
 };
 
@@ -42,7 +45,15 @@ struct selection {
 	const struct profile *profile;
 	const struct event *event;
 	const struct weight *weight;
+	bool has_other_events; /* Every one that the filter passes, but for those of scheduling. */
 };
+
+static inline bool is_selected(const struct selection *selection, const struct stack_node *stack)
+{
+	const struct event *event = stack->origin->event;
+	return event == selection->event ||
+	       (selection->has_other_events && !event_kind_is_scheduling(event->info.kind));
+}
 
 static inline uint64_t sample_weight(const struct resolved_sample *sample, const struct weight *weight)
 {

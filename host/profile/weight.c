@@ -82,7 +82,7 @@ const struct unit *period_unit(const struct event *event)
 {
 	if (!event)
 		return &unit_samples;
-	if (event_is_clock(event))
+	if (event_is_clock(event) || event->info.kind == EVENT_SYSCALL)
 		return &unit_nanoseconds;
 	return &unit_events;
 }

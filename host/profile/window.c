@@ -4,6 +4,10 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 {
 	struct window *window = context;
 	struct consumer slice = profile_consumer(&window->slices[window->newest % WINDOW_SLICES]);
+	uint64_t before = window->last_sample_time ?: sample->raw->time - sample->elapsed;
+	window->last_sample_time = MAX_OF(before, sample->raw->time);
+	if (!window->is_frozen)
+		window->lengths[window->newest % WINDOW_SLICES] += window->last_sample_time - before;
 	return window->is_frozen || slice.sample(slice.context, sample, err);
 }
 
@@ -23,8 +27,10 @@ void window_advance(struct window *window, uint64_t now)
 	if (window->is_frozen)
 		return;
 	uint64_t newest = now / MAX_OF(window->length / WINDOW_SLICES, 1);
-	for (uint64_t i = 0; i < MIN_OF(newest - window->newest, WINDOW_SLICES); i++)
+	for (uint64_t i = 0; i < MIN_OF(newest - window->newest, WINDOW_SLICES); i++) {
 		empty(&window->slices[(newest - i) % WINDOW_SLICES]);
+		window->lengths[(newest - i) % WINDOW_SLICES] = 0;
+	}
 	window->newest = newest;
 }
 
@@ -37,9 +43,19 @@ const struct profile *window_profile(struct window *window)
 	return &window->joined;
 }
 
+uint64_t window_elapsed(const struct window *window)
+{
+	uint64_t ns = 0;
+	for (size_t i = 0; i < WINDOW_SLICES; i++)
+		ns += window->lengths[i];
+	return ns;
+}
+
 void window_clear(struct window *window)
 {
-	for (size_t i = 0; i < WINDOW_SLICES; i++)
+	for (size_t i = 0; i < WINDOW_SLICES; i++) {
 		empty(&window->slices[i]);
+		window->lengths[i] = 0;
+	}
 	empty(&window->joined);
 }

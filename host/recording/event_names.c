@@ -77,6 +77,22 @@ const char *event_generic_name(uint32_t perf_type, uint64_t perf_config)
 	return NULL;
 }
 
+bool event_name_at(size_t index, struct buffer *name)
+{
+	const size_t outcome_count = 2 * ARRAY_LEN(cache_outcomes);
+	buffer_clear(name);
+	if (index < ARRAY_LEN(generic_events)) {
+		buffer_printf(name, "%s", generic_events[index].name);
+		return true;
+	}
+	index -= ARRAY_LEN(generic_events);
+	if (index >= ARRAY_LEN(caches) * outcome_count)
+		return false;
+	buffer_printf(name, "%s-%s", caches[index / outcome_count],
+	              cache_outcomes[index % outcome_count / 2][index % 2]);
+	return true;
+}
+
 void event_names_list(struct buffer *out)
 {
 	for (size_t i = 0; i < ARRAY_LEN(generic_events); i++)

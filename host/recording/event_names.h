@@ -6,6 +6,8 @@
 bool event_from_name(const char *name, uint32_t *perf_type, uint64_t *perf_config);
 /* Of a hardware or software event; NULL for any other. */
 const char *event_generic_name(uint32_t perf_type, uint64_t perf_config);
+/* The names of the hardware and software events, and then of the cache events. False past the last. */
+bool event_name_at(size_t index, struct buffer *name);
 /* Appends the hardware and software names, separated by commas. */
 void event_names_list(struct buffer *out);
 

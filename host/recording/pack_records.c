@@ -18,7 +18,7 @@ static const struct {
 	{ RECORD_THROTTLE, ENTRY_THROTTLE }, { RECORD_END, ENTRY_END },
 	{ RECORD_SWITCHES, ENTRY_SWITCH },   { 106, ENTRY_GAP },
 	{ 101, ENTRY_PACKED_MODULE },        { 103, ENTRY_PACKED_FRAME },
-	{ 104, ENTRY_PACKED_PART },
+	{ 104, ENTRY_PACKED_PART },          { RECORD_CPU_USE, ENTRY_CPU_USE },
 };
 
 #define RECORD_STRING 105
@@ -130,6 +130,11 @@ static void code_machine(struct pack_coder *coder, struct entry *entry)
 	CODE(machine->page_size);
 	CODE(machine->cpu_count);
 	CODE(machine->is_one_of_several);
+	if (coder->in ? cursor_left(coder->in) : machine->whole_system.cpu_count) {
+		CODE(machine->whole_system.cpu_count);
+		CODE(machine->whole_system.agent_pid);
+		CODE(machine->whole_system.server_pid);
+	}
 	machine->arch = arch_by_name(machine->arch_name);
 	entry->machine = machine;
 }
@@ -236,6 +241,17 @@ static void code_time(struct pack_coder *coder, uint64_t *time)
 	*time = coder->time += folded >> 1 ^ -(folded & 1);
 }
 
+static void code_cpu_use(struct pack_coder *coder, struct cpu_use *use)
+{
+	CODE_UP_TO(use->kind, CPU_USE_KIND_COUNT - 1);
+	CODE(use->cpu);
+	CODE(use->time);
+	for (size_t i = 0; i < cpu_use_number_count(use->kind); i++)
+		CODE(use->numbers[i]);
+	if (cpu_use_has_text(use->kind))
+		code_string(coder, &use->text);
+}
+
 static void code_entry(struct pack_coder *coder, struct entry *entry)
 {
 	code_time(coder, &entry->time);
@@ -277,6 +293,9 @@ static void code_entry(struct pack_coder *coder, struct entry *entry)
 		CODE(entry->change.tid);
 		CODE(entry->change.cpu);
 		break;
+	case ENTRY_CPU_USE:
+		code_cpu_use(coder, &entry->cpu_use);
+		break;
 	case ENTRY_GAP:
 	case ENTRY_END:
 		break;
@@ -317,8 +336,9 @@ enum pack_decoded pack_decode(struct pack_coder *coder, struct cursor *records, 
 		coder->in = NULL;
 		if (payload.failed)
 			return PACK_MALFORMED;
-		return entry->kind == ENTRY_EVENT && entry->event->kind >= EVENT_KIND_COUNT ? PACK_TOO_NEW
-		                                                                            : PACK_ENTRY;
+		return entry->kind == ENTRY_EVENT && entry->event->kind >= STORED_EVENT_KIND_COUNT
+		               ? PACK_TOO_NEW
+		               : PACK_ENTRY;
 	}
 	return type % 2 == 0 || type == RECORD_STRING ? PACK_SKIPPED : PACK_TOO_NEW;
 }

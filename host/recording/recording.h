@@ -21,6 +21,7 @@ struct machine_info {
 	uint64_t time_unit;       /* Only of a .xrec; in ns. */
 	bool is_one_of_several;   /* In a pack, another recording may come before or after this one. */
 	bool has_chains_of_calls; /* A chain's callers may point into their calls, as simpleperf's do. */
+	struct whole_system whole_system;
 };
 
 struct mapping_entry {
@@ -57,7 +58,8 @@ enum entry_kind {
 	ENTRY_END,        /* The recorder stopped at this time. */
 	ENTRY_JIT_SYMBOL, /* It ends every earlier one of its process that it overlaps. */
 	ENTRY_SWITCH,
-	ENTRY_GAP, /* Damage has taken an unknown amount of everything, up to the next entry. */
+	ENTRY_GAP,     /* Damage has taken an unknown amount of everything, up to the next entry. */
+	ENTRY_CPU_USE, /* It has a time of its own, and is in order only with those of its CPU. */
 
 	ENTRY_PACKED_MODULE,
 	ENTRY_PACKED_FRAME,
@@ -93,6 +95,7 @@ struct entry {
 		} kernel_symbol;
 		struct jit_symbol_entry jit_symbol;
 		struct switch_record change;
+		struct cpu_use cpu_use;
 		struct {
 			const struct sample *sample;
 			const struct packed_stack *packed_stack; /* NULL unless it comes from a pack. */

@@ -105,6 +105,11 @@ static enum records_result read_machine(struct xrec_records *records, struct cur
 	records->settings.pc_register = (uint8_t)cursor_varint_max(cur, MAX_REGISTERS - 1);
 	records->settings.sp_register = (uint8_t)cursor_varint_max(cur, MAX_REGISTERS - 1);
 	records->settings.time_unit = cursor_varint_max(cur, NS_PER_S);
+	if (cursor_left(cur)) {
+		machine.whole_system.cpu_count = cursor_varint32(cur);
+		machine.whole_system.agent_pid = cursor_varint32(cur);
+		machine.whole_system.server_pid = cursor_varint32(cur);
+	}
 	if (!records->settings.time_unit)
 		return RECORDS_MALFORMED;
 	machine.time_unit = records->settings.time_unit;
@@ -135,7 +140,7 @@ static enum records_result read_event(struct xrec_records *records, struct curso
 	struct event_info event = event_info_read(cur);
 	if (cur->failed)
 		return RECORDS_MALFORMED;
-	if (event.kind >= EVENT_KIND_COUNT) {
+	if (event.kind >= STORED_EVENT_KIND_COUNT) {
 		error_format(err, ERROR_FAILED, "its event %s is of a kind that needs a later xanalyze",
 		             event.name);
 		return RECORDS_FAILED;
@@ -212,6 +217,27 @@ static enum records_result read_samples(struct xrec_records *records, struct cur
 			&(struct entry){ .kind = ENTRY_SAMPLE, .time = sample->time, .sample = sample }, err);
 		if (result == RECORDS_OK)
 			result = read_switches(records, &switches, i + 1, err);
+	}
+	return result;
+}
+
+/* An item of a later release's kind ends the record. */
+static enum records_result read_cpu_use(struct xrec_records *records, struct cursor *cur, struct error *err)
+{
+	enum records_result result = RECORDS_OK;
+	for (uint64_t time = records->settings.start_time; result == RECORDS_OK && cursor_left(cur);) {
+		uint32_t head = cursor_varint32(cur);
+		time += read_difference(cur);
+		struct entry entry = { .kind = ENTRY_CPU_USE, .time = records->time };
+		struct cpu_use *use = &entry.cpu_use;
+		*use = (struct cpu_use){ (enum cpu_use_kind)(head % BIT(CPU_USE_KIND_BITS)),
+			                 head >> CPU_USE_KIND_BITS, .time = time };
+		if (use->kind >= CPU_USE_KIND_COUNT)
+			break;
+		for (size_t i = 0; i < cpu_use_number_count(use->kind); i++)
+			use->numbers[i] = cursor_varint32(cur);
+		use->text = cpu_use_has_text(use->kind) ? cursor_string(cur) : NULL;
+		result = deliver(records, cur, &entry, err);
 	}
 	return result;
 }
@@ -322,6 +348,8 @@ static enum records_result read_record(struct xrec_records *records, uint64_t ty
 		return RECORDS_OK;
 	case RECORD_SAMPLES:
 		return read_samples(records, cur, err);
+	case RECORD_CPU_USE:
+		return read_cpu_use(records, cur, err);
 	case RECORD_MAPPING:
 		read_mapping(records, cur, &entry);
 		break;

@@ -8,21 +8,35 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/interrupt.h"
+#include "host/text/process_shares.h"
 #include "host/text/quality.h"
 
 #define UPDATE_INTERVAL (500 * NS_PER_MS)
 #define CALLERS_MIN_PERCENT 0.5
 #define LAST_ROW_COUNT 15
+#define LAST_PROCESS_COUNT 5
 
 bool top_open(struct top *top, struct error *err)
 {
 	return top_screen_open(&top->screen, err) && top_log_open(&top->log, err);
 }
 
+static bool shows_processes(const struct top *top)
+{
+	return top->scope == TOP_OF_PROCESSES && has_process_shares(&top->selection);
+}
+
 static struct report table_of_window(struct top *top)
 {
 	struct report report = { .selection = top->selection, .keys = BY_FUNCTION };
 	report.selection.profile = window_profile(&top->window);
+	if (top->scope != TOP_OF_OWNER)
+		return report;
+	top->owned.stacks.count = 0;
+	vec_for_each(stack, &report.selection.profile->stacks)
+		if (owner_keys_equal(owner_of(top->selection.overview, *stack), top->owner))
+			vec_push(&top->owned.stacks, *stack);
+	report.selection.profile = &top->owned;
 	return report;
 }
 
@@ -50,43 +64,79 @@ static void describe_window(struct buffer *out, const struct top *top, const str
 		              plural(top->selection.overview->throttled));
 }
 
-static void keep_rows(struct top *top, const struct report *report)
+static void forget_rows(struct top *top)
 {
+	vec_for_each(owner, &top->owners)
+		lineage_release(owner->process);
+	top->lines.count = top->functions.count = top->owners.count = 0;
 	buffer_clear(&top->text);
-	describe_report_rows(&top->text, report);
-	top->lines.count = top->functions.count = 0;
+	buffer_clear(&top->status);
+}
+
+static void split_lines(struct top *top)
+{
 	for (char *line = (char *)buffer_text(&top->text), *end; (end = strchr(line, '\n')); line = end + 1) {
 		*end = 0;
 		vec_push(&top->lines, line);
 	}
-	if (!top->lines.count)
-		return;
-	top->lines.items[0][0] = ' '; /* In place of the comment sign. */
+	if (top->lines.count)
+		top->lines.items[0][0] = ' '; /* In place of the comment sign. */
+}
+
+static size_t row_count(const struct top *top)
+{
+	return MAX_OF(top->lines.count, 1) - 1;
+}
+
+static void list_processes(struct top *top, const struct selection *selection)
+{
+	AUTO_PROCESS_SHARES struct process_shares shares =
+		process_shares_of(selection, window_elapsed(&top->window), 0);
+	process_share_list rows = process_rows(&shares, SIZE_MAX);
+	describe_process_rows(&top->text, &shares, &rows);
+	vec_for_each(row, &rows) {
+		if (top->follows_owner && owner_keys_equal((*row)->key, top->owner))
+			top->selected = top->owners.count;
+		lineage_hold((*row)->key.process);
+		vec_push(&top->owners, (*row)->key);
+	}
+	vec_free(&rows);
+	buffer_printf(&top->status, "; ");
+	describe_process_scale(&top->status, &shares);
+}
+
+static void list_functions(struct top *top, struct report *report)
+{
+	if (top->trail.count) {
+		report->view = VIEW_CALLERS;
+		report->keys.count = 0;
+		report->min_percent = CALLERS_MIN_PERCENT;
+		vec_push(&report->functions, top->trail.items[top->trail.count - 1]);
+	}
+	report_build(report);
+	if (top->by_total)
+		groups_sort_by_total(&report->groups);
+	describe_report_rows(&top->text, report);
 	vec_for_each(group, &report->groups)
 		vec_push(&top->functions, group->example->location->function);
 	vec_for_each(row, &report->tree.rows)
 		vec_push(&top->functions, row->function);
+	for (size_t i = 0; !top->trail.count && i < top->functions.count; i++)
+		if (top->functions.items[i] == top->followed)
+			top->selected = i;
 }
 
 static void update(struct top *top)
 {
 	AUTO_REPORT struct report report = table_of_window(top);
-	if (top->trail.count) {
-		report.view = VIEW_CALLERS;
-		report.keys.count = 0;
-		report.min_percent = CALLERS_MIN_PERCENT;
-		vec_push(&report.functions, top->trail.items[top->trail.count - 1]);
-	}
-	report_build(&report);
-	if (top->by_total)
-		groups_sort_by_total(&report.groups);
-	keep_rows(top, &report);
-	buffer_clear(&top->status);
+	forget_rows(top);
 	describe_window(&top->status, top, &report.selection);
-	for (size_t i = 0; !top->trail.count && i < top->functions.count; i++)
-		if (top->functions.items[i] == top->followed)
-			top->selected = i;
-	top->selected = MIN_OF(top->selected, MAX_OF(top->functions.count, 1) - 1);
+	if (shows_processes(top))
+		list_processes(top, &report.selection);
+	else
+		list_functions(top, &report);
+	split_lines(top);
+	top->selected = MIN_OF(top->selected, MAX_OF(row_count(top), 1) - 1);
 	top->last_update = monotonic_ns();
 }
 
@@ -101,7 +151,13 @@ static void describe_title(struct buffer *out, const struct top *top)
 	buffer_printf(out, " | ");
 	const struct event *event = top->selection.event ?: overview->events.items[0];
 	describe_event(out, event_title(event), &event->info);
-	if (top->trail.count) {
+	if (top->scope == TOP_OF_OWNER) {
+		buffer_printf(out, " | ");
+		describe_owner(out, top->owner);
+	}
+	if (shows_processes(top)) {
+		buffer_printf(out, " | processes");
+	} else if (top->trail.count) {
 		buffer_printf(out, " | callers of ");
 		escape_text(out, top->trail.items[top->trail.count - 1]->name);
 	} else {
@@ -109,11 +165,16 @@ static void describe_title(struct buffer *out, const struct top *top)
 	}
 }
 
-static const char *order_key_text(const struct top *top)
+static const char *view_keys_text(const struct top *top)
 {
+	if (shows_processes(top))
+		return "Enter open   f all functions";
 	if (top->trail.count)
-		return "Esc back";
-	return top->by_total ? "s by self" : "s by total";
+		return "Enter callers   Esc back";
+	if (top->scope != TOP_OF_PROCESSES)
+		return top->by_total ? "Enter callers   Esc back   s by self"
+		                     : "Enter callers   Esc back   s by total";
+	return top->by_total ? "Enter callers   s by self" : "Enter callers   s by total";
 }
 
 static const char *headings_of(const struct top *top)
@@ -132,8 +193,8 @@ static void draw(struct top *top)
 	describe_title(&title, top);
 	top_log_last_line(top->log, &message);
 	AUTO_FREE char *status = must_asprintf(" %s", buffer_text(&top->status));
-	AUTO_FREE char *keys = must_asprintf(" q quit   Up/Down move   Enter callers   %s   p %s   r reset",
-	                                     order_key_text(top), top->window.is_frozen ? "resume" : "pause");
+	AUTO_FREE char *keys = must_asprintf(" q quit   Up/Down move   %s   p %s   r reset",
+	                                     view_keys_text(top), top->window.is_frozen ? "resume" : "pause");
 	const struct top_page page = {
 		.title = buffer_text(&title),
 		.status = status,
@@ -141,25 +202,60 @@ static void draw(struct top *top)
 		.message = buffer_text(&message),
 		.keys = keys,
 		.rows = top->lines.count ? top->lines.items + 1 : NULL,
-		.row_count = top->functions.count,
+		.row_count = row_count(top),
 		.selected = top->selected,
 	};
 	top_screen_draw(top->screen, &page);
 }
 
+static void choose_selected_owner(struct top *top)
+{
+	lineage_release(top->owner.process);
+	top->owner = top->owners.items[top->selected];
+	lineage_hold(top->owner.process);
+}
+
 /* The first row is not followed, so that a view left alone shows the heaviest. */
 static void move_by(struct top *top, bool is_down, size_t distance)
 {
-	size_t last = MAX_OF(top->functions.count, 1) - 1;
+	size_t last = MAX_OF(row_count(top), 1) - 1;
 	if (is_down)
 		top->selected += MIN_OF(distance, last - top->selected);
 	else
 		top->selected -= MIN_OF(distance, top->selected);
-	top->followed = top->selected ? top->functions.items[top->selected] : NULL;
+	if (top->owners.count) {
+		choose_selected_owner(top);
+		top->follows_owner = top->selected;
+	} else {
+		top->followed = top->selected ? top->functions.items[top->selected] : NULL;
+	}
 }
 
-static void enter_callers(struct top *top)
+static void change_scope(struct top *top, typeof(top->scope) scope)
 {
+	top->follows_owner = top->scope == TOP_OF_OWNER;
+	top->scope = scope;
+	top->selected = top->trail.count = 0;
+	top->followed = NULL;
+}
+
+static void go_back(struct top *top)
+{
+	if (top->trail.count) {
+		top->followed = top->trail.items[--top->trail.count];
+		top->selected = 0;
+	} else if (top->scope != TOP_OF_PROCESSES) {
+		change_scope(top, TOP_OF_PROCESSES);
+	}
+}
+
+static void enter_row(struct top *top)
+{
+	if (top->owners.count) {
+		choose_selected_owner(top);
+		change_scope(top, TOP_OF_OWNER);
+		return;
+	}
 	if (!top->functions.count)
 		return;
 	assert(top->selected < top->functions.count);
@@ -187,13 +283,14 @@ static void act_on_key(struct top *top, enum top_key key)
 		move_by(top, key == TOP_END, SIZE_MAX);
 		return;
 	case TOP_ENTER:
-		enter_callers(top);
+		enter_row(top);
 		break;
 	case TOP_BACK:
-		if (!top->trail.count)
-			return;
-		top->followed = top->trail.items[--top->trail.count];
-		top->selected = 0;
+		go_back(top);
+		break;
+	case TOP_FUNCTIONS:
+		if (has_process_shares(&top->selection))
+			change_scope(top, top->scope == TOP_OF_ALL ? TOP_OF_PROCESSES : TOP_OF_ALL);
 		break;
 	case TOP_SORT:
 		top->by_total = !top->by_total;
@@ -212,7 +309,8 @@ static void act_on_key(struct top *top, enum top_key key)
 
 static bool key_reads_window(enum top_key key)
 {
-	return key == TOP_ENTER || key == TOP_BACK || key == TOP_SORT || key == TOP_PAUSE || key == TOP_RESET;
+	return key == TOP_ENTER || key == TOP_BACK || key == TOP_FUNCTIONS || key == TOP_SORT ||
+	       key == TOP_PAUSE || key == TOP_RESET;
 }
 
 bool top_poll(struct top *top)
@@ -264,12 +362,18 @@ void top_leave(struct top *top)
 void top_describe_last(struct top *top, struct selection selection, struct buffer *out)
 {
 	top->selection = selection;
+	top->scope = TOP_OF_ALL;
 	AUTO_REPORT struct report report = table_of_window(top);
 	report_build(&report);
 	report.groups.count = MIN_OF(report.groups.count, LAST_ROW_COUNT);
 	buffer_printf(out, "# ");
 	describe_window(out, top, &report.selection);
 	buffer_printf(out, ".\n");
+	if (has_process_shares(&selection)) {
+		report.processes = process_shares_of(&report.selection, window_elapsed(&top->window), 0);
+		describe_process_shares(out, &report.processes, LAST_PROCESS_COUNT);
+		buffer_printf(out, "#\n");
+	}
 	describe_report_rows(out, &report);
 }
 
@@ -278,6 +382,10 @@ void top_close(struct top *top)
 	top_leave(top);
 	top_log_close(top->log);
 	window_clear(&top->window);
+	forget_rows(top);
+	lineage_release(top->owner.process);
+	vec_free(&top->owners);
+	vec_free(&top->owned.stacks);
 	vec_free(&top->keys);
 	vec_free(&top->trail);
 	vec_free(&top->lines);

@@ -1,4 +1,4 @@
-/* The live view: the functions of a recent window, and their callers. */
+/* The live view of a recent window: a whole system's processes, functions, and their callers. */
 #pragma once
 
 #include "host/profile/window.h"
@@ -15,6 +15,16 @@ struct top {
 	VEC(enum top_key) keys; /* Read, and not yet acted on. */
 	bool is_update_due;
 	struct selection selection; /* As last given. */
+
+	enum {
+		TOP_OF_PROCESSES, /* Where there are none to show, the same as the next. */
+		TOP_OF_ALL,
+		TOP_OF_OWNER,
+	} scope;
+	struct owner_key owner; /* The row that was opened, or that the selection moves with. It is held. */
+	bool follows_owner;
+	VEC(struct owner_key) owners; /* Of each row, if the rows are processes. They are held. */
+	struct profile owned;         /* Only its `stacks`. */
 
 	bool by_total;
 	function_list trail; /* The functions that were entered. The last one's callers are shown. */

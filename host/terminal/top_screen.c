@@ -145,6 +145,7 @@ enum top_key top_screen_key(struct top_screen *screen)
 		{ TOP_END, { KEY_END, 'G' } },
 		{ TOP_ENTER, { KEY_ENTER, KEY_RIGHT, '\n', '\r' } },
 		{ TOP_BACK, { KEY_LEFT, KEY_BACKSPACE, ESCAPE, '\b', 0x7f } },
+		{ TOP_FUNCTIONS, { 'f' } },
 		{ TOP_SORT, { 's' } },
 		{ TOP_PAUSE, { 'p', ' ' } },
 		{ TOP_RESET, { 'r' } },

@@ -15,6 +15,7 @@ enum top_key {
 	TOP_END,
 	TOP_ENTER,
 	TOP_BACK,
+	TOP_FUNCTIONS,
 	TOP_SORT,
 	TOP_PAUSE,
 	TOP_RESET,

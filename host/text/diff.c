@@ -75,7 +75,8 @@ static void describe_side(struct buffer *out, const char *title, const struct co
 	buffer_printf(out, "# %s ", title);
 	escape_text(out, side->path);
 	buffer_printf(out, ": ");
-	describe_selection(out, &(struct selection){ side->overview, side->profile, side->event, weight });
+	describe_selection(
+		out, &(struct selection){ side->overview, side->profile, side->event, .weight = weight });
 	if (!side->overview->file.finished)
 		buffer_printf(out, "#   The file is cut short or damaged, so its amounts are too low.\n");
 	if (!weight->is_of_spans && (overview_lost_samples(side->overview) || side->overview->throttled))

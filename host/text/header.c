@@ -70,6 +70,8 @@ void describe_other_event(struct buffer *out, const struct event *other)
 		buffer_printf(
 			out,
 			"# Waits were recorded too: see report --waits, and --weight off-cpu or wall.\n");
+	if (other->info.kind == EVENT_SYSCALL && other->leader == other)
+		buffer_printf(out, "# System calls were recorded too: see report --syscalls.\n");
 	if (!other->tally.samples || event_kind_is_scheduling(other->info.kind))
 		return;
 	buffer_printf(out, "# Not shown: %" PRIu64 " more, for --event ", other->tally.samples);
@@ -98,9 +100,13 @@ static void describe_other_events(struct buffer *out, const struct overview *ove
 		              plural(probe_count - MAX_PROBES_LISTED));
 }
 
-static void describe_caveats(struct buffer *out, const struct overview *overview, const struct event *event)
+void describe_caveats(struct buffer *out, const struct overview *overview, const struct event *event)
 {
 	describe_damage(out, overview);
+	if (event && event->info.kind == EVENT_SYSCALL)
+		buffer_printf(
+			out,
+			"# Shares are of the time in system calls. report --syscalls also gives their errors.\n");
 	if (!event || !event->is_replayed)
 		describe_other_events(out, overview, event);
 	describe_quality(out, "# ", overview, tally_of(overview, event));
@@ -115,7 +121,16 @@ void describe_header(struct buffer *out, const struct overview *overview, const 
 
 void describe_selection_header(struct buffer *out, const struct selection *selection)
 {
+	const struct overview *overview = selection->overview;
 	buffer_printf(out, "# ");
+	if (selection->has_other_events) {
+		uint64_t samples = selection_weight(selection);
+		buffer_printf(out, "%" PRIu64 " sample%s of all events", samples, plural(samples));
+		describe_source(out, overview);
+		describe_damage(out, overview);
+		describe_quality(out, "# ", overview, &overview->tally);
+		return;
+	}
 	describe_selection(out, selection);
 	describe_caveats(out, selection->overview, selection->event);
 }

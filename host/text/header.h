@@ -7,7 +7,9 @@
 
 /* One line: how many samples of what, or their sum if the weight has a text for it, and from where. */
 void describe_selection(struct buffer *out, const struct selection *selection);
-/* That line and the recording's quality, in lines that start with '#'. */
+/* The recording's quality, and the events that are not shown, in lines that start with '#'. */
+void describe_caveats(struct buffer *out, const struct overview *overview, const struct event *event);
+/* Both, with a '#' before the first too. */
 void describe_selection_header(struct buffer *out, const struct selection *selection);
 /* The same with a count of samples, whatever the weight. `event` is NULL when none has samples. */
 void describe_header(struct buffer *out, const struct overview *overview, const struct event *event);

@@ -4,6 +4,7 @@
 
 #include "host/base/escape.h"
 #include "host/history/wait_kind.h"
+#include "host/text/cpu_users.h"
 #include "host/text/header.h"
 #include "host/text/quality.h"
 
@@ -18,10 +19,8 @@ void describe_thread(struct buffer *out, const char *comm, const struct history_
 
 void describe_place(struct buffer *out, const struct shared_stack *stack, bool with_library_call)
 {
-	const struct shared_stack *own = own_frame(stack), *call = user_frame(stack);
-	while (call != own && call->caller && call->caller != own)
-		call = call->caller;
-	if (with_library_call && call != own && call->caller) {
+	const struct shared_stack *own = own_frame(stack), *call = library_call(stack);
+	if (with_library_call && call) {
 		escape_text(out, call->frame.location->function->name);
 		buffer_printf(out, " < ");
 	}
@@ -55,6 +54,35 @@ void describe_doing(struct buffer *out, enum span_state state, const struct shar
 	describe_place(out, stack, state != SPAN_RUNNING);
 }
 
+void describe_taker(struct buffer *out, const struct cause *cause)
+{
+	describe_cpu_user(out, cause->taking.taker, !cause->has_several_takers);
+	if (cause->taking.host) {
+		buffer_printf(out, " in ");
+		describe_cpu_user(out, cause->taking.host, true);
+	}
+	if (cause->taker_stack) {
+		buffer_printf(out, " in ");
+		describe_place(out, cause->taker_stack, false);
+	}
+}
+
+void describe_taking(struct buffer *out, const struct cause *cause)
+{
+	enum cpu_user_kind kind = cause->taking.taker->kind;
+	if (kind == USER_IDLE) {
+		buffer_printf(out, "waiting for a CPU that was idle");
+		return;
+	}
+	buffer_printf(out, "%s by ", kind == USER_QUOTA ? "held back" : "kept off the CPU");
+	describe_taker(out, cause);
+	if (!cause->taking.inverted)
+		return;
+	buffer_printf(out, "; a priority inversion, as ");
+	describe_cpu_user(out, cause->taking.inverted, true);
+	buffer_printf(out, " waited for its lock");
+}
+
 void describe_waking(struct buffer *out, const struct waking *waking)
 {
 	static const char *const others[] = {
@@ -64,6 +92,11 @@ void describe_waking(struct buffer *out, const struct waking *waking)
 		[WAKE_SOFTIRQ] = "woken by a soft interrupt",
 		[WAKE_NEVER] = "still waiting when the recording ended",
 	};
+	if (waking->interrupt) {
+		buffer_printf(out, "woken by ");
+		describe_cpu_user(out, waking->interrupt, false);
+		return;
+	}
 	if (waking->source != WAKE_THREAD) {
 		buffer_printf(out, "%s", others[waking->source]);
 		return;
@@ -161,6 +194,33 @@ void write_stack_members(struct json *json, const struct shared_stack *stack)
 	json_end_array(json);
 }
 
+static void write_taking(struct json *json, const struct cause *cause)
+{
+	const struct taking *taking = &cause->taking;
+	if (!taking->taker)
+		return;
+	json_begin_object(json, "taken_by", JSON_INLINE);
+	write_cpu_user_members(json, taking->taker, !cause->has_several_takers);
+	write_stack_members(json, cause->taker_stack);
+	json_end_object(json);
+	if (!taking->inverted)
+		return;
+	json_begin_object(json, "inverted", JSON_INLINE);
+	write_cpu_user_members(json, taking->inverted, true);
+	json_end_object(json);
+}
+
+void write_waking(struct json *json, const char *key, const struct waking *waking, bool with_ids)
+{
+	json_begin_object(json, key, JSON_INLINE);
+	json_string(json, "source", wake_source_name(waking->source));
+	json_string(json, "interrupt", waking->interrupt ? waking->interrupt->name : NULL);
+	write_thread_members(json, waking->thread ? waking->thread->name.comm : NULL,
+	                     with_ids ? waking->thread : NULL);
+	write_stack_members(json, waking->thread ? waking->stack : NULL);
+	json_end_object(json);
+}
+
 void write_causes(struct json *json, const char *key, const struct causes *causes)
 {
 	json_begin_array(json, key, JSON_HANGING);
@@ -170,6 +230,7 @@ void write_causes(struct json *json, const char *key, const struct causes *cause
 		json_string(json, "state", span_state_name((*cause)->state));
 		json_uint(json, "ns", (*cause)->ns);
 		write_stack_members(json, (*cause)->stack);
+		write_taking(json, *cause);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -27,6 +27,9 @@ static const struct {
 	                         "the link, the disk or the agent's memory did not suffice; the time around them is marked unknown" },
 	[LOSS_STARVED] = { "starved",
 	                   "busy or real-time threads kept the agent from running; use --realtime" },
+	[LOSS_CPU_USE] = { "cpu-use", "the ring or the link was full; what had the CPUs then is not known" },
+	[LOSS_SYSCALLS] = { "syscalls",
+	                    "the ring or the link was full; name fewer calls with --syscalls=NAME,..." },
 };
 
 const char *loss_cause_name(enum loss_cause cause)
@@ -72,7 +75,10 @@ static void describe_losses(struct buffer *out, const char *prefix, const struct
 		if (!count)
 			continue;
 		buffer_printf(out, "%sLost %" PRIu64, prefix, count);
-		if (loss_is_of_samples(cause))
+		if (cause == LOSS_SYSCALLS || cause == LOSS_CPU_USE)
+			buffer_printf(out, " record%s of %s", plural(count),
+			              cause == LOSS_SYSCALLS ? "system calls" : "CPU use");
+		else if (loss_is_of_samples(cause))
 			buffer_printf(out, " sample%s (%s)", plural(count), human_share(count, taken).text);
 		else
 			buffer_printf(out, " %s record%s", loss_is_of_switches(cause) ? "switch" : "task",

@@ -8,12 +8,13 @@
 #include "host/base/human.h"
 #include "host/text/cells.h"
 #include "host/text/header.h"
+#include "host/text/process_shares.h"
 
 #define MAX_INDENTED_DEPTH 48
+#define MOST_PROCESSES 15
 
-static const char *const headings[KEY_COUNT] = {
-	"Board", "Thread", "PID", "TID", "Module", "Function", "Line"
-};
+static const char *const headings[KEY_COUNT] = { "Board", "Thread", "PID",      "TID", "CPU",
+	                                         "Event", "Module", "Function", "Line" };
 
 static uint64_t min_total(const struct report *report, uint64_t whole)
 {
@@ -39,8 +40,20 @@ static uint64_t heaviest_function(const struct report *report)
 	return roots.rows.count ? roots.rows.items[0].weights.total : 0;
 }
 
+static void build_processes(struct report *report)
+{
+	const struct overview *overview = report->selection.overview;
+	uint64_t start = MAX_OF(overview->start, overview->range.first),
+		 end = MIN_OF(overview->end, overview->range.last);
+	report->processes = process_shares_of(&report->selection, end - MIN_OF(start, end),
+	                                      overview_lost_samples(overview));
+}
+
 void report_build(struct report *report)
 {
+	report->starts_with_processes &= has_process_shares(&report->selection);
+	if (report->starts_with_processes)
+		build_processes(report);
 	report->whole = selection_weight(&report->selection);
 	if (report->view == VIEW_TABLE) {
 		build_table(report);
@@ -60,6 +73,7 @@ void report_free(struct report *report)
 	vec_free(&report->functions);
 	vec_free(&report->groups);
 	call_tree_free(&report->tree);
+	process_shares_free(&report->processes);
 }
 
 static const char *cell(struct buffer *storage, const struct report *report, const struct group *group,
@@ -141,7 +155,15 @@ void describe_report_rows(struct buffer *out, const struct report *report)
 
 void describe_report(struct buffer *out, const struct report *report)
 {
-	describe_selection_header(out, &report->selection);
+	if (report->starts_with_processes) {
+		buffer_printf(out, "# ");
+		describe_selection(out, &report->selection);
+		describe_process_shares(out, &report->processes, MOST_PROCESSES);
+		buffer_printf(out, "#\n");
+		describe_caveats(out, report->selection.overview, report->selection.event);
+	} else {
+		describe_selection_header(out, &report->selection);
+	}
 	if (report->groups.count || report->tree.rows.count)
 		buffer_printf(out, "#\n");
 	describe_report_rows(out, report);

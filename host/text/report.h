@@ -3,6 +3,7 @@
 
 #include "host/profile/call_tree.h"
 #include "host/profile/calls.h"
+#include "host/profile/process_shares.h"
 
 enum report_view {
 	VIEW_TABLE,
@@ -18,7 +19,9 @@ struct report {
 	function_list functions; /* Whose callers are shown. The report frees it. */
 	/* Lighter totals are left out: in percent of the profile, or of the heaviest of `functions`. */
 	double min_percent;
+	bool starts_with_processes; /* report_build clears it unless a whole system was sampled. */
 
+	struct process_shares processes;
 	uint64_t whole;
 	group_list groups;
 	struct call_tree tree;

@@ -3,6 +3,7 @@
 #include "host/text/header.h"
 #include "host/text/latency.h"
 #include "host/text/probe_counts.h"
+#include "host/text/process_shares.h"
 #include "host/text/report.h"
 
 static void write_weights(struct json *json, const struct weight_sums *weights, uint64_t whole)
@@ -23,6 +24,8 @@ static void write_key(struct json *json, const struct report *report, const stru
 		json_uint(json, name, node->origin->pid);
 	} else if (key == KEY_TID) {
 		json_uint(json, name, node->origin->tid);
+	} else if (key == KEY_CPU) {
+		json_uint_or_null(json, name, node->origin->cpu != UNKNOWN_CPU, node->origin->cpu);
 	} else if (key == KEY_SRCLINE && !node->location->source.file) {
 		json_null(json, name);
 	} else {
@@ -76,6 +79,8 @@ void describe_report_json(struct buffer *out, const struct report *report, struc
 		json_string(&json, NULL, sort_key_names[report->keys.items[i]]);
 	json_end_array(&json);
 	json_uint(&json, "hidden", report->hidden);
+	if (report->starts_with_processes)
+		write_process_shares(&json, &report->processes);
 	write_rows(&json, report);
 	latency_write_json(&json, "latency", calls);
 	write_probe_counts(&json, "probes", selection->overview);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/base/escape.h"
+#include "host/syscall/syscall.h"
 
 #define FRAME_FIELDS (FIELD_IP | FIELD_SYM | FIELD_DSO | FIELD_SRCLINE)
 #define COMM_WIDTH 16
@@ -64,6 +65,8 @@ static void begin_input(void *context, const struct overview *overview)
 static bool check_event(void *context, const struct event *event, struct error *err)
 {
 	const struct script *script = context;
+	if (event->info.kind == EVENT_SYSCALL || event->info.kind == EVENT_SYSCALL_STACK)
+		return true;
 	if (script->fields & FIELD_UREGS && !event->info.exact_user_regs)
 		return error_set(err, "uregs were not recorded for %s: record with --user-regs",
 		                 event->info.name);
@@ -173,7 +176,8 @@ static void put_stack(struct script *script, const struct resolved_sample *sampl
 {
 	struct buffer *out = &script->text;
 	put(out, "\n");
-	for (size_t i = 0; i < sample->frame_count; i++)
+	/* A system call's first frame only repeats its name. */
+	for (size_t i = sample->event->info.kind == EVENT_SYSCALL; i < sample->frame_count; i++)
 		put_frame_line(script, &sample->frames[i]);
 	if (!cut_reason(sample->end))
 		return;
@@ -235,8 +239,9 @@ static bool print_sample(void *context, const struct resolved_sample *sample, st
 	const struct event_info *event = &sample->event->info;
 	bool has_stack = script->fields & FRAME_FIELDS && event->stack_mode != STACK_NONE;
 	put_start(script, sample->comm, !has_stack, raw->pid, raw->tid, raw->cpu, raw->time);
-	bool is_brief = (*event->format || event_kind_is_scheduling(event->kind)) &&
-	                !(script->fields & FIELDS_WERE_NAMED);
+	bool is_brief =
+		(*event->format || event_kind_is_scheduling(event->kind) || event->kind == EVENT_SYSCALL) &&
+		!(script->fields & FIELDS_WERE_NAMED);
 	if (script->fields & FIELD_PERIOD && !is_brief)
 		put_number(out, raw->period, 10, ' ', " ");
 	if (script->fields & FIELD_EVENT) {
@@ -247,6 +252,10 @@ static bool print_sample(void *context, const struct resolved_sample *sample, st
 		hit_format(sample->event->decoder, raw, out);
 	if (script->fields & FIELD_TRACE && event->kind == EVENT_WAKING)
 		put_waking(out, raw);
+	if (script->fields & FIELD_TRACE && event->kind == EVENT_SYSCALL) {
+		struct syscall call = syscall_read(script->machine.arch, raw);
+		syscall_describe(out, &call);
+	}
 	if (is_brief && out->size && out->data[out->size - 1] == ' ')
 		out->size--;
 	if (has_stack) {

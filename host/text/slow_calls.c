@@ -6,6 +6,7 @@
 #include "host/base/human.h"
 #include "host/history/wait_kind.h"
 #include "host/text/cells.h"
+#include "host/text/cpu_users.h"
 #include "host/text/history_text.h"
 
 #define MOST_CALLS_SHOWN 5
@@ -126,28 +127,83 @@ static void describe_table(struct buffer *out, const char *title, const struct c
 		buffer_clear(&thread);
 		describe_thread(&thread, cause->comm, cause->thread);
 		escape_padded(out, buffer_text(&thread), width + 2);
-		describe_place(out, cause->stack, cause->state != SPAN_RUNNING);
+		if (cause->taking.taker)
+			describe_taking(out, cause);
+		else
+			describe_place(out, cause->stack, cause->state != SPAN_RUNNING);
 		buffer_printf(out, "\n");
 	}
 	if (count < causes->list.count)
 		buffer_printf(out, "%19s  and %zu smaller\n", "", causes->list.count - count);
 }
 
-static void describe_leading_cause(struct buffer *out, const struct findings *found)
+static void describe_own_function(struct buffer *out, const struct shared_stack *stack)
 {
-	const struct cause *cause = found->traced.list.items[0];
-	const struct shared_stack *own = own_frame(cause->stack);
-	buffer_printf(out, "\nLeading cause: ");
+	const struct shared_stack *own = own_frame(stack);
 	escape_text(out, own->caller ? own->frame.location->function->name : "[no stack]");
 	if (own->caller && own->frame.location->module) {
 		buffer_printf(out, " (");
 		escape_text(out, short_file_name(own->frame.location->function->file));
 		buffer_printf(out, ")");
 	}
+}
+
+static void describe_leading_taker(struct buffer *out, const struct cause *cause)
+{
+	if (cause->taking.inverted)
+		buffer_printf(out, "a priority inversion by ");
+	if (cause->taking.taker->kind == USER_IDLE)
+		buffer_printf(out, "a CPU that stayed idle");
+	else
+		describe_taker(out, cause);
+}
+
+static void describe_leading_cause(struct buffer *out, const struct findings *found)
+{
+	const struct cause *cause = found->traced.list.items[0];
+	buffer_printf(out, "\nLeading cause: ");
+	if (cause->taking.taker)
+		describe_leading_taker(out, cause);
+	else
+		describe_own_function(out, cause->stack);
 	buffer_printf(out, ", for %s of their time: ",
 	              human_share(cause->ns, MAX_OF(found->ns, found->traced.ns)).text);
 	describe_thread(out, cause->comm, cause->thread);
-	buffer_printf(out, " was %s.\n", span_state_doing(cause->state));
+	buffer_printf(out, " was %s", span_state_doing(cause->state));
+	const struct shared_stack *call =
+		span_state_is_blocked(cause->state) ? library_call(cause->stack) : NULL;
+	if (call) {
+		buffer_printf(out, " in ");
+		escape_text(out, call->frame.location->function->name);
+	}
+	if (cause->taking.inverted) {
+		buffer_printf(out, ", and held a lock that ");
+		describe_cpu_user(out, cause->taking.inverted, true);
+		buffer_printf(out, " waited for");
+	}
+	buffer_printf(out, ".\n");
+}
+
+/* Returns how many there were. */
+static size_t drop_idle_causes(struct causes *causes)
+{
+	size_t all = causes->list.count, kept = 0;
+	vec_for_each(cause, &causes->list) {
+		if (is_idle_wait((*cause)->state, (*cause)->stack))
+			causes->ns -= (*cause)->ns;
+		else
+			causes->list.items[kept++] = *cause;
+	}
+	causes->list.count = kept;
+	return all - kept;
+}
+
+static void describe_others(struct buffer *out, struct causes *others, double min_percent)
+{
+	size_t idle = min_percent > 0 ? drop_idle_causes(others) : 0;
+	describe_table(out, "What the other threads did meanwhile", others, others->ns, min_percent);
+	if (idle && others->list.count)
+		buffer_printf(out, "%19s  and %zu idle, which are not in these shares\n", "", idle);
 }
 
 static void describe_longest(struct buffer *out, const call_list *calls)
@@ -162,10 +218,13 @@ static void describe_longest(struct buffer *out, const call_list *calls)
 	}
 }
 
-static bool any_has_wakers(const struct history *history)
+static bool tells_what_held_up(const struct history *history, const struct causes *traced)
 {
 	vec_for_each(input, &history->inputs)
 		if ((*input)->has_wakers)
+			return true;
+	vec_for_each(cause, &traced->list)
+		if ((*cause)->taking.taker)
 			return true;
 	return false;
 }
@@ -188,12 +247,11 @@ void describe_slow_calls(struct buffer *out, const struct overview *overview, st
 	if (found.traced.list.count && found.traced.ns >= found.ns / 2)
 		describe_leading_cause(out, &found);
 	describe_table(out, "Where their time went", &found.own, MAX_OF(found.ns, found.own.ns), min_percent);
-	if (any_has_wakers(history))
+	if (tells_what_held_up(history, &found.traced))
 		describe_table(out,
 		               "What held them up: a wait for a thread gives way to what that thread did",
 		               &found.traced, MAX_OF(found.ns, found.traced.ns), min_percent);
-	describe_table(out, "What the other threads did meanwhile", &found.others, found.others.ns,
-	               min_percent);
+	describe_others(out, &found.others, min_percent);
 	describe_longest(out, &found.calls);
 }
 

@@ -2,6 +2,7 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
+#include "host/history/wait_kind.h"
 #include "host/text/cells.h"
 #include "host/text/history_text.h"
 
@@ -15,7 +16,8 @@ struct wait {
 
 struct wait_list {
 	VEC(struct wait) waits;
-	size_t count; /* Before the limit. */
+	bool drops_idle_waits;
+	size_t count, idle_count; /* The first is of all, before the limit. */
 	uint64_t ns;
 };
 
@@ -48,6 +50,28 @@ static void add_waits(struct wait_list *list, struct map *seen, const struct his
 	}
 }
 
+/* Of a whole system, most waits are for work. Of a program, those may matter, once the thread has run. */
+static bool is_idle(const struct wait *wait)
+{
+	const struct history_input *input = wait->thread->input;
+	if (filter_chooses_threads(input->filter))
+		return false;
+	if (input->whole_system.cpu_count)
+		return is_idle_wait(wait->span->state, wait->span->stack);
+	return span_state_is_blocked(wait->span->state) && wait->thread->spans.count == 1;
+}
+
+/* Unless there is nothing else. */
+static void drop_idle_waits(struct wait_list *list)
+{
+	size_t kept = 0;
+	vec_for_each(wait, &list->waits)
+		if (!is_idle(wait))
+			list->waits.items[kept++] = *wait;
+	list->idle_count = kept ? list->waits.count - kept : 0;
+	list->waits.count -= list->idle_count;
+}
+
 static bool list_waits(const struct history *history, struct wait_choice choice, struct wait_list *list,
                        struct error *err)
 {
@@ -67,21 +91,28 @@ static bool list_waits(const struct history *history, struct wait_choice choice,
 	}
 	vec_sort(&list->waits, compare_waits);
 	list->count = list->waits.count;
-	list->waits.count = MIN_OF(list->count, choice.limit);
+	if (list->drops_idle_waits && list->count > choice.limit && !choice.during.function)
+		drop_idle_waits(list);
+	list->waits.count = MIN_OF(list->waits.count, choice.limit);
 	return true;
 }
 
-/* The chain starts with the wait itself. There are causes only if it led to another thread. */
+/* The chain starts with the wait itself. There are causes only if it led to another thread, or is for a CPU
+ * whose lane is known. */
 static struct chain explain(struct history *history, const struct wait *wait, struct causes *causes)
 {
 	AUTO_WAIT_TRACE struct wait_trace trace = { 0 };
 	wait_trace_add(&trace, wait->thread, span_interval(wait->span));
 	struct chain chain = wait_trace_main_chain(&trace);
-	if (trace.threads.count > 1 || chain.length)
+	bool has_lane =
+		wait->span->state == SPAN_RUNNABLE && cpu_lane_of(wait->thread->input->cpus, wait->span->cpu);
+	if (trace.threads.count > 1 || chain.length || has_lane)
 		wait_trace_share_out(&trace, history, causes_sink(causes));
 	causes_sort(causes);
 	if (!chain.length)
-		chain = (struct chain){ { wait->span }, span_state_is_blocked(wait->span->state) };
+		chain = (struct chain){ { wait->span },
+			                span_state_is_blocked(wait->span->state),
+			                wait->thread };
 	return chain;
 }
 
@@ -121,7 +152,10 @@ static void describe_wait(struct buffer *out, struct history *history, const str
 		buffer_printf(out, "%smeanwhile, for %s: ", indent, human_share(cause->ns, causes.ns).text);
 		describe_thread(out, cause->comm, cause->thread);
 		buffer_printf(out, " was ");
-		describe_doing(out, cause->state, cause->stack);
+		if (cause->taking.taker)
+			describe_taking(out, cause);
+		else
+			describe_doing(out, cause->state, cause->stack);
 		buffer_printf(out, "\n");
 	}
 }
@@ -129,7 +163,7 @@ static void describe_wait(struct buffer *out, struct history *history, const str
 bool describe_waits(struct buffer *out, const struct overview *overview, struct history *history,
                     struct wait_choice choice, struct error *err)
 {
-	struct wait_list list = { 0 };
+	struct wait_list list = { .drops_idle_waits = true };
 	if (!list_waits(history, choice, &list, err))
 		return false;
 	buffer_printf(out, "# %zu wait%s", list.count, plural(list.count));
@@ -140,25 +174,15 @@ bool describe_waits(struct buffer *out, const struct overview *overview, struct 
 		buffer_printf(out, " These are the %zu longest; --min T shows all of at least T.",
 		              list.waits.count);
 	buffer_printf(out, "\n");
+	if (list.idle_count)
+		buffer_printf(out,
+		              "# Left out: %zu wait%s of idle threads; --min, --comm or --tid shows them.\n",
+		              list.idle_count, plural(list.idle_count));
 	describe_history(out, overview, history);
 	vec_for_each(wait, &list.waits)
 		describe_wait(out, history, wait);
 	vec_free(&list.waits);
 	return true;
-}
-
-static void write_waking(struct json *json, const struct waking *waking)
-{
-	json_begin_object(json, NULL, JSON_INLINE);
-	json_string(json, "source", wake_source_name(waking->source));
-	if (waking->thread) {
-		write_thread_members(json, waking->thread->name.comm, waking->thread);
-		write_stack_members(json, waking->stack);
-	} else {
-		write_thread_members(json, NULL, NULL);
-		write_stack_members(json, NULL);
-	}
-	json_end_object(json);
 }
 
 static void write_wait(struct json *json, struct history *history, const struct wait *wait)
@@ -175,7 +199,7 @@ static void write_wait(struct json *json, struct history *history, const struct 
 	write_stack_members(json, span->stack);
 	json_begin_array(json, "chain", JSON_HANGING);
 	for (size_t i = 0; i < chain.length; i++)
-		write_waking(json, &chain.waits[i]->waking);
+		write_waking(json, NULL, &chain.waits[i]->waking, true);
 	json_end_array(json);
 	write_causes(json, "causes", &causes);
 	json_end_object(json);

@@ -55,6 +55,11 @@ class Board:
     def console(self) -> str:
         return (self.directory / "console.log").read_text(errors="replace")
 
+    @property
+    def discard_address(self) -> tuple[str, int]:
+        """Datagrams that are sent here arrive at the board's network device."""
+        return "127.0.0.1", int((self.directory / "port").read_text())
+
     def cut_power(self) -> None:
         """Only for a board that the test has booted for itself."""
         os.kill(int((self.directory / "qemu.pid").read_text()), signal.SIGKILL)

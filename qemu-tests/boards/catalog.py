@@ -26,6 +26,7 @@ class BoardSpec:
     kernel_options: str = ""  # They come last, and so win.
     cpu_count: int = 2
     memory_mib: int = 1024
+    disk_writes_per_second: int = 0  # 0 for no limit.
     device_tree: str = ""  # The file's name, for a machine to which QEMU gives none.
     built_with: tuple[str, ...] | None = None  # Options beyond those of vendor_kernel.py.
     # When it is asked for by name, it also runs the tests of its architecture's own board.
@@ -58,6 +59,9 @@ _ARMV5 = BoardSpec(name="armv5", arch="arm32", abi="armel", kernel_package="linu
 
 # Every test runs on these, unless it says otherwise.
 MAIN_BOARDS = ("arm64", "x86_32")
+_X86_64 = BoardSpec(name="x86_64", arch="x86_64", kernel_package="linux-image-amd64",
+                    qemu="qemu-system-x86_64", cpu="Nehalem",
+                    network_device="virtio-net-pci,romfile=", console="ttyS0")
 
 BOARDS = {spec.name: spec for spec in (
     _ARM64,
@@ -71,9 +75,8 @@ BOARDS = {spec.name: spec for spec in (
     _X86_32,
     replace(_ARM64, name="arm64-counted", counts_instructions=True),
     replace(_X86_32, name="x86_32-counted", counts_instructions=True),
-    BoardSpec(name="x86_64", arch="x86_64", kernel_package="linux-image-amd64",
-              qemu="qemu-system-x86_64", cpu="Nehalem",
-              network_device="virtio-net-pci,romfile=", console="ttyS0"),
+    _X86_64,
+    replace(_X86_64, name="x86_64-counted", counts_instructions=True),
 
     # Only `make test-kernels` boots the rest.
     BoardSpec(name="riscv64", arch="riscv64", kernel_package="linux-image-riscv64", kernel_suite="trixie",

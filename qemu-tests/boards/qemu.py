@@ -68,7 +68,8 @@ def _free_port() -> int:
 
 def _disk_options(spec: BoardSpec, disk: Path) -> list[str]:
     """What the board has written outlasts QEMU in this machine's cache, so it need not be synced here."""
-    return ["-drive", f"file={disk},format=raw,if=none,id=disk,cache=unsafe",
+    limit = f"throttling.iops-write={spec.disk_writes_per_second}"
+    return ["-drive", f"file={disk},format=raw,if=none,id=disk,cache=unsafe,{limit}",
             "-device", spec.network_device.replace("-net-", "-blk-") + ",drive=disk"]
 
 
@@ -83,7 +84,8 @@ def _qemu_command(spec: BoardSpec, directory: Path, port: int, disk: Path | None
         "-kernel", kernel / "kernel", "-initrd", directory / "initramfs",
         *(["-dtb", f"{kernel}/dtb"] if spec.device_tree else []),
         "-append", f"console={spec.console} {_KERNEL_OPTIONS} {spec.kernel_options}",
-        "-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22",
+        "-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22,"
+                   f"hostfwd=udp:127.0.0.1:{port}-:9",
         "-device", f"{spec.network_device},netdev=net",
         *(_disk_options(spec, disk) if disk else []),
     ])
@@ -102,6 +104,7 @@ def _start_qemu(spec: BoardSpec, directory: Path, disk: Path | None, cleanup: co
                    "the end of its init script")
         if qemu.poll() is None:
             _write_ssh_config(spec, directory, port)
+            (directory / "port").write_text(str(port))
             (directory / "qemu.pid").write_text(str(qemu.pid))
             return
         if _PORT_TAKEN not in console.read_text(errors="replace"):

@@ -62,3 +62,20 @@ def test_sampling_names_its_option_and_starts_nothing(board, board_dir, xanalyze
     said = xanalyze("record", *options, "--", "touch", f"{board_dir}/ran", status=1).stderr
     assert "CONFIG_PERF_EVENTS" in said and board.run(["ls", board_dir]).stdout == ""
     assert "CONFIG_PERF_EVENTS" in doctor(xanalyze, status=1)["perf-events"]
+
+
+@without_tracing
+def test_the_whole_board_without_tracepoints(board, board_dir, compile, xanalyze):
+    late = board.push(compile("late.c", flags=["-pthread"]).unstripped, f"{board_dir}/late")
+    pid, rival = board.spawn([late, "alone"]), board.spawn([late, "rival"])
+    xanalyze("record", "-p", pid, "-r", "90", "--off-cpu", "--duration", "1s")
+    assert f"kept off the CPU by motord {rival} (SCHED_FIFO 50)" in xanalyze("report", "--waits").stdout
+    assert "in usleep < main" in xanalyze("report", "--wakeups").stdout
+    xanalyze("record", "-a", "-r", "90", "--duration", "1s")
+    assert report(xanalyze)["processes"][0]["pid"] == rival
+    board.run(["kill", pid, rival])
+    assert "page-faults" in xanalyze("stat", "--", "true").stdout
+    events = xanalyze("list")
+    assert "cpu-clock" in events.stdout and "CONFIG_FTRACE" in events.stderr
+    for command in "record --syscalls", "trace --syscalls", "trace -e irq:*", "stat -e a:b":
+        assert "CONFIG_FTRACE" in xanalyze(*command.split(), "--", "true", status=1).stderr

@@ -460,6 +460,18 @@ class TestTimelineInChromium:
         assert page.texts("#weight [aria-pressed=true]") == ["CPU"]
         assert page.samples("#zoomed") == total(folded(recorded, SLOW_CALLS))
 
+    def test_a_cpu_s_lane_names_what_ran_and_selects_it(self, show):
+        page = show("flame", FIXTURES / "v1-whole-system.xpack")
+        titles = page.script("page.timeline.lanes.map(lane => lane.title)")
+        assert titles[:2] == ["CPU 0", "CPU 1"] and "kthreadd 2" not in titles
+        middle = page.script("""page.timeline.lanes[0].tracks[0].items
+            .filter(item => item.title.startsWith("encoder") && item.to - item.from > 3e7)
+            .map(item => (item.from + item.to) / 2e9)[0]""")
+        page.point_at_time(0, 0, middle)
+        assert all(fact in page.texts("#tooltip")[0] for fact in ("encoder", "CPU 0", "SCHED_FIFO 20"))
+        page.point_at_time(0, 0, middle, "Pressed", "Released")
+        assert page.texts("#rows .name")[0] == "burn"
+
     def test_a_range_takes_the_overlap_of_each_wait(self, show, recorded):
         page = show("flame", SLOW_CALLS)
         page.click("#weight [value=off-cpu]")

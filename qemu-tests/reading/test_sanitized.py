@@ -10,7 +10,7 @@ from boards.recording import folded, info, report
 from boards.runner import Xanalyze
 
 SANITIZED = REPOSITORY / "build/xanalyze-asan"
-BOARD_COMMANDS = {"record", "trace", "top", "pull", "deploy", "doctor"}
+BOARD_COMMANDS = {"stat", "list", "record", "trace", "top", "pull", "deploy", "doctor"}
 FORMATS = ("folded", "pprof", "firefox", "speedscope", "chrome")
 
 # FUNCTION stands for one that has samples and source lines.
@@ -23,7 +23,7 @@ FOR_ANY_RECORDING = [
 ]
 FOR_WAITS = [
     "report --waits", "report --processes", "report --tree --weight off-cpu", "report --during handle",
-    "flame -o - --weight wall", "export --format pprof --weight wall",
+    "report --wakeups", "flame -o - --weight wall", "export --format pprof --weight wall",
     "diff --weight wall -o - profile.xrec profile.xrec",
 ]
 

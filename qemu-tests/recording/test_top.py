@@ -190,3 +190,21 @@ def test_a_whole_board_is_watched_and_left_clean(board, board_dir, compile, term
     advice = r"xanalyze: fetching [\d.]+ \w+ of files takes about \d+ s more\. --sysroot DIR avoids that\."
     assert ("xanalyze: " in re.sub(advice, "", screen)) == (ending != "q")
     board.wait_until(f"! {{ {agents}; }}")
+
+
+@pytest.mark.slow
+@pytest.mark.boards("arm64")
+def test_a_whole_board_starts_with_processes(board, terminal):
+    pid = board.spawn(["sh", "-c", "while :; do /bin/true; done"])
+    terminal.start("--sysroot", board.sysroot)
+    terminal.wait_for(rf"\| processes *\n.*\n.*Hottest function *\n.* sh {pid} \+ .*true(.*\n)+.*\[idle\]")
+    terminal.press("Enter")
+    terminal.wait_for(rf"\| sh {pid} \| by self *\n.*\n.*Function *\n.*kernel")
+    terminal.press("Enter")
+    terminal.wait_for(rf"\| sh {pid} \| callers of ")
+    terminal.press("Left", "Left")
+    terminal.wait_for(r"\| processes")
+    terminal.press("f")
+    terminal.wait_for(r"Hz \| by self")
+    terminal.press("q")
+    terminal.wait_for_clean_end(0)

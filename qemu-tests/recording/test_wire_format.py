@@ -10,8 +10,9 @@ import pytest
 from boards.process import REPOSITORY
 from boards.recording import FIXTURES, info
 from boards.runner import Xanalyze
-from xrec.reader import read_samples
+from xrec.reader import SYSCALL_STACK, read_event_kinds, read_samples
 
+UNKNOWN_CPU = 2**32 - 1
 MARKER = b"hunter2-card-4111"
 Line = namedtuple("Line", "start end mode offset path")
 
@@ -102,8 +103,10 @@ def test_both_encodings_of_the_same_samples_give_the_same_frames(recorded):
 
 @pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.xrec")), ids=lambda path: path.name)
 def test_second_reader_agrees_on_the_fixtures(fixture, xanalyze):
-    samples = [each.sample for each in read_samples(fixture)]
+    kinds = read_event_kinds(fixture)
+    samples = [each.sample for each in read_samples(fixture) if kinds[each.sample.event] != SYSCALL_STACK]
     assert info(xanalyze, fixture)["samples"] == len(samples) > 0
     lines = xanalyze("script", "-F", "pid,tid,cpu,time,period", fixture).stdout.splitlines()
     assert [tuple(map(int, re.findall(r"\d+", line))) for line in lines if line.strip()] == [
-        (s.pid, s.tid, s.cpu, s.time // 10**9, s.time % 10**9 // 1000, s.period) for s in samples]
+        (s.pid, s.tid, *[s.cpu] * (s.cpu != UNKNOWN_CPU), s.time // 10**9, s.time % 10**9 // 1000, s.period)
+        for s in samples]

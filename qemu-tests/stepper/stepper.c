@@ -430,7 +430,7 @@ int main(int argc, char **argv)
 	check(output && thread &&
 	              output_start(output,
 	                           (struct output_sink){ { write_block, NULL }, .backlog = no_backlog }, 1,
-	                           time),
+	                           (struct whole_system){ 0 }, time),
 	      "cannot record");
 	AUTO_BUFFER struct buffer truth = { 0 };
 	for (; steps; steps--) {

@@ -13,7 +13,9 @@ import lz4.block
 from xrec.samples import Sample, SampleReader
 
 HEADER = struct.Struct("<4sBBQIIII")
-MACHINE, SEGMENT, FORK, FILE, EXEC, MAPPING, SAMPLES, SWITCHES = 1, 3, 6, 7, 8, 9, 11, 24
+MACHINE, SEGMENT, EVENT, FORK, FILE, EXEC, MAPPING, SAMPLES = 1, 3, 5, 6, 7, 8, 9, 11
+SWITCHES, CPU_USE = 24, 26
+SYSCALL, SYSCALL_STACK = 6, 7  # Kinds of event.
 
 
 class Fields:
@@ -57,6 +59,22 @@ class Switch:
     pid: int
     tid: int
     cpu: int
+
+
+@dataclass
+class CpuUse:
+    kind: int
+    cpu: int
+    time: int
+    numbers: list[int]
+    text: str | None
+
+
+@dataclass
+class Syscall:
+    number: int
+    paths: list[str]
+    result: int | None
 
 
 def blocks(data: bytes) -> Iterator[bytes]:
@@ -116,3 +134,31 @@ def read_switches(path: Path) -> Iterator[Switch]:
                 time += fields.diff()
                 pid += fields.diff()
                 yield Switch(head & 7, time * unit, pid, pid + fields.diff(), fields.num())
+
+
+def read_event_kinds(path: Path) -> dict[int, int]:
+    return dict((fields.num(), fields.num()) for kind, fields in records(path.read_bytes()) if kind == EVENT)
+
+
+def read_cpu_use(path: Path) -> Iterator[CpuUse]:
+    for kind, fields in records(path.read_bytes()):
+        if kind == SEGMENT:
+            start = fields.num()
+        elif kind == CPU_USE:
+            time = start
+            while fields.at < len(fields.data):
+                cpu, what = divmod(fields.num(), 16)
+                time += fields.diff()
+                numbers = [fields.num() for _ in range((1, 0, 1, 0, 2, 1, 4, 1, 2)[what])]
+                yield CpuUse(what, cpu, time, numbers, fields.string() if what >= 6 else None)
+
+
+def read_syscall(sample: Sample) -> Syscall:
+    fields = Fields(sample.fields)
+    _, number = fields.num(), fields.num()
+    for _ in range(fields.num()):
+        fields.num()
+    paths = []
+    while fields.num():
+        paths.append(fields.string())
+    return Syscall(number, paths, fields.diff() if fields.at < len(fields.data) else None)

@@ -10,3 +10,8 @@ bool find_library(struct cursor *question, struct buffer *answer, struct error *
 bool find_ifunc_choices(struct cursor *question, struct buffer *answer, struct error *err);
 /* It has no answer, and returns when its input ends. */
 void serve_breakpoints(struct cursor *question);
+bool list_file_users(struct cursor *question, struct buffer *answer, struct error *err);
+bool describe_pmus(struct buffer *answer);
+bool list_tracepoints(struct cursor *question, struct buffer *answer, struct error *err);
+bool try_events(struct cursor *question, struct buffer *answer, struct error *err);
+void serve_counts(struct cursor *question);

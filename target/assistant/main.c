@@ -1,4 +1,4 @@
-/* xassist: the jobs of probing that are too rare to earn a place in the agent. See common/assistant.h. */
+/* xassist: the jobs that are too rare to earn a place in the agent. See common/assistant.h. */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -29,6 +29,14 @@ static bool answer_question(uint64_t kind, struct cursor *question, struct buffe
 		return find_ifunc_choices(question, answer, err);
 	case QUESTION_BREAKPOINT_TRIAL:
 		return describe_trial(answer);
+	case QUESTION_FILE_USERS:
+		return list_file_users(question, answer, err);
+	case QUESTION_PMUS:
+		return describe_pmus(answer);
+	case QUESTION_TRACEPOINTS:
+		return list_tracepoints(question, answer, err);
+	case QUESTION_EVENT_TRIAL:
+		return try_events(question, answer, err);
 	default:
 		return error_set(err, "xassist does not know that question");
 	}
@@ -51,6 +59,11 @@ int main(void)
 		serve_breakpoints(&question);
 		return 0;
 	}
+	fcntl(STDOUT_FILENO, F_SETFL, 0);
+	if (kind == QUESTION_COUNT) {
+		serve_counts(&question);
+		return 0;
+	}
 
 	signal(SIGALRM, SIG_DFL);
 	alarm(ANSWER_LIMIT_S);
@@ -62,6 +75,5 @@ int main(void)
 		buffer_varint(&answer, false);
 		buffer_string(&answer, err.text);
 	}
-	fcntl(STDOUT_FILENO, F_SETFL, 0);
 	return !write_all(STDOUT_FILENO, answer.data, answer.size);
 }

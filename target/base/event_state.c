@@ -17,5 +17,5 @@ struct event_state event_state_for(const struct event_request *request, uint32_t
 		.host_note = request->host_note,
 		.host_note_size = request->host_note_size,
 	};
-	return (struct event_state){ .info = info };
+	return (struct event_state){ .info = info, .request = request };
 }

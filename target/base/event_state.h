@@ -5,9 +5,11 @@
 
 struct event_state {
 	struct event_info info; /* What the recording will say. Its source fills in what the board decides. */
-	bool is_absent;         /* The board cannot record it, and it is not announced. */
-	bool has_fired;         /* It has given a sample. */
+	const struct event_request *request; /* NULL for one that the agent has added. */
+	uint16_t field_offsets[2];           /* Of the tracepoint's fields that the agent reads. */
+	bool is_absent;                      /* The board cannot record it, and it is not announced. */
+	bool has_fired;                      /* It has given a sample. */
 };
 
-/* It borrows the request's strings. */
+/* It borrows the request. */
 struct event_state event_state_for(const struct event_request *request, uint32_t index);

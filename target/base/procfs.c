@@ -141,6 +141,35 @@ bool procfs_has_name(uint32_t pid, const char *name)
 	return !strcmp(text, name) || (slash && !strcmp(slash + 1, name));
 }
 
+/* A shell or sudo may stand between it and us. */
+uint32_t procfs_find_server(void)
+{
+	struct task_status status;
+	for (uint32_t pid = (uint32_t)getpid(); procfs_status(pid, &status); pid = status.parent_pid)
+		if (strstr(status.name, "sshd") || strstr(status.name, "dropbear") ||
+		    strstr(status.name, "xrelay") || strstr(status.name, "adbd") ||
+		    strstr(status.name, "xanalyze"))
+			return pid;
+	return 0;
+}
+
+uint64_t procfs_stat_field(uint32_t tid, int number)
+{
+	char text[512];
+	take_text(open_formatted("/proc/%" PRIu32 "/stat", tid), text, sizeof(text));
+	char *field = strrchr(text, ')');
+	if (!field || field[2] == 'Z')
+		return NO_STAT_FIELD;
+	for (; field && number > 2; number--)
+		field = strchr(field + 1, ' ');
+	if (!field++)
+		return NO_STAT_FIELD;
+	bool is_negative = *field == '-';
+	field += is_negative;
+	uint64_t value = take_decimal(&field);
+	return is_negative ? -value : value;
+}
+
 struct name_search {
 	const char *name;
 	uint32_t pid;

@@ -37,6 +37,13 @@ bool procfs_status(uint32_t tid, struct task_status *status);
 /* By its task name, or by the last part of its first argument. */
 bool procfs_has_name(uint32_t pid, const char *name);
 
+/* The ancestor that carries our link, such as an SSH server, or xanalyze itself; 0 if there is none. */
+uint32_t procfs_find_server(void);
+
+#define NO_STAT_FIELD (UINT64_C(1) << 63)
+/* A number in a living thread's `stat`, by its place in proc(5). */
+uint64_t procfs_stat_field(uint32_t tid, int number);
+
 /* By its pid or name; 0 if there is none. */
 uint32_t procfs_find_process(const char *pid_or_name);
 

@@ -1,6 +1,7 @@
 #include "target/base/small_libc.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -113,6 +114,28 @@ KEPT char *small_strstr(const char *haystack, const char *needle)
 		if (!*haystack)
 			return NULL;
 	return (char *)haystack;
+}
+
+KEPT char *small_strerror(int number)
+{
+	static const uint8_t numbers[] = {
+		EPERM, ENOENT, ESRCH,        EIO,     E2BIG,     ENOEXEC, EBADF,      EAGAIN,  ENOMEM, EACCES,
+		EBUSY, EEXIST, ENODEV,       ENOTDIR, EISDIR,    EINVAL,  EMFILE,     ETXTBSY, EFBIG,  ENOSPC,
+		EROFS, EPIPE,  ENAMETOOLONG, ENOSYS,  ENOTEMPTY, ELOOP,   EOPNOTSUPP, EDQUOT,
+	};
+	static char unknown[sizeof("error -2147483648")];
+	const char *text =
+		"Operation not permitted\0No such file or directory\0No such process\0I/O error\0"
+		"Argument list too long\0Exec format error\0Bad file descriptor\0Try again\0Out of memory\0"
+		"Permission denied\0Resource busy\0File exists\0No such device\0Not a directory\0Is a directory\0"
+		"Invalid argument\0Too many open files\0Text file busy\0File too large\0No space left on device\0"
+		"Read-only file system\0Broken pipe\0Filename too long\0Function not implemented\0"
+		"Directory not empty\0Symbolic link loop\0Not supported\0Quota exceeded";
+	for (size_t i = 0; i < ARRAY_LEN(numbers); i++, text += strlen(text) + 1)
+		if (numbers[i] == number)
+			return (char *)text;
+	snprintf(unknown, sizeof(unknown), "error %d", number);
+	return unknown;
 }
 
 KEPT void small_assert_fail(const char *condition, const char *file, int line, const char *function)

@@ -20,6 +20,9 @@ int small_vsnprintf(char *text, size_t size, const char *format, va_list argumen
 /* Quadratic at worst, so it is for short needles. */
 char *small_strstr(const char *haystack, const char *needle);
 
+/* Has texts for the errors that files, processes and perf events give. Any other is "error N". */
+char *small_strerror(int number);
+
 /* For assert. */
 _Noreturn void small_assert_fail(const char *condition, const char *file, int line, const char *function);
 

@@ -37,7 +37,7 @@ bool counters_check(const struct events *events, struct error *err)
 	for (size_t i = TASK_EVENT + 1; i < events->count; i++) {
 		const struct event_state *event = events->list[i].state;
 		bool is_counter =
-			event->info.kind == EVENT_SAMPLED && is_hardware_type(event->info.perf_type);
+			event->info.kind == EVENT_SAMPLED && is_type_of_a_pmu(event->info.perf_type);
 		if (is_counter && !event->has_fired && !check_counter(events, i, err))
 			return false;
 	}

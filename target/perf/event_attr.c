@@ -1,6 +1,5 @@
 #include "target/perf/event_attr.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -31,13 +30,25 @@ static void limit_frequency(struct event_info *event)
 		       event->name, event->frequency, event->frequency_asked);
 }
 
+void event_attr_modify(struct perf_event_attr *attr, const struct event_request *request)
+{
+	attr->config1 = request->further_configs[0];
+	attr->config2 = request->further_configs[1];
+	if (request->modifiers & EXCLUDES_USER)
+		attr->exclude_user = 1;
+	if (request->modifiers & EXCLUDES_KERNEL)
+		attr->exclude_kernel = attr->exclude_callchain_kernel = 1;
+	if (request->modifiers & EXCLUDES_HYPERVISOR)
+		attr->exclude_hv = 1;
+}
+
 struct perf_event_attr event_attr_for(struct event_info *event)
 {
 	struct perf_event_attr attr = common_attr();
 	attr.type = event->perf_type;
 	attr.config = event->perf_config;
-	if (event->kind == EVENT_SWITCH) {
-		if (kernel_is_before(4, 17))
+	if (attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY) {
+		if (event->kind == EVENT_SWITCH && kernel_is_before(4, 17))
 			notice("before Linux 4.17, a thread that was preempted is shown as blocked");
 		attr.context_switch = attr.exclude_kernel = attr.exclude_hv = 1;
 		return attr;
@@ -51,13 +62,16 @@ struct perf_event_attr event_attr_for(struct event_info *event)
 	if (event->perf_type == PERF_TYPE_TRACEPOINT)
 		attr.sample_type |= PERF_SAMPLE_RAW;
 
+	if (event_kind_is_of_cpu_use(event->kind))
+		return attr;
+
 	attr.sample_type |= PERF_SAMPLE_REGS_USER;
 	attr.sample_regs_user = BIT(agent_registers->pc) | BIT(agent_registers->sp) | event->exact_user_regs;
-	if (event->stack_mode != STACK_NONE) {
+	if (event->stack_mode != STACK_NONE && event->kind < EVENT_SYSCALL) {
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr.exclude_callchain_user = 1;
 	}
-	if (event->stack_size) {
+	if (event->stack_size && event->kind != EVENT_SYSCALL) {
 		attr.sample_type |= PERF_SAMPLE_STACK_USER;
 		attr.sample_regs_user |= agent_registers->unwind_mask;
 		attr.sample_stack_user = event->stack_size & ~7U;
@@ -88,7 +102,7 @@ bool event_attr_fall_back(struct perf_event_attr *attr, enum event_kind kind, in
 		attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
 	else if (refusal == EINVAL && *attr_flags(attr) & ATTR_FLAG_BUILD_ID) /* Before Linux 5.12. */
 		*attr_flags(attr) &= ~ATTR_FLAG_BUILD_ID;
-	else if (is_forbidden && !attr->exclude_kernel && !event_kind_is_scheduling(kind))
+	else if (is_forbidden && !attr->exclude_kernel && !attr->exclude_user && kind <= EVENT_PROBE)
 		/* Later kernels refuse the kernel's frames too, even where there could be none. */
 		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 	else
@@ -148,29 +162,30 @@ bool event_needs_kernel_time(const struct perf_event_attr *attr, int refusal)
 	       (refusal == EINVAL || refusal == EOPNOTSUPP);
 }
 
-/* The kinds that a recording can do without. */
-static const struct {
-	const char *what_waits_lack, *highest_paranoia;
-} optional_kinds[EVENT_KIND_COUNT] = {
-	[EVENT_WAIT] = { "stacks or kinds", "most 1" },
-	[EVENT_WAKING] = { "wakers", "-1" },
-};
-
-void event_do_without(struct event_state *event, const char *reason)
+/* The kinds that a recording can do without. A report says what is missing without those of CPU use. */
+static const char *what_is_missing(enum event_kind kind)
 {
-	assert(optional_kinds[event->info.kind].what_waits_lack);
-	event->is_absent = true;
-	notice("waits will have no %s: %s", optional_kinds[event->info.kind].what_waits_lack, reason);
+	if (kind == EVENT_WAIT)
+		return "waits will have no stacks or kinds";
+	if (kind == EVENT_WAKING)
+		return "waits will have no wakers";
+	return kind == EVENT_SYSCALL_PATH ? "system calls will show no paths" : NULL;
+}
+
+bool event_do_without(struct event_state *event, const char *reason)
+{
+	const char *missing = what_is_missing(event->info.kind);
+	if (missing)
+		notice("%s: %s", missing, reason);
+	event->is_absent = missing || event_kind_is_of_cpu_use(event->info.kind);
+	return event->is_absent;
 }
 
 bool event_survives_refusal(struct event_state *event, int refusal)
 {
-	const char *highest_paranoia = optional_kinds[event->info.kind].highest_paranoia;
-	if (!highest_paranoia || refusal == EMFILE)
-		return false;
 	char remedy[64];
 	snprintf(remedy, sizeof(remedy), "that needs root, or kernel.perf_event_paranoid at %s",
-	         highest_paranoia);
-	event_do_without(event, refusal == EACCES || refusal == EPERM ? remedy : strerror(refusal));
-	return true;
+	         event->info.kind == EVENT_WAIT ? "most 1" : "-1");
+	return refusal != EMFILE &&
+	       event_do_without(event, refusal == EACCES || refusal == EPERM ? remedy : strerror(refusal));
 }

@@ -29,7 +29,7 @@ static bool open_rings_of_size(struct events *events, const uint16_t *cpus, size
 	size_t task_size = MAX_OF(MIN_OF(TASK_RING_SIZE, sample_size / 4), (size_t)getpagesize());
 	for (size_t i = 0; i < events->ring_count; i++) {
 		enum ring_kind kind = events_ring_kind(events, i);
-		size_t size = kind == RING_OF_SAMPLES ? sample_size : task_size;
+		size_t size = kind == RING_OF_SAMPLES || kind == RING_OF_SYSCALLS ? sample_size : task_size;
 		bool is_urgent = kind == RING_OF_TASKS && flags & EVENTS_TELL_OF_TASKS_AT_ONCE;
 		if (!ring_open(&events->rings[i], cpus[i % events->cpu_count], size,
 		               is_urgent ? 1 : size / 4))
@@ -39,29 +39,46 @@ static bool open_rings_of_size(struct events *events, const uint16_t *cpus, size
 }
 
 /* The rings are locked in memory, so together they take at most a quarter of what is available. */
-static size_t affordable_ring_size(size_t size, size_t cpu_count)
+static size_t affordable_ring_size(size_t size, size_t cpu_count, unsigned flags)
 {
 	uint64_t share = procfs_available_memory() / 4;
+	size_t large_count = flags & 1U << RING_OF_SYSCALLS ? 2 : 1;
+	size_t small_count = flags & 1U << RING_OF_CPU_USE ? 3 : 2;
 	while (size > RING_RECORD_MAX_SIZE &&
-	       (uint64_t)(size + 2 * MIN_OF(TASK_RING_SIZE, size / 4)) * cpu_count > share)
+	       (uint64_t)(large_count * size + small_count * MIN_OF(TASK_RING_SIZE, size / 4)) * cpu_count >
+	               share)
 		size /= 2;
 	return size;
 }
 
+enum ring_kind ring_kind_for(enum event_kind kind)
+{
+	if (kind == EVENT_SWITCH)
+		return RING_OF_SWITCHES;
+	if (event_kind_is_of_cpu_use(kind))
+		return RING_OF_CPU_USE;
+	return event_kind_is_part_of_syscall(kind) ? RING_OF_SYSCALLS : RING_OF_SAMPLES;
+}
+
 bool events_open(struct events *events, const char *name, unsigned flags, struct error *err)
 {
-	bool has_switches = flags & EVENTS_HAVE_SWITCHES;
+	bool has_switches = flags & 1U << RING_OF_SWITCHES;
 	*events = (struct events){ 0 };
 	uint16_t cpus[MAX_CPUS] = { 0 };
 	events->online_count = list_cpus("online", cpus);
 	/* A thread's events may name a CPU that is offline, and then work from the moment that it is not. */
 	events->cpu_count = list_cpus("present", cpus);
-	events->ring_count = events->cpu_count * (has_switches ? 3 : 2);
+	size_t kind_count = 0;
+	for (unsigned kind = 0; kind < RING_KIND_COUNT; kind++)
+		if (kind <= RING_OF_SAMPLES || flags & 1U << kind)
+			events->ring_kinds[kind_count++] = (uint8_t)kind;
+	events->ring_count = events->cpu_count * kind_count;
 	events->rings = events->cpu_count ? calloc(events->ring_count, sizeof(struct ring)) : NULL;
 	if (!events->rings)
 		return error_set(err, "cannot list the board's CPUs");
 	/* Threads switch in bursts, and each switch reserves room for a whole stack. */
-	for (size_t size = affordable_ring_size(SAMPLE_RING_SIZE * (has_switches ? 2 : 1), events->cpu_count);
+	for (size_t size = affordable_ring_size(SAMPLE_RING_SIZE * (has_switches ? 2 : 1), events->cpu_count,
+	                                        flags);
 	     size >= RING_RECORD_MAX_SIZE; size /= 2) {
 		if (open_rings_of_size(events, cpus, size, flags)) {
 			if (size < SAMPLE_RING_SIZE)
@@ -107,8 +124,10 @@ bool events_add(struct events *events, struct event_state *state, struct error *
 	    !append_event(events, (struct kernel_event){ .state = state, .attr = event_attr_for_tasks() },
 	                  err))
 		return false;
-	return append_event(
-		events, (struct kernel_event){ .state = state, .attr = event_attr_for(&state->info) }, err);
+	struct kernel_event event = { .state = state, .attr = event_attr_for(&state->info) };
+	if (state->request)
+		event_attr_modify(&event.attr, state->request);
+	return append_event(events, event, err);
 }
 
 void events_remove(struct events *events, struct event_state *state)
@@ -142,7 +161,8 @@ void events_close(struct events *events)
 
 bool events_fit(const struct events *events, size_t thread_count)
 {
-	return (uint64_t)thread_count * events->count * events->cpu_count <= events->most_open;
+	return (uint64_t)thread_count * (events->count - events->late_count) * events->cpu_count <=
+	       events->most_open;
 }
 
 void events_close_those_of_threads(struct events *events)
@@ -162,11 +182,14 @@ void events_close_those_of_threads(struct events *events)
 	events->ended_count = 0;
 }
 
-static enum ring_kind ring_kind_for(const struct events *events, size_t event)
+static size_t ring_for(const struct events *events, size_t event, size_t cpu_index)
 {
-	if (event == TASK_EVENT)
-		return RING_OF_TASKS;
-	return events->list[event].state->info.kind == EVENT_SWITCH ? RING_OF_SWITCHES : RING_OF_SAMPLES;
+	enum ring_kind kind =
+		event == TASK_EVENT ? RING_OF_TASKS : ring_kind_for(events->list[event].state->info.kind);
+	size_t ring = cpu_index;
+	while (events_ring_kind(events, ring) != kind)
+		ring += events->cpu_count;
+	return ring;
 }
 
 /* `handle` has its event, and says whether it is for outsiders. */
@@ -174,12 +197,13 @@ static bool open_on_cpu(struct events *events, struct event_handle handle, int t
                         struct error *err)
 {
 	struct event_state *state = events->list[handle.event].state;
-	size_t ring = ring_kind_for(events, handle.event) * events->cpu_count + cpu_index;
+	size_t ring = ring_for(events, handle.event, cpu_index);
 	const char *name = state->info.name;
-	if (state->is_absent && handle.event != TASK_EVENT)
+	int cpu = events->rings[ring].cpu;
+	if (handle.event != TASK_EVENT &&
+	    (state->is_absent || !cpus_include(events->sampled_cpus, (uint32_t)cpu)))
 		return true;
 	struct perf_event_attr *attr = events_attr_of(events, &handle);
-	int cpu = events->rings[ring].cpu;
 	AUTO_CLOSE int fd = perf_open_on_any_pmu(attr, tid, cpu);
 	while (fd < 0 && event_attr_fall_back(attr, state->info.kind, errno))
 		fd = perf_open_on_any_pmu(attr, tid, cpu);
@@ -191,7 +215,7 @@ static bool open_on_cpu(struct events *events, struct event_handle handle, int t
 			"the board cannot sample %s in programs alone; log in as root, use --sudo, set "
 			"kernel.perf_event_paranoid to 1, or try -e cpu-clock",
 			name);
-	if (fd < 0 && (errno == ENOENT || errno == EOPNOTSUPP) && is_hardware_type(attr->type)) {
+	if (fd < 0 && (errno == ENOENT || errno == EOPNOTSUPP) && is_type_of_a_pmu(attr->type)) {
 		events->cpus_without_counter++;
 		events->last_without_counter = cpu;
 		return true;
@@ -205,6 +229,9 @@ static bool open_on_cpu(struct events *events, struct event_handle handle, int t
 	handle.is_for_whole_cpu = tid < 0;
 	handle.attachment = events->attachment_count;
 	handle.ring = (uint16_t)ring;
+	const char *filter = state->request && handle.event != TASK_EVENT ? state->request->filter : NULL;
+	if (filter) /* It only saves work. */
+		perf_control(fd, (unsigned)PERF_EVENT_IOC_SET_FILTER, (uintptr_t)filter);
 	if (!ring_connect(&events->rings[ring], fd) ||
 	    !perf_control(fd, (unsigned)PERF_EVENT_IOC_ID, (uintptr_t)&handle.id))
 		return error_errno(err, "cannot connect event %s to its ring", name);
@@ -266,6 +293,7 @@ bool events_add_late(struct events *events, struct event_state *state, struct er
 		return false;
 	struct kernel_event *event = &events->list[events->count - 1];
 	event->is_late = true;
+	events->late_count++;
 	event->attr.disabled = 0;
 	return open_on_each_cpu(events, (struct event_handle){ .event = (uint16_t)(events->count - 1) }, -1,
 	                        err);
@@ -423,8 +451,8 @@ bool events_see_kernel(const struct events *events)
 {
 	for (const struct kernel_event *event = events->list + 1; event < events->list + events->count;
 	     event++)
-		if (event->state->info.kind != EVENT_PROBE && !event->state->is_absent &&
-		    !event->attr.exclude_kernel)
+		if (event->state->info.kind != EVENT_PROBE && event->state->info.kind < EVENT_SYSCALL &&
+		    !event->state->is_absent && !event->attr.exclude_kernel)
 			return true;
 	return false;
 }

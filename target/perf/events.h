@@ -13,7 +13,10 @@
 enum ring_kind {
 	RING_OF_TASKS,
 	RING_OF_SAMPLES,
-	RING_OF_SWITCHES, /* Only with --off-cpu. */
+	RING_OF_SWITCHES, /* The rest are there only if an event needs them. */
+	RING_OF_CPU_USE,
+	RING_OF_SYSCALLS,
+	RING_KIND_COUNT,
 };
 
 /* One event, open on one CPU for one thread and its descendants, or for the whole system. */
@@ -51,9 +54,12 @@ struct events {
 	size_t count;
 	struct perf_event_attr outside_attr;
 
-	struct ring *rings;           /* By kind, and then by CPU. */
+	uint8_t ring_kinds[RING_KIND_COUNT];
+	struct ring *rings;           /* In that order, and then by CPU. */
 	size_t cpu_count, ring_count; /* Offline CPUs have rings too. */
 	size_t online_count;
+	struct cursor sampled_cpus; /* As in a plan. */
+	size_t late_count;
 	size_t cpus_without_counter; /* For the event that is being opened. */
 	int last_without_counter;
 
@@ -65,10 +71,11 @@ struct events {
 	bool is_on_whole_cpus;
 };
 
-enum events_flags {
-	EVENTS_HAVE_SWITCHES = 1,
-	EVENTS_TELL_OF_TASKS_AT_ONCE = 2, /* Otherwise a ring is readable once it is a quarter full. */
-};
+/* A flag beside a bit for each further kind of ring. Otherwise a ring is readable once it is a quarter full.
+ */
+#define EVENTS_TELL_OF_TASKS_AT_ONCE (1U << RING_KIND_COUNT)
+
+enum ring_kind ring_kind_for(enum event_kind kind);
 
 /* Every thread takes descriptors on every CPU. */
 void events_raise_file_limit(void);
@@ -125,5 +132,5 @@ bool events_see_kernel(const struct events *events);
 
 static inline enum ring_kind events_ring_kind(const struct events *events, size_t ring)
 {
-	return (enum ring_kind)(ring / events->cpu_count);
+	return events->ring_kinds[ring / events->cpu_count];
 }

@@ -139,6 +139,8 @@ bool kernel_record_sample(struct kernel_record *record, const struct perf_event_
 	sample->fields = cursor_bytes(cur, fields_size);
 	sample->fields_size = (size_t)MIN_OF(fields_size, MAX_FIELDS_SIZE);
 
+	if (!(has & PERF_SAMPLE_REGS_USER))
+		return !cur->failed;
 	sample->word_size = take_registers(cur, attr->sample_regs_user, &sample->user_regs);
 	sample->user_pc = sample->user_regs.values[agent_registers->pc];
 	sample->stack = (struct stack_copy){ .start = sample->user_regs.values[agent_registers->sp] };
@@ -151,8 +153,24 @@ bool kernel_record_sample(struct kernel_record *record, const struct perf_event_
 	return !cur->failed;
 }
 
-bool kernel_record_mapping(struct kernel_record *record, struct mapping_report *mapping, char *path,
-                           size_t path_size)
+uint64_t sample_field(const struct sample *sample, size_t offset, size_t size)
+{
+	struct cursor fields = cursor_over(sample->fields, sample->fields_size);
+	cursor_seek(&fields, offset);
+	return cursor_uint(&fields, size);
+}
+
+/* The field has the string's offset in 16 bits, and then its size. */
+const char *sample_string_field(const struct sample *sample, size_t offset)
+{
+	struct cursor fields = cursor_over(sample->fields, sample->fields_size);
+	cursor_seek(&fields, sample_field(sample, offset, 2));
+	struct cursor text = cursor_slice(&fields, sample_field(sample, offset + 2, 2));
+	return cursor_string(&text);
+}
+
+__attribute__((cold)) bool kernel_record_mapping(struct kernel_record *record, struct mapping_report *mapping,
+                                                 char *path, size_t path_size)
 {
 	struct mapping_start fixed;
 	if (!take_copy(&record->body, &fixed, sizeof(fixed)))

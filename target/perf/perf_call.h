@@ -9,6 +9,12 @@ int perf_open(struct perf_event_attr *attr, int tid, int cpu);
 int perf_open_on_any_pmu(const struct perf_event_attr *attr, int tid, int cpu);
 bool perf_control(int fd, unsigned request, uintptr_t argument);
 
+/* Such an event may be on only some of the CPUs. */
+static inline bool is_type_of_a_pmu(uint32_t perf_type)
+{
+	return perf_type != PERF_TYPE_SOFTWARE && perf_type != PERF_TYPE_TRACEPOINT;
+}
+
 static inline bool is_hardware_type(uint32_t perf_type)
 {
 	return perf_type == PERF_TYPE_HARDWARE || perf_type == PERF_TYPE_HW_CACHE;

@@ -11,6 +11,7 @@
 #include "common/io.h"
 #include "common/requirements.h"
 #include "target/base/notice.h"
+#include "target/base/procfs.h"
 #include "target/base/text_file.h"
 #include "target/perf/tracefs.h"
 
@@ -19,30 +20,27 @@
 #define MAX_ERROR_LOG_SIZE (256 * KIB)
 #define STAT_START_TIME_FIELD 22
 
+enum probe_list {
+	OF_USER_CODE = 'u',
+	OF_KERNEL_CODE = 'k',
+};
+
 static const char *tracefs;
 static char own_group[GROUP_SIZE];
 
 /* A pid alone could since have gone to another process. False if there is no such process, or it is dead. */
-static bool group_of_process(uint64_t pid, char group[GROUP_SIZE])
+static bool group_of_process(uint32_t pid, char group[GROUP_SIZE])
 {
-	char text[512];
-	take_text(open_formatted("/proc/%" PRIu64 "/stat", pid), text, sizeof(text));
-	char *field = strrchr(text, ')');
-	if (!field || field[2] == 'Z')
-		return false;
-	for (int number = 2; field && number < STAT_START_TIME_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	if (!field++)
-		return false;
-	snprintf(group, GROUP_SIZE, GROUP_PREFIX "%" PRIu64 "_%" PRIu64, pid, take_decimal(&field));
-	return true;
+	uint64_t start_time = procfs_stat_field(pid, STAT_START_TIME_FIELD);
+	snprintf(group, GROUP_SIZE, GROUP_PREFIX "%" PRIu32 "_%" PRIu64, pid, start_time);
+	return start_time != NO_STAT_FIELD;
 }
 
 /* Appending matters: opening the file to truncate it removes every tool's probes. */
-static int open_probe_list(void)
+static int open_probe_list(enum probe_list list)
 {
 	char path[64];
-	snprintf(path, sizeof(path), "%s/uprobe_events", tracefs);
+	snprintf(path, sizeof(path), "%s/%cprobe_events", tracefs, list);
 	return open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
@@ -56,8 +54,8 @@ static bool list_if_unowned(void *context, char *line)
 	char *numbers = group + strlen(GROUP_PREFIX), *after_pid = numbers + strspn(numbers, "0123456789");
 	if (after_pid == numbers || *after_pid != '_' || after_pid[1 + strspn(after_pid + 1, "0123456789")])
 		return true;
-	bool is_anothers = group_of_process(take_decimal(&numbers), living) && !strcmp(group, living) &&
-	                   strcmp(group, own_group) != 0;
+	bool is_anothers = group_of_process((uint32_t)take_decimal(&numbers), living) &&
+	                   !strcmp(group, living) && strcmp(group, own_group) != 0;
 	char removal[GROUP_SIZE + 32];
 	snprintf(removal, sizeof(removal), "-:%s/%.*s\n", group, (int)strcspn(slash + 1, " "), slash + 1);
 	/* An event has a line for each of its places. */
@@ -71,19 +69,25 @@ static bool list_if_unowned(void *context, char *line)
 }
 
 /* The kernel keeps any that is in use, which protects an agent in another pid namespace. */
-void uprobes_remove(void)
+static void remove_from(enum probe_list list)
 {
-	AUTO_CLOSE int fd = tracefs ? open_probe_list() : -1;
+	AUTO_CLOSE int fd = tracefs ? open_probe_list(list) : -1;
 	AUTO_BUFFER struct buffer removals = { 0 };
 	if (fd < 0)
 		return;
-	take_lines(open_formatted("%s/uprobe_events", tracefs), list_if_unowned, &removals);
+	take_lines(open_formatted("%s/%cprobe_events", tracefs, list), list_if_unowned, &removals);
 	for (const char *line = buffer_text(&removals); *line;) {
 		size_t length = strcspn(line, "\n") + 1;
 		write_all(fd, line, length);
 		line += length;
 		notice_still_working();
 	}
+}
+
+void uprobes_remove(void)
+{
+	remove_from(OF_USER_CODE);
+	remove_from(OF_KERNEL_CODE);
 }
 
 /* Since Linux 5.2 the log has entries like "[TIME] trace_uprobe: error: WHY\n  Command: LINE\n    ^\n". */
@@ -112,13 +116,13 @@ bool uprobes_prepare(struct error *err)
 		                 uprobe_requirement(kernel_version(), agent_kernel.first_with_uprobes).text);
 	if (!tracefs)
 		return false;
-	AUTO_CLOSE int fd = open_probe_list();
+	AUTO_CLOSE int fd = open_probe_list(OF_USER_CODE);
 	if (fd < 0 && errno == ENOENT)
 		return error_set(err, "the board's kernel has no uprobes; it needs %s",
 		                 uprobe_requirement(kernel_version(), agent_kernel.first_with_uprobes).text);
 	if (fd < 0)
 		return error_errno(err, "probes need root or --sudo: %s/uprobe_events", tracefs);
-	if (!group_of_process((uint64_t)getpid(), own_group))
+	if (!group_of_process((uint32_t)getpid(), own_group))
 		return error_set(err, "probes need /proc to be mounted on the board");
 	uprobes_remove();
 	return true;
@@ -174,7 +178,7 @@ bool uprobes_define(struct event_info *event, int file, const struct plan *plan,
 {
 	char name[GROUP_SIZE + 16];
 	snprintf(name, sizeof(name), "%s/p%" PRIu32, own_group, event->index);
-	AUTO_CLOSE int fd = open_probe_list();
+	AUTO_CLOSE int fd = open_probe_list(OF_USER_CODE);
 	for (const struct probe_request *probe = probes; probe < probes + count; probe++) {
 		if (probe > probes && probe->file_offset == probe[-1].file_offset)
 			continue;
@@ -191,12 +195,30 @@ bool uprobes_define(struct event_info *event, int file, const struct plan *plan,
 	return ok;
 }
 
+const char *uprobes_define_in_kernel(struct cursor places, struct error *err)
+{
+	static char name[GROUP_SIZE + 8];
+	tracefs = tracefs_path(err);
+	group_of_process((uint32_t)getpid(), own_group);
+	uprobes_remove();
+	AUTO_CLOSE int fd = tracefs ? open_probe_list(OF_KERNEL_CODE) : -1;
+	snprintf(name, sizeof(name), "%s:k", own_group);
+	while (cursor_left(&places)) {
+		char line[256];
+		snprintf(line, sizeof(line), "r:%s/k %s\n", own_group, cursor_string(&places));
+		if (write_all(fd, line, strlen(line)))
+			return name;
+	}
+	error_format(err, ERROR_FAILED, "that needs root, and CONFIG_KPROBE_EVENTS");
+	return NULL;
+}
+
 bool uprobes_delete(const struct event_info *event)
 {
 	if (!tracefs) /* It is a breakpoint. */
 		return true;
 	char line[GROUP_SIZE + 32];
 	snprintf(line, sizeof(line), "-:%s/p%" PRIu32 "\n", own_group, event->index);
-	AUTO_CLOSE int fd = open_probe_list();
+	AUTO_CLOSE int fd = open_probe_list(OF_USER_CODE);
 	return write_all(fd, line, strlen(line)) || errno != EBUSY;
 }

@@ -13,6 +13,11 @@ bool uprobes_can_join(void);
  * frees. Its index must be unique. */
 bool uprobes_define(struct event_info *event, int file, const struct plan *plan,
                     const struct probe_request *probes, size_t count, struct error *err);
+/*
+ * Makes the one return probe that we may have in the kernel's own code, at the first of these places that the
+ * kernel takes. Call it before any other probe is defined. Returns its "group:name", or NULL.
+ */
+const char *uprobes_define_in_kernel(struct cursor places, struct error *err);
 /* False while some process has the event open, so that the kernel keeps it. */
 bool uprobes_delete(const struct event_info *event);
 /* Deletes them all. Their events must be closed first. */

@@ -119,6 +119,7 @@ static bool add_group(struct probes *probes, const struct plan *plan, const stru
 	target->groups = group;
 	struct event_request request = request_for(group, plan);
 	group->state = event_state_for(&request, probes->group_count++);
+	group->state.request = NULL;
 	struct events *events = probes->events;
 	if (!probes->are_breakpoints &&
 	    (!uprobes_define(&group->state.info, target->guard.fd, plan, first, count, err) ||

@@ -33,6 +33,7 @@ static void remove_thread(struct task_table *tasks, struct thread *thread)
 	mark_exited(thread);
 	if (!--thread->process->thread_count)
 		free(thread->process);
+	buffer_free(&thread->syscall_fields);
 	free(thread);
 }
 

@@ -18,6 +18,14 @@ struct process {
 	/* `space` is not to be used for any earlier time. MAPPINGS_LOST if they did not fit. */
 	uint64_t mappings_known_since;
 	uint64_t next_recovery;
+	uint64_t next_quota_reading;
+};
+
+enum syscall_state {
+	SYSCALL_UNKNOWN, /* It may be in one whose entry was not seen. */
+	SYSCALL_IN_FORK, /* It is the child, and so has made none. */
+	SYSCALL_IN_EXEC,
+	SYSCALL_OPEN,
 };
 
 struct thread {
@@ -31,8 +39,12 @@ struct thread {
 	uint32_t last_waking; /* Who woke it since its last switch, and from where; or 0. */
 	uint32_t tail_callee; /* One more than the number of the probed function that it is jumping to; or 0.
 	                       */
-	uint64_t new_stack_top; /* Of the goroutine that it is moving. */
-	bool is_sibling;        /* Of a watched thread, and followed only for the mappings that it makes. */
+	uint64_t new_stack_top;  /* Of the goroutine that it is moving. */
+	uint64_t runnable_since; /* 0 unless it is known to wait for a CPU. */
+	enum syscall_state syscall_state;
+	uint64_t syscall_start;
+	struct buffer syscall_fields; /* So far. */
+	bool is_sibling; /* Of a watched thread, and followed only for the mappings that it makes. */
 	bool has_exited;
 	bool is_in_exec; /* Its user registers may still be the old program's. */
 	char name[TASK_NAME_SIZE];

@@ -12,6 +12,9 @@
 /* A mapping with the longest path, and the notice of a loss that the kernel may put before it. */
 #define LARGEST_TASK_RECORD (PATH_MAX + 256)
 
+/* This file is built for speed. These functions are not run for each sample, so they are built for size. */
+#define SELDOM __attribute__((cold))
+
 static struct event_state *state_of(const struct drain *drain, const struct event_handle *handle)
 {
 	return drain->events->list[handle->event].state;
@@ -64,6 +67,13 @@ static void apply_sample(struct drain *drain, struct kernel_record *record, cons
 	                                           : thread_is_watched(thread);
 	if (!is_wanted || !read_sample(drain, record, handle))
 		return;
+	if (event_kind_is_part_of_syscall(event->kind)) {
+		syscalls_take(&drain->syscalls, state_of(drain, handle), thread, &drain->sample);
+		return;
+	}
+	if (event->kind == EVENT_SYSCALL_STACK &&
+	    !syscalls_take_stack(&drain->syscalls, state_of(drain, handle), &drain->sample))
+		return;
 	drop_stale_user_side(thread, event, &drain->sample);
 	if (event->kind == EVENT_PROBE)
 		probe_hit(drain->probes, state_of(drain, handle), drain->output, thread, &drain->sample);
@@ -79,18 +89,18 @@ __attribute__((cold, noinline)) static void tell(const struct drain *drain, enum
 		breakpoints_tell(&drain->probes->breakpoints, kind, thread->process->pid, other, time);
 }
 
-static void tell_of_thread(struct task_table *tasks, struct thread *thread, void *drain)
+SELDOM static void tell_of_thread(struct task_table *tasks, struct thread *thread, void *drain)
 {
 	(void)tasks;
 	tell(drain, NEWS_MAPPING, thread, thread->tid, 0);
 }
 
-void drain_tell_of_watched(struct drain *drain)
+SELDOM void drain_tell_of_watched(struct drain *drain)
 {
 	tasks_each(drain->tasks, tell_of_thread, drain);
 }
 
-static void start_watching(struct drain *drain, struct thread *thread, uint64_t time)
+SELDOM static void start_watching(struct drain *drain, struct thread *thread, uint64_t time)
 {
 	if (thread->process->is_ignored) /* It may have passed for announced, as the child of a waker. */
 		thread->announced_in = 0;
@@ -100,7 +110,7 @@ static void start_watching(struct drain *drain, struct thread *thread, uint64_t 
 }
 
 /* The kernel names a process after the last part of its program's path, cut to fit. */
-static bool is_awaited(const struct drain *drain, const char *name)
+SELDOM static bool is_awaited(const struct drain *drain, const char *name)
 {
 	for (const char *const *awaited = drain->awaited; !list_is_empty(awaited); awaited++) {
 		const char *slash = strrchr(*awaited, '/');
@@ -110,7 +120,7 @@ static bool is_awaited(const struct drain *drain, const char *name)
 	return false;
 }
 
-static void watch_if_awaited(struct task_table *tasks, struct thread *thread, void *context)
+SELDOM static void watch_if_awaited(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)tasks;
 	struct drain *drain = context;
@@ -120,7 +130,7 @@ static void watch_if_awaited(struct task_table *tasks, struct thread *thread, vo
 		start_watching(drain, thread, monotonic_ns());
 }
 
-static void apply_mapping(struct drain *drain, struct kernel_record *record, struct thread *thread)
+SELDOM static void apply_mapping(struct drain *drain, struct kernel_record *record, struct thread *thread)
 {
 	char path[PATH_MAX];
 	struct mapping_report mapping;
@@ -136,7 +146,7 @@ static void apply_mapping(struct drain *drain, struct kernel_record *record, str
 }
 
 /* One thread may rename another. */
-static void apply_name(struct drain *drain, struct kernel_record *record)
+SELDOM static void apply_name(struct drain *drain, struct kernel_record *record)
 {
 	struct task_record task = { .time = record->time };
 	task.pid = (uint32_t)cursor_uint(&record->body, 4);
@@ -157,10 +167,12 @@ static void apply_name(struct drain *drain, struct kernel_record *record)
 		return;
 	tell(drain, NEWS_EXEC, thread, task.tid, record->time);
 	tasks_exec(drain->tasks, thread);
+	if (thread->syscall_state != SYSCALL_OPEN)
+		thread->syscall_state = SYSCALL_IN_EXEC;
 	open_calls_forget(&drain->probes->calls, task.pid);
 }
 
-static void apply_fork(struct drain *drain, struct kernel_record *record, struct thread *parent)
+SELDOM static void apply_fork(struct drain *drain, struct kernel_record *record, struct thread *parent)
 {
 	struct task_record task = { .time = record->time,
 		                    .parent_pid = record->pid,
@@ -174,14 +186,16 @@ static void apply_fork(struct drain *drain, struct kernel_record *record, struct
 	if (!child)
 		return;
 	child->announced_in = parent->announced_in;
+	child->syscall_state = SYSCALL_IN_FORK;
 	if (child->process != parent->process && record->time < parent->process->mappings_known_since)
 		process_lose_mappings(child->process);
 }
 
-static void apply_exit(struct drain *drain, const struct kernel_record *record, struct thread *thread)
+SELDOM static void apply_exit(struct drain *drain, const struct kernel_record *record, struct thread *thread)
 {
 	if (thread->has_exited)
 		return;
+	syscalls_end_thread(&drain->syscalls, thread, &drain->sample, record->time);
 	output_task(drain->output, RECORD_EXIT, thread,
 	            &(struct task_record){ .time = record->time, .pid = record->pid, .tid = record->tid });
 	bool is_last = thread->process->live_thread_count == 1;
@@ -197,7 +211,7 @@ static bool is_switch(const struct kernel_record *record)
 }
 
 /* Its thread does not fit in our limits, though others of its process may. */
-static void drop_record(struct drain *drain, const struct kernel_record *record)
+SELDOM static void drop_record(struct drain *drain, const struct kernel_record *record)
 {
 	if (record->type == PERF_RECORD_MMAP2 ||
 	    (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC))
@@ -241,8 +255,8 @@ static void apply_thread_record(struct drain *drain, struct kernel_record *recor
 }
 
 /* Its event is open on whole CPUs, so it may be of any process. */
-static void apply_late_sample(struct drain *drain, struct kernel_record *record,
-                              const struct event_handle *handle)
+SELDOM static void apply_late_sample(struct drain *drain, struct kernel_record *record,
+                                     const struct event_handle *handle)
 {
 	struct thread *thread = tasks_find(drain->tasks, record->tid);
 	if (thread && thread->process->pid == record->pid && thread_is_watched(thread))
@@ -250,8 +264,7 @@ static void apply_late_sample(struct drain *drain, struct kernel_record *record,
 }
 
 /* A breakpoint can outlast its file, so a hit counts only where the probed code is mapped. */
-__attribute__((cold)) static void apply_breakpoint_hit(struct drain *drain, struct kernel_record *record,
-                                                       size_t ring_index)
+SELDOM static void apply_breakpoint_hit(struct drain *drain, struct kernel_record *record, size_t ring_index)
 {
 	struct thread *thread = tasks_find(drain->tasks, record->tid);
 	const struct code_mapping *mapping =
@@ -270,21 +283,40 @@ __attribute__((cold)) static void apply_breakpoint_hit(struct drain *drain, stru
 		             thread);
 }
 
-static void apply_loss(struct drain *drain, size_t ring_index, uint64_t count, uint64_t time)
+SELDOM static void apply_loss(struct drain *drain, size_t ring_index, uint64_t count, uint64_t time)
 {
 	struct ring *ring = &drain->events->rings[ring_index];
-	static const enum loss_cause causes[] = { [RING_OF_TASKS] = LOSS_TASK_RING,
-		                                  [RING_OF_SAMPLES] = LOSS_SAMPLE_RING,
-		                                  [RING_OF_SWITCHES] = LOSS_SWITCH_RING };
+	static const uint8_t causes[RING_KIND_COUNT] = {
+		[RING_OF_TASKS] = LOSS_TASK_RING,      [RING_OF_SAMPLES] = LOSS_SAMPLE_RING,
+		[RING_OF_SWITCHES] = LOSS_SWITCH_RING, [RING_OF_CPU_USE] = LOSS_CPU_USE,
+		[RING_OF_SYSCALLS] = LOSS_SYSCALLS,
+	};
 	enum ring_kind kind = events_ring_kind(drain->events, ring_index);
 	ring->lost += count;
 	if (kind == RING_OF_SAMPLES) /* An exit and the next entry may both be missing. */
 		open_calls_forget(&drain->probes->calls, 0);
 	if (!drain->times->watching_since && kind != RING_OF_TASKS) /* None of them was wanted. */
 		return;
-	output_loss(drain->output, causes[kind], count, MAX_OF(ring->last_time, drain->times->start), time);
+	uint64_t since = MAX_OF(ring->last_time, drain->times->start);
+	output_loss(drain->output, causes[kind], count, since, time);
+	if (kind == RING_OF_SYSCALLS)
+		drain->syscalls.unsure_until = time;
+	if (kind == RING_OF_CPU_USE)
+		cpu_use_note_gap(drain->output, (uint32_t)ring->cpu, since);
 	if (kind == RING_OF_TASKS)
 		drain->tasks->mappings_unsure_until = UINT64_MAX;
+}
+
+static void apply_cpu_use(struct drain *drain, struct kernel_record *record,
+                          const struct event_handle *handle)
+{
+	if (!drain->times->watching_since || record->time < drain->times->start)
+		return;
+	if (is_switch(record))
+		cpu_use_take_switch(&drain->cpu_watch, drain->output, record,
+		                    (uint32_t)drain->events->rings[handle->ring].cpu);
+	else if (record->type == PERF_RECORD_SAMPLE && read_sample(drain, record, handle))
+		cpu_use_take_hit(&drain->cpu_watch, drain->output, state_of(drain, handle), &drain->sample);
 }
 
 static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
@@ -307,7 +339,9 @@ static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 	bool is_throttle = record.type == PERF_RECORD_THROTTLE || record.type == PERF_RECORD_UNTHROTTLE;
 	if (is_throttle && !drain->times->watching_since) /* It would begin the recording. */
 		return;
-	if (is_throttle)
+	if (events_ring_kind(drain->events, ring_index) == RING_OF_CPU_USE)
+		apply_cpu_use(drain, &record, handle);
+	else if (is_throttle)
 		output_throttle(drain->output, record.time, state_of(drain, handle)->info.index,
 		                (uint32_t)drain->events->rings[ring_index].cpu,
 		                record.type == PERF_RECORD_THROTTLE);
@@ -317,8 +351,23 @@ static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 		apply_thread_record(drain, &record, handle);
 	else if (record.time >= drain->times->start && record.time <= drain->times->end &&
 	         read_sample(drain, &record, handle))
-		scheduling_waking(&drain->scheduling, drain->output, drain->tasks, &drain->sample,
-		                  handle->is_for_outsiders);
+		scheduling_waking(&drain->scheduling, drain->output, drain->tasks, state_of(drain, handle),
+		                  &drain->sample, handle->is_for_outsiders);
+}
+
+/* Where a record may be missing after this one, what follows cannot wait for the kernel to say so. */
+static void pop(struct drain *drain, size_t ring_index, uint64_t time)
+{
+	struct ring *ring = &drain->events->rings[ring_index];
+	enum ring_kind kind = events_ring_kind(drain->events, ring_index);
+	if (kind != RING_OF_TASKS && kind != RING_OF_SYSCALLS)
+		ring_pop(ring);
+	else if (!ring_pop_watching(ring, LARGEST_TASK_RECORD))
+		return;
+	else if (kind == RING_OF_TASKS)
+		drain->tasks->mappings_unsure_until = UINT64_MAX;
+	else
+		drain->syscalls.unsure_until = time;
 }
 
 /*
@@ -345,14 +394,11 @@ static void drain_until(struct drain *drain, uint64_t limit)
 			return;
 		apply(drain, first, ring_front(&rings[first], drain->scratch));
 		rings[first].last_time = first_time;
-		if (events_ring_kind(drain->events, first) != RING_OF_TASKS)
-			ring_pop(&rings[first]);
-		else if (ring_pop_watching(&rings[first], LARGEST_TASK_RECORD))
-			drain->tasks->mappings_unsure_until = UINT64_MAX;
+		pop(drain, first, first_time);
 	}
 }
 
-static void note_present(struct task_table *tasks, struct thread *thread, void *context)
+SELDOM static void note_present(struct task_table *tasks, struct thread *thread, void *context)
 {
 	(void)tasks;
 	struct drain *drain = context;
@@ -362,7 +408,7 @@ static void note_present(struct task_table *tasks, struct thread *thread, void *
 		                                                       : drain->times->start);
 }
 
-void drain_begin(struct drain *drain)
+SELDOM void drain_begin(struct drain *drain)
 {
 	tasks_each(drain->tasks, watch_if_awaited, drain);
 	if (drain->scheduling.is_recorded)
@@ -387,14 +433,23 @@ void drain_rings(struct drain *drain)
 	}
 }
 
-void drain_finish(struct drain *drain)
+SELDOM static void end_syscall(struct task_table *tasks, struct thread *thread, void *context)
+{
+	(void)tasks;
+	struct drain *drain = context;
+	syscalls_end_thread(&drain->syscalls, thread, &drain->sample, drain->times->end);
+}
+
+SELDOM void drain_finish(struct drain *drain)
 {
 	drain_until(drain, UINT64_MAX - 1);
+	tasks_each(drain->tasks, end_syscall, drain);
 	if (drain->scheduling.is_recorded)
 		tasks_each(drain->tasks, note_present, drain);
 	bool may_have_lost_more = false;
 	for (size_t i = 0; i < drain->events->ring_count; i++) {
-		may_have_lost_more |= events_ring_kind(drain->events, i) == RING_OF_SAMPLES &&
+		enum ring_kind kind = events_ring_kind(drain->events, i);
+		may_have_lost_more |= (kind == RING_OF_SAMPLES || kind == RING_OF_SYSCALLS) &&
 		                      drain->events->rings[i].was_last_full;
 		uint64_t lost = events_lost_from(drain->events, i), reported = drain->events->rings[i].lost;
 		if (lost > reported)

@@ -3,8 +3,10 @@
 
 #include "common/late_switch.h"
 #include "target/probe/probes.h"
+#include "target/record/cpu_use.h"
 #include "target/record/scheduling.h"
 #include "target/record/source.h"
+#include "target/record/syscalls.h"
 
 struct drain {
 	struct events *events;
@@ -12,12 +14,14 @@ struct drain {
 	struct task_table *tasks;
 	struct output *output;
 	struct scheduling scheduling;
+	struct syscalls syscalls;
 	bool has_ended_early;       /* For lack of memory. The end of `times` is then set. */
 	const char *const *awaited; /* The names of processes to watch when they start; or NULL. */
 	struct recording_times *times;
 	bool needs_refresh;
 	struct late_switch late_switch;
 
+	struct cpu_watch cpu_watch;
 	struct sample sample;
 	uint64_t kernel_frames[MAX_KERNEL_FRAMES];
 	_Alignas(uint64_t) uint8_t scratch[RING_RECORD_MAX_SIZE];

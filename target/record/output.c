@@ -32,7 +32,7 @@ struct output {
 
 	uint32_t segment; /* Counts from 1. */
 	uint64_t segment_start;
-	bool needs_segment, has_losses;
+	bool needs_segment, has_losses, is_dropping_cpu_use;
 	uint32_t compat_vdso_announced_in;
 	bool is_event_announced[MAX_EVENTS];
 	struct pending_loss losses[LOSS_CAUSE_COUNT];
@@ -78,8 +78,10 @@ void output_free(struct output *output)
 
 static void announce_event(struct output *output, uint32_t index)
 {
-	if (!output->events[index].is_absent && !output->is_event_announced[index])
-		writer_event(output->writer, &output->events[index].info);
+	const struct event_state *event = &output->events[index];
+	if (!event->is_absent && event->info.kind < STORED_EVENT_KIND_COUNT &&
+	    !output->is_event_announced[index])
+		writer_event(output->writer, &event->info);
 	output->is_event_announced[index] = true;
 }
 
@@ -105,7 +107,7 @@ static void enter_segment(struct output *output, uint64_t time)
 	/* The first tells even of events that will have no sample. Without the others, waits would be
 	 * misread. */
 	for (uint32_t i = 0; i < output->plan->event_count; i++)
-		if (output->segment == 1 || event_kind_is_scheduling(output->plan->events[i].kind))
+		if (output->segment == 1 || output->plan->events[i].kind > EVENT_PROBE)
 			announce_event(output, i);
 }
 
@@ -118,7 +120,8 @@ static uint64_t time_unit_for(const struct plan *plan)
 	return NS_PER_US;
 }
 
-bool output_start(struct output *output, struct output_sink sink, size_t cpu_count, uint64_t time)
+bool output_start(struct output *output, struct output_sink sink, size_t cpu_count,
+                  struct whole_system whole_system, uint64_t time)
 {
 	struct utsname names = { 0 };
 	uname(&names);
@@ -137,6 +140,8 @@ bool output_start(struct output *output, struct output_sink sink, size_t cpu_cou
 		.vdso = output->vdso.image.size ? output->vdso.image.data : NULL,
 		.vdso_size = output->vdso.image.size,
 	};
+	if (output->plan->whole_system)
+		preamble.whole_system = whole_system;
 	output->sink = sink;
 	starvation_start(&output->starvation);
 	output->writer = writer_new(&preamble, sink.blocks);
@@ -148,11 +153,16 @@ bool output_start(struct output *output, struct output_sink sink, size_t cpu_cou
 	return output_flush(output);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): only once.
 static void announce_thread(struct output *output, struct thread *thread)
 {
 	if (thread->announced_in == output->segment)
 		return;
 	thread->announced_in = output->segment;
+	struct thread *first = tasks_find(output->tasks, thread->process->pid);
+	if (first && first->tid == first->process->pid &&
+	    output->plan->whole_system) /* It names the process. */
+		announce_thread(output, first);
 	writer_task(output->writer, RECORD_THREAD,
 	            &(struct task_record){ .pid = thread->process->pid,
 	                                   .tid = thread->tid,
@@ -282,8 +292,9 @@ void output_start_afresh(struct output *output)
 
 void output_sample(struct output *output, struct thread *thread, struct sample *sample)
 {
-	if (!backlog_is_below(output, OUTPUT_BACKLOG_LIMIT)) {
-		output_loss(output, LOSS_OUTPUT, 1, sample->time, sample->time);
+	bool is_syscall = output->events[sample->event].info.kind == EVENT_SYSCALL;
+	if (!backlog_is_below(output, OUTPUT_BACKLOG_LIMIT + is_syscall * OUTPUT_BACKLOG_LIMIT / 4)) {
+		output_loss(output, is_syscall ? LOSS_SYSCALLS : LOSS_OUTPUT, 1, sample->time, sample->time);
 		return;
 	}
 	if (sample->word_size && sample->time < output->tasks->mappings_unsure_until) {
@@ -350,6 +361,36 @@ void output_switch(struct output *output, struct thread *thread, enum switch_kin
 	announce_thread(output, thread);
 	writer_switch(output->writer, time,
 	              &(struct switch_record){ kind, thread->process->pid, thread->tid, cpu });
+}
+
+uint32_t output_admit_cpu_use(struct output *output, uint64_t time)
+{
+	bool was_dropping = output->is_dropping_cpu_use;
+	output->is_dropping_cpu_use = !backlog_is_below(output, OUTPUT_BACKLOG_LIMIT / 2);
+	if (!output->is_dropping_cpu_use) {
+		enter_segment(output, time);
+		return output->segment;
+	}
+	if (!was_dropping && output->segment)
+		output_cpu_use(output,
+		               &(struct cpu_use){ .kind = CPU_USE_GAP, .time = time, .numbers = { true } });
+	output_loss(output, LOSS_CPU_USE, 1, time, time);
+	return 0;
+}
+
+void output_cpu_use(struct output *output, const struct cpu_use *use)
+{
+	writer_cpu_use(output->writer, use);
+}
+
+void output_counts(struct output *output, const struct buffer *counts)
+{
+	output->sink.pass_on_counts(output->sink.blocks.context, counts);
+}
+
+const struct kernel_symbols *output_kernel_symbols(const struct output *output)
+{
+	return &output->kernel.symbols;
 }
 
 void output_throttle(struct output *output, uint64_t time, uint32_t event, uint32_t cpu, bool begins)

@@ -7,7 +7,7 @@
 #include "target/base/notice.h"
 #include "target/base/text_file.h"
 #include "target/perf/counters.h"
-#include "target/perf/tracefs.h"
+#include "target/perf/tracepoints.h"
 #include "target/perf/uprobes.h"
 #include "target/record/attach.h"
 #include "target/record/drain.h"
@@ -26,17 +26,34 @@ struct perf_source {
 	struct drain drain;
 };
 
-static bool describe_tracepoints(struct live_recording *recording, struct error *err)
+/* Returns the flags for events_open. */
+static unsigned prepare_drain(struct drain *drain, struct live_recording *recording)
 {
+	unsigned flags = recording->plan->breakpoints.size ? EVENTS_TELL_OF_TASKS_AT_ONCE : 0;
 	for (size_t i = 0; i < recording->plan->event_count; i++) {
-		struct event_info *event = &recording->events[i].info;
-		if (event->kind != EVENT_TRACEPOINT)
-			continue;
-		char *format = NULL;
-		if (!tracefs_describe(event->name, &event->perf_config, &format, err))
-			return false;
-		event->format = format;
+		const struct event_state *event = &recording->events[i];
+		flags |= 1U << ring_kind_for(event->info.kind);
+		drain->scheduling.is_recorded |= event->info.kind == EVENT_SWITCH;
+		if (event->info.kind == EVENT_SYSCALL)
+			drain->syscalls =
+				(struct syscalls){ .event = event, .own = &recording->whole_system };
 	}
+	return flags;
+}
+
+static bool choose_cpus(struct events *events, struct live_recording *recording, struct error *err)
+{
+	uint32_t *count = &recording->whole_system.cpu_count;
+	events->sampled_cpus = recording->plan->cpus;
+	for (struct cursor cpus = events->sampled_cpus; cursor_left(&cpus); ++*count) {
+		int cpu = (int)cursor_varint32(&cpus);
+		size_t i = 0;
+		while (i < events->cpu_count && events->rings[i].cpu != cpu)
+			i++;
+		if (i == events->cpu_count)
+			return error_set(err, "the board has no CPU %d; it has %zu", cpu, events->cpu_count);
+	}
+	*count = *count ?: (uint32_t)events->online_count;
 	return true;
 }
 
@@ -45,16 +62,18 @@ static bool open_events(struct perf_source *source, struct error *err)
 {
 	struct live_recording *recording = source->recording;
 	const struct plan *plan = recording->plan;
-	unsigned flags = source->drain.scheduling.is_recorded ? EVENTS_HAVE_SWITCHES : 0;
-	if (plan->breakpoints.size)
-		flags |= EVENTS_TELL_OF_TASKS_AT_ONCE;
-	else if (plan->probe_count && !uprobes_prepare(err))
+	if (plan->probe_count && !plan->breakpoints.size && !uprobes_prepare(err))
 		return false;
-	if (!events_open(&source->events, plan->events[0].name, flags, err))
+	for (size_t i = 0; i < plan->event_count; i++)
+		if (!tracepoint_find(&recording->events[i], err))
+			return false;
+	if (!events_open(&source->events, plan->events[0].name, prepare_drain(&source->drain, recording),
+	                 err) ||
+	    !choose_cpus(&source->events, recording, err))
 		return false;
 	for (size_t i = 0; i < plan->event_count; i++) {
 		enum event_kind kind = plan->events[i].kind;
-		bool is_opened = event_traits(kind)->source == SOURCE_PERF && kind != EVENT_PROBE;
+		bool is_opened = kind != EVENT_PROBE && !event_kind_is_of_cpu_use(kind);
 		if (is_opened && !events_add(&source->events, &recording->events[i], err))
 			return false;
 	}
@@ -119,10 +138,9 @@ static bool perf_source_open(void *state, struct live_recording *recording, stru
 	if (plan->whole_system)
 		touch_own_stack();
 	events_raise_file_limit();
-	scheduling_prepare(&drain->scheduling, recording->events, plan->event_count);
-	if (!describe_tracepoints(recording, err) || !open_events(source, err) || !attach(source, err))
+	if (!open_events(source, err) || !attach(source, err))
 		return false;
-	if (source->events.list[TASK_EVENT + 1].attr.exclude_kernel)
+	if (source->events.list[TASK_EVENT + 1].attr.exclude_kernel && !plan->events[0].modifiers)
 		notice("time in the kernel is left out: that needs root, or kernel.perf_event_paranoid at most 1");
 	recording->has_kernel_frames |= events_see_kernel(&source->events);
 	recording->online_cpu_count = source->events.online_count;
@@ -134,7 +152,11 @@ static bool perf_source_start(void *state, struct error *err)
 	struct perf_source *source = state;
 	struct live_recording *recording = source->recording;
 	struct scheduling *scheduling = &source->drain.scheduling;
-	source->drain.output = recording->output;
+	source->drain.output = source->drain.syscalls.output = recording->output;
+	for (size_t i = 0; i < recording->plan->event_count; i++)
+		if (event_kind_is_of_cpu_use(recording->events[i].info.kind) &&
+		    !events_add_late(&source->events, &recording->events[i], err))
+			return false;
 	scheduling->has_outside_event = !recording->plan->whole_system && !recording->plan->awaits_processes;
 	if (scheduling->has_outside_event && !events_attach_outside_wakers(&source->events, err))
 		return false;

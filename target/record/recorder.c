@@ -10,12 +10,13 @@
 #include "target/record/source.h"
 
 #define FLUSH_INTERVAL (400 * NS_PER_MS)
-#define PROBE_FLUSH_INTERVAL (90 * NS_PER_MS) /* Someone may be watching for the hits. */
+#define HIT_FLUSH_INTERVAL (90 * NS_PER_MS) /* Someone may be watching for the hits. */
 /* We need little CPU, but a ring fills in a tenth of a second, so we need it promptly. */
 #define AGENT_NICENESS (-10)
 
 static const struct source_type *const source_types[] = {
 	[SOURCE_PERF] = &perf_source_type,
+	[SOURCE_COUNTERS] = &counter_source_type,
 };
 static_assert(ARRAY_LEN(source_types) == SOURCE_COUNT, "each source needs a row");
 
@@ -114,7 +115,8 @@ static void announce_start(struct recorder *recorder)
 	if (!plan->awaits_processes)
 		times->watching_since = times->start;
 	for_each_source(source, recorder)
-		source->type->announce(source->state);
+		if (source->type->announce)
+			source->type->announce(source->state);
 	if (!plan->awaits_processes)
 		return;
 	if (times->watching_since)
@@ -133,6 +135,9 @@ static bool start(struct recorder *recorder, struct output_sink sink, struct err
 		return false;
 	if (!plan->whole_system && list_is_empty(plan->processes) && list_is_empty(plan->threads))
 		recording->watched_command = plan->gated_pid ?: (uint32_t)recorder->command->pid;
+	recording->whole_system.agent_pid = (uint32_t)getpid();
+	if (plan->whole_system)
+		recording->whole_system.server_pid = procfs_find_server();
 	raise_own_priority();
 	if (!open_sources(recorder, err))
 		return false;
@@ -147,11 +152,12 @@ static bool start(struct recorder *recorder, struct output_sink sink, struct err
 	recording->times = (struct recording_times){ .start = monotonic_ns(), .end = UINT64_MAX };
 	recorder->last_flush = recording->times.start;
 	for_each_source(source, recorder)
-		if (!source->type->start(source->state, err))
+		if (source->type->start && !source->type->start(source->state, err))
 			return false;
 	if (has_command && !gate_open(&recorder->command->gate, plan->command[0], err))
 		return false;
-	if (!output_start(recording->output, sink, recording->online_cpu_count, recording->times.start))
+	if (!output_start(recording->output, sink, recording->online_cpu_count, recording->whole_system,
+	                  recording->times.start))
 		return out_of_memory(err);
 	announce_start(recorder);
 	return true;
@@ -245,7 +251,9 @@ static bool watched_have_ended(struct recorder *recorder)
 static bool flush_if_due(struct recorder *recorder)
 {
 	uint64_t now = monotonic_ns();
-	uint64_t interval = recorder->recording.plan->probe_count ? PROBE_FLUSH_INTERVAL : FLUSH_INTERVAL;
+	const struct plan *plan = recorder->recording.plan;
+	bool has_hits = plan->probe_count || event_traits(plan->events[0].kind)->is_hit;
+	uint64_t interval = has_hits ? HIT_FLUSH_INTERVAL : FLUSH_INTERVAL;
 	if (now - recorder->last_flush < interval)
 		return true;
 	recorder->last_flush = now;

@@ -3,9 +3,8 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "target/base/text_file.h"
-#include "target/perf/event_attr.h"
-#include "target/perf/tracefs.h"
+#include "target/perf/kernel_record.h"
+#include "target/record/quota.h"
 
 /* Every tracepoint's fields start with a 16-bit id, and then these flags. */
 #define TRACE_FLAGS_OFFSET 2
@@ -13,29 +12,7 @@
 #define TRACE_FLAG_SOFT_INTERRUPT 0x10
 #define TRACE_FLAG_NMI 0x40
 
-static bool find_woken_field(struct scheduling *scheduling, struct event_info *event, struct error *err)
-{
-	static const char label[] = " pid;\toffset:";
-	AUTO_FREE char *format = NULL;
-	if (!tracefs_describe(event->name, &event->perf_config, &format, err))
-		return false;
-	char *offset = strstr(format, label);
-	if (!offset)
-		return error_set(err, "%s has no field pid", event->name);
-	offset += strlen(label);
-	scheduling->woken_offset = (size_t)take_decimal(&offset);
-	return true;
-}
-
-void scheduling_prepare(struct scheduling *scheduling, struct event_state *events, size_t count)
-{
-	for (struct event_state *event = events; event < events + count; event++) {
-		struct error err;
-		scheduling->is_recorded |= event->info.kind == EVENT_SWITCH;
-		if (event->info.kind == EVENT_WAKING && !find_woken_field(scheduling, &event->info, &err))
-			event_do_without(event, err.text);
-	}
-}
+#define SHORTEST_THROTTLING (2 * NS_PER_MS)
 
 static bool is_watched_now(const struct thread *thread)
 {
@@ -58,6 +35,10 @@ void scheduling_switch(struct output *output, struct thread *thread, uint16_t mi
 		kind = misc & SWITCH_MISC_PREEMPTED ? SWITCH_PREEMPTED : SWITCH_BLOCKED;
 	thread->last_waking = 0;
 	output_switch(output, thread, kind, cpu, time);
+	if (kind == SWITCH_IN && thread->runnable_since &&
+	    time - thread->runnable_since >= SHORTEST_THROTTLING)
+		quota_read(output, thread->process, time);
+	thread->runnable_since = kind == SWITCH_PREEMPTED ? time : 0;
 }
 
 static struct thread *meet_outsider(struct outsider *outsider, uint32_t pid, uint32_t tid)
@@ -86,26 +67,48 @@ static struct thread *settle_waker(struct scheduling *scheduling, struct thread 
 	return known ?: meet_outsider(&scheduling->last_outsider, sample->pid, sample->tid);
 }
 
-static enum waking_context context_of(uint64_t trace_flags)
+/*
+ * A thread that sends to a loopback socket delivers the packet itself, in a soft interrupt that it runs as it
+ * lets those happen again. One that a real interrupt has started has other callers.
+ */
+static bool is_delivering_own_packet(const struct kernel_symbols *symbols, const struct sample *sample)
 {
-	if (trace_flags & (TRACE_FLAG_HARD_INTERRUPT | TRACE_FLAG_NMI))
+	bool has_backlog = false, has_enabling = false;
+	for (size_t i = 1; i < sample->kernel_frame_count; i++) {
+		struct kernel_symbol symbol;
+		if (!kernel_symbols_find(symbols, sample->kernel_frames[i] - 1, &symbol))
+			continue;
+		if (has_enabling && !strstr(symbol.name, "bh_enable"))
+			return strstr(symbol.name, "xmit") || strstr(symbol.name, "finish_output");
+		if (!has_backlog && strstr(symbol.name, "softirq"))
+			return false;
+		has_enabling |= has_backlog && strstr(symbol.name, "bh_enable");
+		has_backlog |= !strcmp(symbol.name, "process_backlog");
+	}
+	return false;
+}
+
+static enum waking_context context_of(const struct output *output, const struct event_state *event,
+                                      const struct sample *sample)
+{
+	uint64_t flags = sample_field(sample, TRACE_FLAGS_OFFSET, 1);
+	if (flags & (TRACE_FLAG_HARD_INTERRUPT | TRACE_FLAG_NMI))
 		return WAKING_BY_INTERRUPT;
-	if (trace_flags & TRACE_FLAG_SOFT_INTERRUPT)
-		return WAKING_BY_SOFTIRQ;
-	return WAKING_BY_THREAD;
+	/* The watched threads' event and the outside one must agree, so both need the kernel's frames. */
+	if (!(flags & TRACE_FLAG_SOFT_INTERRUPT) ||
+	    (event->info.stack_mode != STACK_NONE &&
+	     is_delivering_own_packet(output_kernel_symbols(output), sample)))
+		return WAKING_BY_THREAD;
+	return WAKING_BY_SOFTIRQ;
 }
 
 void scheduling_waking(struct scheduling *scheduling, struct output *output, struct task_table *tasks,
-                       struct sample *sample, bool is_of_outside_event)
+                       const struct event_state *event, struct sample *sample, bool is_of_outside_event)
 {
-	struct cursor fields = cursor_over(sample->fields, sample->fields_size);
-	cursor_seek(&fields, TRACE_FLAGS_OFFSET);
-	uint64_t flags = cursor_uint(&fields, 1);
-	cursor_seek(&fields, scheduling->woken_offset);
-	struct thread *woken = tasks_find(tasks, (uint32_t)cursor_uint(&fields, 4));
-	if (fields.failed || !is_watched_now(woken))
+	struct thread *woken = tasks_find(tasks, (uint32_t)sample_field(sample, event->field_offsets[0], 4));
+	if (!is_watched_now(woken))
 		return;
-	enum waking_context context = context_of(flags);
+	enum waking_context context = context_of(output, event, sample);
 	struct thread *waker = tasks_find(tasks, sample->tid);
 	if (waker && waker->process->pid != sample->pid)
 		waker = NULL;
@@ -117,6 +120,7 @@ void scheduling_waking(struct scheduling *scheduling, struct output *output, str
 	if (woken->last_waking == waking)
 		return;
 	woken->last_waking = waking;
+	woken->runnable_since = sample->time;
 
 	uint8_t bytes[WAKING_FIELDS_SIZE];
 	struct buffer kept = buffer_fixed(bytes, sizeof(bytes));

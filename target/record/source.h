@@ -30,6 +30,7 @@ struct live_recording {
 	/* For a source to set as it opens. */
 	bool has_kernel_frames;
 	size_t online_cpu_count;
+	struct whole_system whole_system; /* Its count of CPUs. The recorder has set the rest. */
 };
 
 /* The recorder calls these in this order. `state` is `state_size` bytes, which start zeroed. */
@@ -37,9 +38,9 @@ struct source_type {
 	size_t state_size;
 	/* Does all that is slow or can be refused, and takes no samples yet. */
 	bool (*open)(void *state, struct live_recording *recording, struct error *err);
-	/* Starts sampling. It may move the recording's start to a later time. */
+	/* Starts sampling. It may move the recording's start to a later time. May be NULL. */
 	bool (*start)(void *state, struct error *err);
-	/* The output has started: tells it of what is there already. */
+	/* The output has started: tells it of what is there already. May be NULL. */
 	void (*announce)(void *state);
 
 	/* Fills in at most `max` descriptors that become readable when there is work, and returns how many.
@@ -59,4 +60,4 @@ struct source_type {
 	void (*close)(void *state); /* Also after any of the above has failed. */
 };
 
-extern const struct source_type perf_source_type;
+extern const struct source_type perf_source_type, counter_source_type;

@@ -1,6 +1,5 @@
 #include "target/serve/own_cost.h"
 
-#include <string.h>
 #include <time.h>
 
 #include "common/io.h"
@@ -21,20 +20,9 @@ static void read_times(uint32_t server_pid, uint64_t times[COST_COUNT])
 	times[COST_SERVER] = server_pid ? cpu_time_of(server_pid) : 0;
 }
 
-/* A shell or sudo may stand between it and us. */
-static uint32_t find_server(void)
-{
-	struct task_status status;
-	for (uint32_t pid = (uint32_t)getpid(); procfs_status(pid, &status); pid = status.parent_pid)
-		if (strstr(status.name, "sshd") || strstr(status.name, "dropbear") ||
-		    strstr(status.name, "xrelay") || strstr(status.name, "adbd"))
-			return pid;
-	return 0;
-}
-
 void own_cost_start(struct own_cost *cost)
 {
-	cost->server_pid = find_server();
+	cost->server_pid = procfs_find_server();
 	read_times(cost->server_pid, cost->times);
 }
 

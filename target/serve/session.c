@@ -13,7 +13,6 @@
 #include "target/probe/assistant.h"
 #include "target/serve/examine.h"
 #include "target/serve/file_server.h"
-#include "target/serve/file_users.h"
 #include "target/serve/own_cost.h"
 #include "target/serve/spool_server.h"
 #include "target/spool/detached.h"
@@ -126,6 +125,12 @@ static void tell_of_new_build(void *context, const char *path, const char *route
 	frame_write(&session->out, FRAME_NEW_BUILD, payload.data, payload.size);
 }
 
+static void pass_on_counts(void *context, const struct buffer *counts)
+{
+	struct session *session = context;
+	frame_write(&session->out, FRAME_COUNTS, counts->data, counts->size);
+}
+
 /* It is kept to the end of the session. */
 static const struct plan *keep_plan(struct session *session, struct cursor request, struct error *err)
 {
@@ -163,7 +168,8 @@ static bool follow_plan(struct session *session, struct cursor request, struct e
 		return record_detached(session, plan, err);
 	struct output_sink sink = { { send_block, session },
 		                    .backlog = backlog,
-		                    .tell_of_new_build = tell_of_new_build };
+		                    .tell_of_new_build = tell_of_new_build,
+		                    .pass_on_counts = pass_on_counts };
 	return recorder_start(plan, &session->command, sink, &session->recorder, err);
 }
 
@@ -205,8 +211,6 @@ static void handle_request(struct session *session, struct link_frame *frame)
 		assistant_keep(&frame->payload);
 	else if (frame->type == FRAME_QUESTION)
 		assistant_ask(&frame->payload, &session->out);
-	else if (frame->type == FRAME_LIST_USERS)
-		list_file_users(&frame->payload, &session->out);
 	else if (frame->type == FRAME_FIND_FILE)
 		file_server_find(&frame->payload, &session->out);
 	else if (frame->type == FRAME_HOLD_FILE)

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "common/child.h"
@@ -51,7 +52,7 @@ bool spool_open(struct spool *spool, const char *path, uint64_t ring_size, struc
 		return spool->fd >= 0 || error_errno(err, "cannot write %s", path);
 	}
 	spool->folder = open_parent(path);
-	if (spool->folder < 0 || faccessat(spool->folder, ".", W_OK, 0) != 0)
+	if (spool->folder < 0 || syscall(SYS_faccessat, spool->folder, ".", W_OK) != 0)
 		return error_errno(err, "cannot write %s", path);
 	uint64_t room = free_space(spool);
 	if (room < DISK_RESERVE + MAX_OF(ring_size, MIN_RING_SIZE))
@@ -234,9 +235,10 @@ static void take_snapshot(void *context, uint64_t time)
 
 struct output_sink spool_sink(struct spool *spool)
 {
-	return (struct output_sink){
-		{ write_block, spool }, backlog, take_segment_request, take_snapshot, NULL
-	};
+	return (struct output_sink){ { write_block, spool },
+		                     .backlog = backlog,
+		                     .take_segment_request = take_segment_request,
+		                     .take_snapshot = take_snapshot };
 }
 
 static void sync_files(const struct spool *spool)

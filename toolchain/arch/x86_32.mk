@@ -6,6 +6,8 @@ x86_32_LIBUNWIND := x86
 # Nothing here or in musl uses SSE, so calls need not pad the stack to 16 bytes.
 x86_32_AGENT_FLAGS := -march=i486 -mtune=generic -mpreferred-stack-boundary=2 -malign-data=abi
 x86_32_AGENT_FLAGS += -fno-align-functions -fno-align-jumps -fno-align-loops
+# GCC has had -Oz since version 12.
+x86_32_COLD_FLAGS = $(if $(x86_32_CC),$(shell $(x86_32_CC) -Oz -E -xc /dev/null >/dev/null 2>&1 && echo -Oz))
 # See arch/x86_32/agent.c.
 x86_32_AGENT_FLAGS += -Wl,--wrap=__udivmoddi4,--wrap=__udivdi3,--wrap=__ctzdi2
 x86_32_BUILD_PACKAGES := gcc-i686-linux-gnu libc6-dev-i386-cross

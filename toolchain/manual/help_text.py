@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-_OPTION = re.compile(r"  (?:-(\w), |    )--([\w-]+)(\[=\w+]| '[^']+'| [A-Z]\S*| \w+[|\[]\S+)?\s+(\S.*)")
+_OPTION = re.compile(r"  (?:-(\w), |    )--([\w-]+)(\[=\S+]| '[^']+'| [A-Z]\S*| \w+[|\[]\S+)?\s+(\S.*)")
 # The help of a flag with one of these values lists its choices.
 _LISTED_VALUES = {"FORMAT", "WEIGHT", "MODE", "LIST", "KEY,...", "EVENT,..."}
 

@@ -109,7 +109,8 @@ static void test_profile_views(void **state)
 	AUTO_FREE char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	struct selection selection = { overview, &profile, overview_main_event(overview), &weight_samples };
+	struct selection selection = { overview, &profile, overview_main_event(overview),
+		                       .weight = &weight_samples };
 	export_folded(out, &selection);
 	selection.weight = &weight_period;
 	AUTO_REPORT struct report report = { selection, .keys = BY_FUNCTION };

@@ -75,7 +75,7 @@ class LanePainter {
 	/** @private @param {Map<string, number>} shares @param {number} x @param {Track} track */
 	column(shares, x, {top, height}) {
 		let bottom = top + height;
-		for (const kind of [...STATES, "chosen", "call"].filter(known => shares.get(known))) {
+		for (const kind of [...STATES, "interrupt", "chosen", "call"].filter(known => shares.get(known))) {
 			const size = Math.min(bottom - top, Math.max(2, (shares.get(kind) || 0) * height));
 			bottom -= size;
 			this.fill(kind, x, bottom, 1, size);
@@ -85,7 +85,7 @@ class LanePainter {
 	/** @private @param {Item} item @param {Track} track @param {number} left @param {number} width */
 	item(item, {top, height}, left, width) {
 		const {context} = this, isCall = !STATES.includes(item.kind), running = height * (item.running || 0);
-		this.fill(item.kind === "unknown" ? "card" : item.kind, left, top, width - Number(isCall), height);
+		this.fill(item.kind === "unknown" ? "card" : item.kind, left, top, width - Number(isCall || item.lane.isCpu), height);
 		this.fill("running", left, top + height - running, width, running);
 		if (item.kind === "unknown") {
 			const area = new DOMRect(left, top, width, height);
@@ -95,7 +95,7 @@ class LanePainter {
 		}
 		if (width < 44 || item.kind === "merged")
 			return;
-		const ink = item.kind === "chosen" ? "card" : ["running", "lock", "io"].includes(item.kind) ? "on-strong" :
+		const ink = item.kind === "chosen" ? "card" : ["running", "lock", "io", "interrupt"].includes(item.kind) ? "on-strong" :
 			item.kind === "runnable" ? "on-bright" : "text";
 		const text = [describeItem(item), width > 160 && item.detail].filter(Boolean).join(" · ");
 		this.write(ink, text, left + 4, top + height / 2, width - 8);

@@ -8,6 +8,10 @@
  * holds and their time running. A call goes on with its function, its arguments, whether it is only a part and whether
  * --during chose it; a merged one, with how many it holds.
  * @property {{name: string, board: string | null, pid: number, tid: number, spans: any[][], calls: any[][]}[]} lanes
+ * @property {{board: string | null, cpu: number, threads: number[][], interrupts: number[][]}[]} cpus An item goes on
+ * with its index in cpuUsers; a merged one, with how many it holds and their time.
+ * @property {[string, string, number, string][]} cpuUsers Each one's kind, name, thread id and priority.
+ * @property {boolean} cpusFirst
  * @property {string[]} places
  * @property {string | null} during
  * @property {number} slowerThan
@@ -16,22 +20,23 @@
  * @property {Lane} lane
  * @property {number} from
  * @property {number} to
- * @property {string} kind One of STATES, or "call" or "chosen". It names a colour.
+ * @property {string} kind One of STATES, or "call", "chosen" or "interrupt". It names a colour.
  * @property {string} title
  * @property {string} detail
  * @property {boolean} [isPart]
  * @property {number} [running] Of merged spans, the share of their time.
  * @property {string} [waking]
  * @property {number} [waker] A lane's index.
+ * @property {Set<number>} [threads] On a CPU, those of the profile that it is.
  *
  * @typedef {{items: Item[], lane: Lane, top: number, height: number}} Track Items in order, none overlapping.
- * @typedef {{title: string, threads: Set<number>, tracks: Track[], top: number, height: number}} Lane
+ * @typedef {{title: string, isCpu: boolean, threads: Set<number>, tracks: Track[], top: number, height: number}} Lane
  */
 
 const STATES = ["running", "runnable", "lock", "sleep", "io", "other", "unknown", "merged"];
 /** @type {Record<string, string>} */
 const STATE_TITLES = {running: "Running", runnable: "Runnable", lock: "Lock", sleep: "Sleep", io: "I/O",
-	other: "Other wait", unknown: "Unknown", merged: "Short spans", call: "Call", chosen: "Chosen call"};
+	other: "Other wait", unknown: "Unknown", merged: "Short spans", interrupt: "Interrupt", call: "Call", chosen: "Chosen call"};
 /** @type {Record<string, string>} */
 const WAKINGS = {unknown: "Its waker was not recorded", timer: "Woken by a timer", interrupt: "Woken by an interrupt",
 	softirq: "Woken by a soft interrupt", never: "Still waiting when the recording ended"};
@@ -74,31 +79,73 @@ function nestCalls(calls) {
 	return rows;
 }
 
+/**
+ * @param {TimelineData} data @param {Lane} lane @param {Map<number, Set<number>>} watched By thread id.
+ * @param {string} kind @param {number[]} fields @returns {Item}
+ */
+function decodeCpuItem({cpuUsers}, lane, watched, kind, [from, length, user, busy]) {
+	const item = {lane, from, to: from + length, kind};
+	if (busy !== undefined)
+		return {...item, kind: "merged", title: STATE_TITLES.merged, running: kind === "running" ? busy / length : 0,
+			detail: `${formatCount(user, kind === "running" ? "runs" : "interrupts")}, for ${formatShare(busy / length)}`};
+	const [userKind, name, tid, priority] = cpuUsers[user];
+	if (kind === "running")
+		return {...item, title: `${name} ${tid}`, detail: priority, threads: watched.get(tid)};
+	return {...item, title: name, detail: userKind === "softirq" ? "Soft interrupt" : "Interrupt"};
+}
+
+/** @param {string} title @param {number[]} threads @returns {Lane} */
+const newLane = (title, threads) => ({title, isCpu: false, threads: new Set(threads), tracks: [], top: 0, height: 0});
+
+/** @param {Lane} lane @param {Item[]} items @param {number} height */
+function addTrack(lane, items, height) {
+	if (items.length)
+		lane.tracks.push({items, lane, top: 0, height});
+}
+
 /** @param {TimelineData} data @param {Profile} profile */
-function decodeLanes(data, profile) {
+function decodeThreadLanes(data, profile) {
 	/** @type {Map<string, number[]>} */
 	const byIds = new Map();
 	profile.threads.forEach(({ids}, index) => byIds.set(ids, [...byIds.get(ids) || [], index]));
-	let top = 0;
 	return data.lanes.map(({name, board, pid, tid, spans, calls}) => {
-		const threads = (byIds.get(`${pid}/${tid}`) || [])
-			.filter(thread => !board || profile.threads[thread].name.startsWith(`${board}:`));
-		/** @type {Lane} */
-		const lane = {title: `${name} ${tid}`, threads: new Set(threads), tracks: [], top, height: 0};
-		top += LANE_PADDING;
-		/** @param {Item[]} items @param {number} height */
-		const addTrack = (items, height) => {
-			lane.tracks.push({items, lane, top, height});
-			top += height + 1;
-		};
-		if (spans.length)
-			addTrack(spans.map(fields => decodeSpan(data, lane, fields)), SPAN_HEIGHT);
+		const lane = newLane(`${name} ${tid}`, (byIds.get(`${pid}/${tid}`) || [])
+			.filter(thread => !board || profile.threads[thread].name.startsWith(`${board}:`)));
+		addTrack(lane, spans.map(fields => decodeSpan(data, lane, fields)), SPAN_HEIGHT);
 		for (const row of nestCalls(calls.map(fields => decodeCall(lane, fields))))
-			addTrack(row, CALL_HEIGHT);
-		top += LANE_PADDING;
-		lane.height = top - lane.top;
+			addTrack(lane, row, CALL_HEIGHT);
 		return lane;
 	});
+}
+
+/** @param {TimelineData} data @param {Lane[]} threadLanes */
+function decodeCpuLanes(data, threadLanes) {
+	return data.cpus.map(({board, cpu, threads, interrupts}) => {
+		const lane = newLane(`${board ? `${board}:` : ""}CPU ${cpu}`, []);
+		lane.isCpu = true;
+		/** @type {Map<number, Set<number>>} */
+		const watched = new Map();
+		data.lanes.forEach((thread, index) => thread.board === board && watched.set(thread.tid, threadLanes[index].threads));
+		addTrack(lane, threads.map(fields => decodeCpuItem(data, lane, watched, "running", fields)), SPAN_HEIGHT);
+		addTrack(lane, interrupts.map(fields => decodeCpuItem(data, lane, watched, "interrupt", fields)), CALL_HEIGHT);
+		return lane;
+	}).filter(lane => lane.tracks.length);
+}
+
+/** @param {Lane[]} lanes */
+function stackLanes(lanes) {
+	let top = 0;
+	for (const lane of lanes) {
+		lane.top = top;
+		top += LANE_PADDING;
+		for (const track of lane.tracks) {
+			track.top = top;
+			top += track.height + 1;
+		}
+		top += LANE_PADDING;
+		lane.height = top - lane.top;
+	}
+	return lanes;
 }
 
 /**

@@ -6,11 +6,19 @@ const POINTER_REACH = 3;
 
 /** @typedef {{item: Item, track: Track}} Spot */
 
+/**
+ * On a CPU, what is no watched thread stands for all of them.
+ * @param {Item} item
+ */
+const threadsOf = item => item.threads || (item.lane.isCpu ? null : item.lane.threads);
+
 class Timeline {
 	/** @param {Page} owner @param {TimelineData} data */
 	constructor(owner, data) {
 		this.owner = owner;
-		this.lanes = decodeLanes(data, owner.profile);
+		this.threadLanes = decodeThreadLanes(data, owner.profile);
+		const cpuLanes = decodeCpuLanes(data, this.threadLanes);
+		this.lanes = stackLanes(data.cpusFirst ? [...cpuLanes, ...this.threadLanes] : [...this.threadLanes, ...cpuLanes]);
 		this.tracks = this.lanes.flatMap(lane => lane.tracks);
 		/** @type {Span} */
 		this.whole = this.tracks.reduce(({from, to}, {items}) =>
@@ -61,7 +69,7 @@ class Timeline {
 		byId("selection-fit").onclick = () => this.fit();
 		byId("selection-clear").onclick = () => this.clear();
 		byId("selection-widen").onclick = () => this.owner.setFilter(
-			{threads: this.owner.filter.threads || !this.selected ? null : this.selected.item.lane.threads});
+			{threads: this.owner.filter.threads || !this.selected ? null : threadsOf(this.selected.item)});
 		this.scroller.onscroll = () => this.draw();
 		new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.scroller);
 	}
@@ -98,25 +106,26 @@ class Timeline {
 		painter.context.translate(0, -scrollTop);
 		for (const lane of this.lanes)
 			if (lane.top + lane.height > scrollTop && lane.top < scrollTop + clientHeight)
-				painter.lane(lane, !threads || [...lane.threads].some(thread => threads.has(thread)));
+				painter.lane(lane, !threads || lane.isCpu || [...lane.threads].some(thread => threads.has(thread)));
 		if (span)
 			painter.band(span, scrollTop, clientHeight);
 		for (const spot of [this.selected, this.cursor])
 			if (spot)
-				painter.mark(spot.item, spot.track, this.lanes[spot.item.waker ?? -1]);
+				painter.mark(spot.item, spot.track, this.threadLanes[spot.item.waker ?? -1]);
 	}
 
 	/** @private @param {Spot} spot */
 	select(spot) {
 		const {item} = spot, {profile} = this.owner;
-		const needsWall = item.kind !== "running" && profile.weight === "cpu" && profile.weights.has("wall");
+		const needsWall = item.kind !== "running" && item.kind !== "interrupt" &&
+			profile.weight === "cpu" && profile.weights.has("wall");
 		const hidesRunning = item.kind === "running" && profile.weight === "off-cpu";
 		this.selected = spot;
 		if (needsWall || hidesRunning) {
 			this.weightBefore = profile.weight;
 			this.owner.useWeight("wall");
 		}
-		this.owner.setFilter({threads: item.lane.threads, span: item});
+		this.owner.setFilter({threads: threadsOf(item), span: item});
 	}
 
 	clear() {

@@ -1,9 +1,10 @@
-#include "target/serve/file_users.h"
-
+/* Lists the processes that run a file. See QUESTION_FILE_USERS. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "arch/agent.h"
+#include "common/link.h"
+#include "target/assistant/jobs.h"
 #include "target/base/procfs.h"
 #include "target/base/text_file.h"
 #include "target/process/file_routes.h"
@@ -12,7 +13,7 @@ struct user_search {
 	const char *path;
 	uint64_t inode;
 	bool maps_it;
-	struct buffer reply;
+	struct buffer *answer;
 };
 
 static bool add_mapping(void *context, const struct mapping_report *mapping)
@@ -21,7 +22,7 @@ static bool add_mapping(void *context, const struct mapping_report *mapping)
 	/* On an overlay, stat and the mapping can give different inode numbers. */
 	search->maps_it |= mapping->inode == search->inode || !strcmp(mapping->path, search->path);
 	if (mapping->inode)
-		buffer_string(&search->reply, mapping->path);
+		buffer_string(search->answer, mapping->path);
 	return true;
 }
 
@@ -34,33 +35,30 @@ static bool note_seccomp(void *has_filter, char *line)
 static bool add_process(void *context, uint32_t pid)
 {
 	struct user_search *search = context;
-	size_t size_before = search->reply.size;
+	size_t size_before = search->answer->size;
 	bool has_filter = false;
 	take_lines(open_formatted("/proc/%" PRIu32 "/status", pid), note_seccomp, &has_filter);
-	buffer_varint(&search->reply, pid);
-	buffer_varint(&search->reply, has_filter);
+	buffer_varint(search->answer, pid);
+	buffer_varint(search->answer, has_filter);
 	search->maps_it = false;
 	procfs_each_mapping(pid, add_mapping, search);
-	buffer_string(&search->reply, "");
+	buffer_string(search->answer, "");
 	if (!search->maps_it)
-		search->reply.size = size_before;
+		search->answer->size = size_before;
 	return true;
 }
 
-void list_file_users(struct cursor *request, struct buffer *out)
+bool list_file_users(struct cursor *question, struct buffer *answer, struct error *err)
 {
-	struct file_request file = file_request_read(request);
+	struct file_request file = file_request_read(question);
 	AUTO_CLOSE int fd = open_requested_file(&file);
 	struct stat status;
-	struct user_search search = { .path = file.path };
-	buffer_varint(&search.reply, agent_kernel.returns_meet_seccomp &&
-	                                     agent_kernel.returns_meet_seccomp(kernel_version()));
+	struct user_search search = { .path = file.path, .answer = answer };
+	buffer_varint(answer, agent_kernel.returns_meet_seccomp &&
+	                              agent_kernel.returns_meet_seccomp(kernel_version()));
 	if (fstat(fd, &status) == 0)
 		search.inode = status.st_ino;
-	if (search.inode && procfs_each_process(add_process, &search) &&
-	    search.reply.size <= FRAME_MAX_SIZE && !search.reply.failed)
-		frame_write(out, FRAME_REPLY, search.reply.data, search.reply.size);
-	else
-		frame_write_text(out, FRAME_FILE_ERROR, "");
-	buffer_free(&search.reply);
+	return (search.inode && procfs_each_process(add_process, &search) && answer->size <= FRAME_MAX_SIZE &&
+	        !answer->failed) ||
+	       error_set(err, "the agent cannot list them");
 }

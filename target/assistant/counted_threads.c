@@ -1,0 +1,78 @@
+#include "target/assistant/counted_threads.h"
+
+#include "common/parse.h"
+#include "target/base/procfs.h"
+
+struct thread_search {
+	struct counted_threads *threads;
+	const char *name;
+	bool has_found;
+};
+
+static bool add_thread(void *context, uint32_t tid)
+{
+	struct thread_search *search = context;
+	search->has_found = true;
+	for (size_t i = 0; i < counted_thread_count(search->threads); i++)
+		if (counted_thread(search->threads, i) == tid)
+			return true;
+	buffer_bytes(&search->threads->tids, &tid, sizeof(tid));
+	return true;
+}
+
+static bool add_if_named(void *context, uint32_t pid)
+{
+	struct thread_search *search = context;
+	if (procfs_has_name(pid, search->name))
+		procfs_each_thread(pid, add_thread, search);
+	return true;
+}
+
+static bool add_named(struct counted_threads *threads, const char *name, bool is_thread, struct error *err)
+{
+	struct thread_search search = { threads, name, false };
+	struct task_status status;
+	uint64_t id;
+	bool is_number = parse_decimal(name, &id);
+	if (!is_number)
+		procfs_each_process(add_if_named, &search);
+	else if (id > INT32_MAX || !procfs_status((uint32_t)id, &status))
+		search.has_found = false;
+	else if (is_thread)
+		add_thread(&search, (uint32_t)id);
+	else
+		procfs_each_thread(status.pid, add_thread, &search);
+	return search.has_found ||
+	       error_set(err, "no %s %s %s is running on the board; 'ps' there lists them",
+	                 is_thread ? "thread" : "process", is_number ? "with id" : "named", name);
+}
+
+bool counted_threads_find(struct counted_threads *threads, const struct plan *plan, uint32_t command,
+                          struct error *err)
+{
+	if (command)
+		buffer_bytes(&threads->tids, &command, sizeof(command));
+	for (const char **name = plan->processes; !list_is_empty(name); name++)
+		if (!add_named(threads, *name, false, err))
+			return false;
+	for (const char **name = plan->threads; !list_is_empty(name); name++)
+		if (!add_named(threads, *name, true, err))
+			return false;
+	return !threads->tids.failed || error_set(err, "the board is out of memory");
+}
+
+static bool note_if_alive(void *is_alive, uint32_t tid)
+{
+	struct task_status status;
+	*(bool *)is_alive = procfs_status(tid, &status) && !status.is_dead;
+	return !*(bool *)is_alive;
+}
+
+/* A process's first thread may end before the others. */
+bool counted_threads_have_ended(const struct counted_threads *threads)
+{
+	bool is_alive = !counted_thread_count(threads);
+	for (size_t i = 0; !is_alive && i < counted_thread_count(threads); i++)
+		procfs_each_thread(counted_thread(threads, i), note_if_alive, &is_alive);
+	return !is_alive;
+}
