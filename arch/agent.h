@@ -19,3 +19,13 @@ struct kernel_traits {
 };
 
 extern const struct kernel_traits agent_kernel;
+
+/* What only xassist needs, to look at threads. */
+struct thread_traits {
+	const struct register_table *compat; /* Of the kernel's 32-bit programs; or NULL. */
+	uint32_t first_with_call_numbers;    /* Before this version, /proc gives a wrong one. */
+	/* If not 0: /proc tells a stopped thread's arguments only while this set has the call's number. */
+	uint16_t call_number_set;
+};
+
+extern const struct thread_traits agent_threads;

@@ -9,6 +9,8 @@ struct arch {
 	const char
 		*late_switch_machines; /* A pattern for those that common/late_switch.h is about; or NULL. */
 	const char *library_folder;    /* Debian's, under /lib; or NULL. */
+	const char *unnamed_code; /* What /proc calls a page of the kernel's code that a core does not name;
+	                             or NULL. */
 	uint16_t elf_machine;
 	uint8_t word_size;
 	uint8_t mode_bits; /* Of a code pointer: they choose an instruction set, and are no part of the

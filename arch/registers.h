@@ -25,6 +25,21 @@ struct arch_register {
 	_Static_assert((perf_index) == (constant), "perf index of " #name);                                  \
 	_Static_assert((offset) == offsetof(kernel_pt_regs, member), "pt_regs offset of " #name);
 
+/* A stopped thread's registers, as ptrace and a core file have them: words, laid out as pt_regs begins. */
+struct saved_registers {
+	uint8_t count;
+	uint8_t status; /* These four are indexes of words. This one is 0 if there is none. */
+	uint8_t call_number, call_result; /* Of a system call. */
+	uint8_t first_argument;           /* As the call had it; 0 if only /proc tells that. */
+	uint8_t short_code_flag;          /* In the status: instructions may be of 2 bytes. */
+	/* In a signal's frame: how many words after the handler's stack_t the interrupted stack pointer is.
+	 */
+	uint8_t interrupted_sp_distance;
+	/* What makes a system call, as 2 bytes and as 4. Both are 0 where `call_number` is -1 outside one. */
+	uint16_t short_call_instruction;
+	uint32_t call_instruction;
+};
+
 struct register_table {
 	const char *arch_name;
 	uint8_t word_size;
@@ -32,11 +47,18 @@ struct register_table {
 	uint64_t unwind_mask; /* The perf indexes in which unwind rules can keep an address. */
 	const struct arch_register *registers;
 	size_t count;
+	struct saved_registers saved;
 };
 
 /* Ignores case. "ip" and "pc" are the program counter, unless another register has the name. Or NULL. */
 const struct arch_register *register_by_name(const struct register_table *table, const char *name);
 const struct arch_register *register_by_perf_index(const struct register_table *table, unsigned index);
 const struct arch_register *register_by_dwarf(const struct register_table *table, unsigned number);
+/* Where it is among the saved words. */
+static inline unsigned saved_word_of(const struct register_table *table, unsigned perf_index)
+{
+	return (unsigned)register_by_perf_index(table, perf_index)->pt_regs_offset / table->word_size;
+}
+
 /* The perf indexes of all of them. */
 uint64_t register_table_mask(const struct register_table *table);

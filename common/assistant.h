@@ -46,7 +46,38 @@ enum question {
 	 * is the last, the ns since the start, and each counter_reading's members. The end of stdin ends it.
 	 */
 	QUESTION_COUNT,
+	/*
+	 * Only in a plan, and as QUESTION_COUNT, but its answer goes on with a recording's records. The index
+	 * of their event; a blob of stop_rules, each a word size, a call's number and the rule; and a plan of
+	 * that one event. For EVENT_FIRST_WAIT, one more byte on stdin says that the recording has begun.
+	 */
+	QUESTION_DUMPS,
+	/* The same for what was caught: the index of the event; a folder or "", and the one to use otherwise.
+	 */
+	QUESTION_CAUGHT,
+	/* A folder, a stack mode, a stack size and the room. Starts catching crashes, and gives the folder's
+	 * path. */
+	QUESTION_CATCH,
+	/* Ends that. Gives the folder that was in use, or "". */
+	QUESTION_STOP_CATCHING,
+	/* A path, to which it copies itself. */
+	QUESTION_INSTALL,
 };
+
+/* Whether a thread that sleeps in a system call may be stopped. Any other call might fail, or end early. */
+enum stop_rule {
+	STOP_NEVER,
+	STOP_ALWAYS,
+	STOP_FUTEX,            /* Always, and its arguments may tell of a mutex. */
+	STOP_IF_ON_PIPE,       /* Its first argument. */
+	STOP_IF_THIRD_IS_NULL, /* These two have no timeout then, so we can restart them. */
+	STOP_IF_FOURTH_IS_NEGATIVE,
+	STOP_NEVER_NOR_RESTART, /* It has had its effect, even if it says EINTR. */
+};
+
+#define DEFAULT_CRASH_ROOM MIB
+#define MIN_CRASH_ROOM (64 * KIB)
+#define MAX_CRASH_ROOM (4 * MIB)
 
 enum counter_state {
 	COUNTER_IS_OPEN,

@@ -15,18 +15,28 @@ static bool collect(pid_t pid, int flags, int *shell_status)
 	assert(ended >= 0);
 	if (ended != pid)
 		return false;
-	*shell_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	*shell_status = WIFEXITED(status)
+	                        ? WEXITSTATUS(status)
+	                        : (128 + WTERMSIG(status)) | WTERMSIG(status) << STATUS_SIGNAL_SHIFT;
 	return true;
+}
+
+bool child_has_ended_how(pid_t pid, int *status)
+{
+	return collect(pid, WNOHANG, status);
 }
 
 bool child_has_ended(pid_t pid, int *status)
 {
-	return collect(pid, WNOHANG, status);
+	if (!child_has_ended_how(pid, status))
+		return false;
+	*status &= UINT8_MAX;
+	return true;
 }
 
 int child_wait(pid_t pid)
 {
 	int status = 0;
 	collect(pid, 0, &status);
-	return status;
+	return status & UINT8_MAX;
 }

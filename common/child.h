@@ -10,5 +10,8 @@
  * which each program sees to as it starts.
  */
 bool child_has_ended(pid_t pid, int *status);
-/* Waits for that. */
+/* The same. The signal that killed it, if one did, is in the next bits. */
+#define STATUS_SIGNAL_SHIFT 8
+bool child_has_ended_how(pid_t pid, int *status);
+/* Waits for its end. */
 int child_wait(pid_t pid);

@@ -10,8 +10,12 @@ static const struct event_traits traits[] = {
 	[EVENT_WAIT] = { .source = SOURCE_PERF, .is_scheduling = true, .needs_exact_times = true },
 	[EVENT_WAKING] = { .source = SOURCE_PERF, .is_scheduling = true, .needs_exact_times = true },
 	[EVENT_SYSCALL] = { .source = SOURCE_PERF, .is_hit = true, .needs_exact_times = true },
-	[EVENT_SYSCALL_STACK... EVENT_SOFTIRQ_EXIT] = { .source = SOURCE_PERF },
-	[EVENT_COUNTERS] = { .source = SOURCE_COUNTERS },
+	[EVENT_SYSCALL_STACK] = { .source = SOURCE_PERF },
+	[EVENT_THREADS] = { .source = SOURCE_ASSISTANT },
+	[EVENT_FIRST_WAIT] = { .source = SOURCE_ASSISTANT, .is_scheduling = true },
+	[EVENT_POLLED] = { .source = SOURCE_ASSISTANT },
+	[EVENT_FATAL_SIGNAL... EVENT_SOFTIRQ_EXIT] = { .source = SOURCE_PERF },
+	[EVENT_COUNTERS] = { .source = SOURCE_ASSISTANT },
 };
 static_assert(ARRAY_LEN(traits) == EVENT_KIND_COUNT, "each kind of event needs a row");
 

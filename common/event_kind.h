@@ -14,6 +14,13 @@ enum event_kind {
 	EVENT_WAKING,
 	EVENT_SYSCALL,       /* A whole call, at its end. See common/syscall_fields.h. */
 	EVENT_SYSCALL_STACK, /* The user stack of its thread's next one. */
+	/* The samples of these three are thread dumps. See common/format/thread_dump.h. */
+	EVENT_THREADS,    /* Each thread of a process, as it hangs or crashes. */
+	EVENT_FIRST_WAIT, /* A thread that was waiting as the recording began. */
+	EVENT_POLLED,     /* A running thread, stopped by ptrace. A reader takes it for EVENT_SAMPLED. */
+	/* These two tell of deaths, and are no profile. They are announced only with a sample. */
+	EVENT_FATAL_SIGNAL, /* A thread takes it. The fields are a signal_fields. */
+	EVENT_SIGNALLING,   /* A thread sends one that may be fatal. */
 	STORED_EVENT_KIND_COUNT,
 
 	/* The rest only feed other records, and are never announced. */
@@ -31,7 +38,7 @@ enum event_kind {
 /* The parts of the agent that take samples. See target/record/source.h. */
 enum source_id {
 	SOURCE_PERF,
-	SOURCE_COUNTERS,
+	SOURCE_ASSISTANT,
 	SOURCE_COUNT,
 };
 
@@ -52,6 +59,11 @@ static inline bool event_kind_is_scheduling(enum event_kind kind)
 static inline bool event_kind_is_of_cpu_use(enum event_kind kind)
 {
 	return kind >= EVENT_CPU_SWITCH && kind <= EVENT_SOFTIRQ_EXIT;
+}
+
+static inline bool event_kind_is_of_death(enum event_kind kind)
+{
+	return kind == EVENT_FATAL_SIGNAL || kind == EVENT_SIGNALLING;
 }
 
 /* Those from which the agent makes the samples of EVENT_SYSCALL. */

@@ -56,7 +56,7 @@ enum frame_type {
 	FRAME_STDOUT,
 	FRAME_STDERR,
 	FRAME_COST,        /* Each cost_time, once the recording has ended. */
-	FRAME_FINISHED,    /* The exit status to give. */
+	FRAME_FINISHED,    /* The exit status to give, as child_has_ended_how has it. */
 	FRAME_REPLY,       /* To FRAME_EXAMINE, FRAME_QUESTION, or a frame about a recording on the board. */
 	FRAME_FILE_FOUND,  /* A file_request for it. */
 	FRAME_FILE_STATUS, /* Of one to hold: its identity and size, and 1 once it is deleted. */

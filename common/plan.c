@@ -28,7 +28,29 @@ struct event_request scheduling_event(size_t which, const struct event_request *
 		event.stack_mode = sampled->stack_mode;
 		event.stack_size = sampled->stack_size;
 	}
+	event.modifiers = event_kind_is_of_cpu_use(event.kind) ? ON_WHOLE_CPUS : 0;
 	return event;
+}
+
+/*
+ * Any fatal signal that leaves no core reaches each thread as SIGKILL, and so does a sibling's exit. So those
+ * take no stack, and the signal that was sent tells which it was.
+ */
+struct event_request death_event(size_t which, const struct event_request *sampled)
+{
+	static const char *const filters[DEATH_EVENT_COUNT] = {
+		"sa_handler==0&&sig!=9&&sig!=28&&(sig<17||sig>23)", "sig==9",
+		"result==0&&(sig<4||sig==6||sig==15||(sig>8&&sig<14&&sig!=11))"
+	};
+	bool is_sent = which == DEATH_EVENT_COUNT - 1;
+	return (struct event_request){ .kind = is_sent ? EVENT_SIGNALLING : EVENT_FATAL_SIGNAL,
+		                       .name = is_sent ? "signal:signal_generate" : "signal:signal_deliver",
+		                       .perf_type = PERF_TYPE_TRACEPOINT,
+		                       .period = 1,
+		                       .stack_mode = which ? STACK_NONE : sampled->stack_mode,
+		                       .stack_size = which ? 0 : sampled->stack_size,
+		                       .modifiers = ON_WHOLE_CPUS,
+		                       .filter = filters[which] };
 }
 
 bool cpus_include(struct cursor cpus, uint32_t cpu)

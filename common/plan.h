@@ -14,6 +14,7 @@ enum event_modifiers {
 	EXCLUDES_USER = 1,
 	EXCLUDES_KERNEL = 2,
 	EXCLUDES_HYPERVISOR = 4,
+	ON_WHOLE_CPUS = 8, /* It is opened once, and not for each thread. */
 };
 
 /* An event to record. Its place in the plan becomes its index in the recording. */
@@ -36,7 +37,7 @@ struct event_request {
 	const char *filter;     /* For a tracepoint, in the kernel's language; or NULL. */
 	/*
 	 * For EVENT_SYSCALL, see common/syscall_fields.h. For EVENT_SYSCALL_PATH, the ends of kprobe_events
-	 * lines to try, as strings. For EVENT_COUNTERS, QUESTION_COUNT.
+	 * lines to try, as strings. For an event of SOURCE_ASSISTANT, its question.
 	 */
 	struct cursor setup;
 };
@@ -45,6 +46,10 @@ struct event_request {
 #define OFF_CPU_EVENT_COUNT 8
 /* One of the events that --off-cpu adds, with stacks like those of `sampled`. */
 struct event_request scheduling_event(size_t which, const struct event_request *sampled);
+
+#define DEATH_EVENT_COUNT 3
+/* One of the events that tell of deaths. The first has crashes, with stacks like those of `sampled`. */
+struct event_request death_event(size_t which, const struct event_request *sampled);
 
 /* A binary to fetch, and a mapping through which it can still be reached if its path no longer leads to it.
  */

@@ -23,6 +23,14 @@ enum stack_mode {
 
 #define WAKING_FIELDS_SIZE 5
 
+/* Little-endian. */
+struct signal_fields {
+	uint32_t signal;
+	uint32_t pid; /* Whose process gets it. */
+	int32_t code; /* si_code; or this. */
+#define SENT_BY_OOM_KILLER 0x100
+};
+
 enum waking_context {
 	WAKING_BY_THREAD,
 	WAKING_BY_INTERRUPT,
@@ -85,6 +93,11 @@ struct sample {
 	uint64_t user_pc;
 	struct register_set user_regs; /* Always has pc and sp when there is a user side. */
 	struct stack_copy stack;
+	/* Only in a thread dump: the stack that a signal's handler left for one of its own; or NULL. */
+	const struct stack_copy *interrupted_stack;
+	bool is_dump; /* So no mapping of its code is missing, and its kernel frames' addresses are made up.
+	               */
+	bool may_be_wild_call; /* Only in a thread dump: a pc outside all code may have come from a call. */
 	bool is_precise; /* Only from perf: the CPU noted the pc, and ran on before the rest was taken. */
 
 	struct register_set intr_regs;

@@ -13,7 +13,7 @@
 
 struct request {
 	struct plan plan;
-	struct event_request events[1 + OFF_CPU_EVENT_COUNT];
+	struct event_request events[1 + OFF_CPU_EVENT_COUNT + DEATH_EVENT_COUNT];
 	const char *processes[MAX_TARGETS + 1], *threads[MAX_TARGETS + 1];
 	uint64_t stack_size;
 	bool off_cpu, detaches;
@@ -124,6 +124,8 @@ static bool make_plan(struct request *request, char **argv, struct error *err)
 	clock->stack_size = (uint32_t)(request->stack_size + 7) & ~7U;
 	for (size_t i = 0; request->off_cpu && i < OFF_CPU_EVENT_COUNT; i++, plan->event_count++)
 		request->events[plan->event_count] = scheduling_event(i, clock);
+	for (size_t i = 0; i < DEATH_EVENT_COUNT; i++, plan->event_count++)
+		request->events[plan->event_count] = death_event(i, clock);
 	return true;
 }
 

@@ -6,10 +6,6 @@ AGENT_TABLES := $(AGENT_ARCHES:%=build/xtables-%)
 SYSCALL_LISTS := $(AGENT_ARCHES:%=build/xsyscalls-%)
 RELAY_SOURCES := $(wildcard target/relay/*.c) $(addprefix common/,channel.c checksum.c cursor.c io.c packet.c)
 ASSISTANTS := $(AGENT_ARCHES:%=build/xassist-%)
-ASSISTANT_SOURCES := $(wildcard target/assistant/*.c) \
-	$(addprefix common/,buffer.c checksum.c child.c cursor.c error.c event_kind.c identity.c io.c lines.c parse.c plan.c) \
-	$(addprefix target/,base/cpus.c base/notice.c base/procfs.c base/small_libc.c base/small_malloc.c base/text_file.c \
-		perf/event_attr.c perf/perf_call.c perf/tracefs.c process/file_routes.c process/kept_files.c)
 REGISTER_CHECKS := $(patsubst arch/%/check.c,build/agent/%/checked,$(wildcard $(AGENT_ARCHES:%=arch/%/check.c)))
 
 # Some distributions' compilers harden by default, which costs kilobytes.
@@ -44,7 +40,7 @@ build/musl/$(1)/lib/libc.a: toolchain/build-musl \
 $(1)_AGENT_CC := $($(1)_CC) $(AGENT_FLAGS) $($(1)_AGENT_FLAGS) -Bbuild/musl/$(1)/lib \
 	-nostdinc -isystem build/musl/$(1)/include -iwithprefix include -isystem build/lz4
 $(1)_AGENT_OBJECTS := build/agent/$(1)/lz4.o $(patsubst %.c,build/agent/$(1)/%.o,$(call agent_sources,$(1)))
-$(1)_ASSISTANT_OBJECTS := $(patsubst %.c,build/agent/$(1)/%.o,$(ASSISTANT_SOURCES) $(wildcard arch/$(1)/registers.c arch/$(1)/agent.c))
+$(1)_ASSISTANT_OBJECTS := build/agent/$(1)/lz4.o $(patsubst %.c,build/agent/$(1)/%.o,$(call assistant_sources,$(1)))
 $(1)_AGENT_INPUTS := build/musl/$(1)/lib/libc.a build/lz4/lz4.c \
 	$$(call setting,agent-$(1)-flags,$$($(1)_AGENT_CC) $$(BASE_FLAGS) $(AGENT_HOT_SOURCES))
 
@@ -52,12 +48,13 @@ build/agent/$(1)/%.o: %.c $$($(1)_AGENT_INPUTS)
 	$$(call step,CC) $$($(1)_AGENT_CC) $$(if $$(filter $(AGENT_HOT_SOURCES),$$<),-O2,$($(1)_COLD_FLAGS)) \
 		$$(BASE_FLAGS) $$(DEPENDENCY_FLAGS) -c $$< -o $$@
 
+# LZ4 would have a copy of its loop for each size of table and kind of limit.
 build/agent/$(1)/lz4.o: $$($(1)_AGENT_INPUTS)
-	$$(call step,CC) $$($(1)_AGENT_CC) -c build/lz4/lz4.c -o $$@
+	$$(call step,CC) $$($(1)_AGENT_CC) '-DLZ4_FORCE_INLINE=static inline' -c build/lz4/lz4.c -o $$@
 
 build/agent/$(1)/formats-checked: $$($(1)_AGENT_OBJECTS) $$($(1)_ASSISTANT_OBJECTS) toolchain/check_agent_formats.py
 	$$(call step,CHECK) $$($(1)_AGENT_CC) $$(BASE_FLAGS) -E $(call agent_sources,$(1)) \
-		$(wildcard target/assistant/*.c) >$$@.i
+		$(ASSISTANT_OWN_SOURCES) >$$@.i
 	$$(QUIET)$(PYTHON) toolchain/check_agent_formats.py <$$@.i && rm $$@.i && touch $$@
 
 build/xagent-$(1).debug: $$($(1)_AGENT_OBJECTS) build/agent/$(1)/formats-checked toolchain/agent.ld \

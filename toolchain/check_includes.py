@@ -11,7 +11,8 @@ FOLDER_ORDER = {
     "host": ("base", "binary", "code", "store", "recording", "perf_data", "input", "process", "unwind",
              "symbolize", "probe", "type", "variable", "condition", "hit", "syscall", "event", "resolve",
              "profile", "history", "text", "terminal", "page", "export", "transport", "board", "cli"),
-    "target": ("base", "process", "perf", "probe", "record", "spool", "serve", "relay", "assistant", ""),
+    "target": ("base", "process", "perf", "probe", "record", "spool", "serve", "relay", "dump", "crash",
+               "assistant", ""),
 }
 TOP_FOLDERS = ("common", "arch", "target", "host")
 

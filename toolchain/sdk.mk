@@ -22,3 +22,5 @@ $(SDK_AGENT):
 		{ echo "Add LZ4 to the SDK, or give LZ4_DIR=DIR, the folder of lz4.c and lz4.h." >&2; exit 1; }
 	$(call step,CC) $(CC) $(SDK_FLAGS) $(CPPFLAGS) $(CFLAGS) $(call agent_sources,$(ARCH)) \
 		-Wl,--gc-sections $(AGENT_ALLOCATOR) $(LDFLAGS) $(SDK_LZ4) -o $@
+	$(QUIET)$(CC) $(SDK_FLAGS) $(CPPFLAGS) $(CFLAGS) $(call assistant_sources,$(ARCH)) \
+		-Wl,--gc-sections $(LDFLAGS) $(SDK_LZ4) -o $(@D)/xassist

@@ -45,3 +45,5 @@ __attribute__((used, target("arm"))) void memory_barrier(void)
 		__asm__ volatile(".inst 0xf57ff05b" : : : "memory"); /* dmb ish */
 }
 #endif
+
+const struct thread_traits agent_threads = { .first_with_call_numbers = KERNEL_VERSION(5, 15, 0) };

@@ -16,6 +16,7 @@ const struct arch arch_arm32 = {
 	.machines = (const char *const[]){ "armv[5-8]*l", NULL },
 	.late_switch_machines = "armv5*",
 	.library_folder = "arm-linux-gnueabihf",
+	.unnamed_code = "[sigpage]",
 	.elf_machine = EM_ARM,
 	.word_size = 4,
 	.aligns_register_pairs = true,

@@ -10,4 +10,13 @@ const struct register_table registers_arm32 = {
 	.unwind_mask = BIT(ARM_REGISTERS) - 1,
 	.registers = registers,
 	.count = ARRAY_LEN(registers),
+	.saved = { .count = 18,
+	           .status = 16,
+	           .call_number = ARM_R7,
+	           .call_result = 0,
+	           .first_argument = 17,
+	           .short_code_flag = 0x20,
+	           .interrupted_sp_distance = 19,
+	           .short_call_instruction = 0xdf00,
+	           .call_instruction = 0xef000000 },
 };

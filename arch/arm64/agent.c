@@ -1,7 +1,9 @@
 #include "arch/agent.h"
 
+#include <linux/elf.h>
 #include <linux/version.h>
 
+#include "arch/arm32/register_list.h"
 #include "arch/arm64/register_list.h"
 
 const struct register_table *const agent_registers = &registers_arm64;
@@ -17,3 +19,6 @@ uint64_t agent_auth_mask(void)
 }
 
 const struct kernel_traits agent_kernel = { .first_with_uprobes = KERNEL_VERSION(4, 10, 0) };
+
+const struct thread_traits agent_threads = { .compat = &registers_arm32,
+	                                     .call_number_set = NT_ARM_SYSTEM_CALL };

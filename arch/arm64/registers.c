@@ -10,4 +10,10 @@ const struct register_table registers_arm64 = {
 	.unwind_mask = BIT(33) - 1,
 	.registers = registers,
 	.count = ARRAY_LEN(registers),
+	.saved = { .count = 34,
+	           .status = 33,
+	           .call_number = 8,
+	           .call_result = 0,
+	           .interrupted_sp_distance = 52,
+	           .call_instruction = 0xd4000001 },
 };

@@ -11,3 +11,5 @@ uint64_t agent_auth_mask(void)
 {
 	return 0;
 }
+
+const struct thread_traits agent_threads = { 0 };

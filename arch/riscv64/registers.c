@@ -12,4 +12,9 @@ const struct register_table registers_riscv64 = {
 	.unwind_mask = (BIT(32) - 1) & ~GLOBAL_AND_THREAD_POINTERS,
 	.registers = registers,
 	.count = ARRAY_LEN(registers),
+	.saved = { .count = 32,
+	           .call_number = 17,
+	           .call_result = 10,
+	           .interrupted_sp_distance = 22,
+	           .call_instruction = 0x00000073 },
 };

@@ -51,3 +51,5 @@ __attribute__((used)) int trailing_zeros(uint64_t bits)
 		return __builtin_ctz((uint32_t)bits);
 	return 32 + __builtin_ctz((uint32_t)(bits >> 32));
 }
+
+const struct thread_traits agent_threads = { 0 };

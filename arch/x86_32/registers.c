@@ -10,4 +10,9 @@ const struct register_table registers_x86_32 = {
 	.unwind_mask = BIT(9) - 1,
 	.registers = registers,
 	.count = ARRAY_LEN(registers),
+	.saved = { .count = 17,
+	           .status = 14,
+	           .call_number = 11,
+	           .call_result = 6,
+	           .interrupted_sp_distance = 10 },
 };

@@ -10,4 +10,9 @@ const struct register_table registers_x86_64 = {
 	.unwind_mask = (BIT(9) - 1) | (BIT(24) - BIT(16)),
 	.registers = registers,
 	.count = ARRAY_LEN(registers),
+	.saved = { .count = 27,
+	           .status = 18,
+	           .call_number = 15,
+	           .call_result = 10,
+	           .interrupted_sp_distance = 18 },
 };

@@ -28,6 +28,7 @@ enum record_type {
 	RECORD_JIT_SYMBOL = 22,
 	RECORD_SWITCHES = 24,
 	RECORD_CPU_USE = 26,
+	RECORD_THREAD_DUMP = 28,
 };
 
 /* All 0 unless every process was watched. */

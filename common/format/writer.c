@@ -308,6 +308,12 @@ void writer_cpu_use(struct writer *writer, const struct cpu_use *use)
 	flush_if_large(writer);
 }
 
+void writer_record(struct writer *writer, enum record_type type, const struct cursor *fields)
+{
+	buffer_bytes(begin_in_order(writer), fields->data, fields->size);
+	finish_record(writer, type);
+}
+
 void writer_loss(struct writer *writer, uint64_t since, uint64_t time, enum loss_cause cause, uint64_t count)
 {
 	struct buffer *out = begin_in_order(writer);

@@ -61,6 +61,8 @@ void writer_task(struct writer *writer, enum record_type type, const struct task
 bool writer_sample(struct writer *writer, const struct sample *sample);
 void writer_switch(struct writer *writer, uint64_t time, const struct switch_record *change);
 void writer_cpu_use(struct writer *writer, const struct cpu_use *use);
+/* One that xassist has made. */
+void writer_record(struct writer *writer, enum record_type type, const struct cursor *fields);
 void writer_loss(struct writer *writer, uint64_t since, uint64_t time, enum loss_cause cause, uint64_t count);
 void writer_throttle(struct writer *writer, uint64_t time, uint32_t event, uint32_t cpu, bool begins);
 /* Marks the recording as finished, and flushes. */

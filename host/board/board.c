@@ -111,6 +111,12 @@ const struct deployment *board_deployment(const struct board *board)
 	return &board->deployment;
 }
 
+char *board_path_beside_agent(const struct board *board, const char *name)
+{
+	const char *agent = board_deployment(board)->agent_path;
+	return must_asprintf("%.*s%s", (int)(strrchr(agent, '/') + 1 - agent), agent, name);
+}
+
 const char *board_name(const struct board *board)
 {
 	return board->transport->board_name;

@@ -29,6 +29,8 @@ void board_close_at(struct board **board);
 #define AUTO_BOARD __attribute__((cleanup(board_close_at)))
 
 const struct deployment *board_deployment(const struct board *board);
+/* The caller frees it. */
+char *board_path_beside_agent(const struct board *board, const char *name);
 const char *board_name(const struct board *board);
 /* Of what carries the link there, such as "SSH server". It lasts for ever. NULL for this machine. */
 const char *board_server_name(const struct board *board);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/child.h"
 #include "common/io.h"
 #include "host/base/escape.h"
 #include "host/base/human.h"
@@ -9,6 +10,7 @@
 #include "host/base/message.h"
 #include "host/board/fetcher.h"
 #include "host/board/local_command.h"
+#include "host/recording/thread_dump.h"
 #include "host/recording/xrec.h"
 
 #define PROGRESS_INTERVAL (200 * NS_PER_MS)
@@ -36,6 +38,27 @@ struct capture {
 	bool agent_has_failed, has_told_of_long_fetch;
 };
 
+static void note_sample(struct capture *capture, const struct sample *sample)
+{
+	const struct plan *plan = capture->options->plan;
+	struct capture_result *result = capture->result;
+	enum event_kind kind =
+		sample->event < plan->event_count ? plan->events[sample->event].kind : EVENT_PROBE;
+	result->samples += !event_kind_is_of_death(kind);
+	if (kind != EVENT_POLLED)
+		return;
+	const struct thread_facts facts = thread_facts_read(sample);
+	result->stopped_time += facts.of[DUMP_STOPPED_NS];
+	result->longest_stop = MAX_OF(result->longest_stop, facts.of[DUMP_STOPPED_NS]);
+	result->sampler_cpu_time = facts.of[DUMP_OWN_CPU_NS];
+}
+
+static void note_command_end(struct capture_result *result, uint64_t status)
+{
+	result->command_status = (int)(status & UINT8_MAX);
+	result->command_signal = (int)(status >> STATUS_SIGNAL_SHIFT);
+}
+
 static bool note_entry(void *context, const struct entry *entry, struct error *err)
 {
 	(void)err;
@@ -43,7 +66,7 @@ static bool note_entry(void *context, const struct entry *entry, struct error *e
 	if (entry->kind == ENTRY_MACHINE)
 		capture->start_time = monotonic_ns();
 	else if (entry->kind == ENTRY_SAMPLE)
-		capture->result->samples++;
+		note_sample(capture, entry->sample);
 	else if (entry->kind == ENTRY_LOSS && loss_is_of_samples(entry->loss.cause))
 		capture->lost += entry->loss.count;
 	if (capture->options->file || capture->options->live.needs_files)
@@ -167,7 +190,7 @@ static bool handle_frame(void *context, struct link_frame *frame, struct error *
 		capture->agent_has_failed = true;
 		return error_set(err, "%s", cursor_string(&frame->payload));
 	case FRAME_FINISHED:
-		capture->result->command_status = (int)cursor_varint_max(&frame->payload, UINT8_MAX);
+		note_command_end(capture->result, cursor_varint_max(&frame->payload, UINT16_MAX));
 		capture->is_finished = true;
 		capture->probe_work_start = 0;
 		fetcher_set_pace(capture->fetcher, FETCH_AT_FULL_SPEED);
@@ -224,6 +247,8 @@ static void show_progress(struct capture *capture)
 	tell_of_long_fetch(capture);
 	if (capture->is_finished)
 		fetcher_show_progress(capture->fetcher);
+	else if (capture->options->plan->events[0].kind == EVENT_THREADS)
+		message_progress("Reading stacks: %" PRIu64, capture->result->samples);
 	else if (capture->start_time && capture->options->take_counts)
 		message_progress("Counting: %" PRIu64 " s. Ctrl-C ends it.",
 		                 (now - capture->start_time) / NS_PER_S);
@@ -384,7 +409,7 @@ bool capture_run(struct board *board, const struct capture_options *options, str
 		result->fetch_time = fetcher_progress(capture.fetcher).time_spent;
 	local_command_end(&capture.local);
 	if (capture.local.name)
-		result->command_status = capture.local.status;
+		note_command_end(result, (uint64_t)capture.local.status);
 	pass_on_stdout(&capture, &(struct cursor){ 0 }, true);
 	buffer_free(&capture.open_line);
 	buffer_free(&capture.new_builds);

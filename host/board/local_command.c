@@ -34,7 +34,7 @@ bool local_command_prepare(struct local_command *command, const char *const *arg
 bool local_command_is_running(struct local_command *command)
 {
 	int status;
-	if (command->pid && child_has_ended(command->pid, &status)) {
+	if (command->pid && child_has_ended_how(command->pid, &status)) {
 		command->pid = 0;
 		command->status = status;
 		if (interrupt_count() || command->was_stopped)

@@ -42,9 +42,7 @@ struct pull {
 
 char *detached_path(const struct board *board, const char *given)
 {
-	const char *agent = board_deployment(board)->agent_path;
-	return given ? must_strdup(given)
-	             : must_asprintf("%.*s" DEFAULT_NAME, (int)(strrchr(agent, '/') + 1 - agent), agent);
+	return given ? must_strdup(given) : board_path_beside_agent(board, DEFAULT_NAME);
 }
 
 static bool handle_frame(void *context, struct link_frame *frame, struct error *err)

@@ -138,6 +138,15 @@ bool option_is(const struct given_option *option, enum option_id id)
 	return option->spec->id == id;
 }
 
+bool refuse_options(const struct arguments *arguments, const enum option_id *ids, const char *reason,
+                    struct error *err)
+{
+	for (; *ids; ids++)
+		if (option_given(arguments, *ids))
+			return error_usage(err, "--%s %s", option_name(*ids), reason);
+	return true;
+}
+
 bool option_given(const struct arguments *arguments, enum option_id id)
 {
 	vec_for_each(option, &arguments->options)

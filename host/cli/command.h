@@ -53,6 +53,9 @@ const char *option_name(enum option_id id);
 
 bool option_is(const struct given_option *option, enum option_id id);
 bool option_given(const struct arguments *arguments, enum option_id id);
+/* Fails if any of those options, which end with END_OF_OPTIONS, was given. */
+bool refuse_options(const struct arguments *arguments, const enum option_id *ids, const char *reason,
+                    struct error *err);
 /* The last value given, or `fallback`. */
 const char *option_value(const struct arguments *arguments, enum option_id id, const char *fallback);
 

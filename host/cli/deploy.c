@@ -2,8 +2,21 @@
 
 #include "host/base/escape.h"
 #include "host/base/interrupt.h"
+#include "host/base/message.h"
+#include "host/board/assistant.h"
 #include "host/cli/board_options.h"
 #include "host/cli/store_options.h"
+
+/* Other commands send it when they need it. On the disk, it is for `xagent crashes`. */
+static bool install_assistant(struct board *board, struct error *err)
+{
+	AUTO_FREE char *path = board_path_beside_agent(board, "xassist");
+	AUTO_BUFFER struct buffer question = { 0 };
+	AUTO_BUFFER struct buffer answer = { 0 };
+	buffer_varint(&question, QUESTION_INSTALL);
+	buffer_string(&question, path);
+	return board_start_agent(board, err) && assistant_answer(board, &question, &answer, err);
+}
 
 static bool run_deploy(const struct arguments *arguments, int *status, struct error *err)
 {
@@ -13,6 +26,9 @@ static bool run_deploy(const struct arguments *arguments, int *status, struct er
 	interrupt_catch();
 	if (!board_options_from_arguments(arguments, &options, err) || !board_open(&options, &board, err))
 		return false;
+	struct error why;
+	if (!install_assistant(board, &why))
+		message_warning("xassist was not installed, so 'xagent crashes' will not work: %s", why.text);
 	const struct deployment *deployment = board_deployment(board);
 	AUTO_BUFFER struct buffer path = { 0 };
 	escape_text(&path, deployment->agent_path);

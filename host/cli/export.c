@@ -1,7 +1,10 @@
+#include <inttypes.h>
 #include <string.h>
 
+#include "host/base/message.h"
 #include "host/cli/output_file.h"
 #include "host/export/chrome.h"
+#include "host/export/core.h"
 #include "host/export/firefox.h"
 #include "host/export/folded.h"
 #include "host/export/pprof.h"
@@ -12,7 +15,8 @@ static const struct option_group output_options = {
 	.title = "Output",
 	.options =
 		(const struct option_spec[]){
-			{ OPTION_FORMAT, 0, "FORMAT", "folded, pprof, firefox, speedscope or chrome", NULL },
+			{ OPTION_FORMAT, 0, "FORMAT", "folded, pprof, firefox, speedscope, chrome or core",
+	                  NULL },
 			{ OPTION_OUTPUT, 'o', "FILE", "Write to FILE instead of stdout", NULL },
 			{ 0 },
 		},
@@ -21,8 +25,7 @@ static const struct option_group output_options = {
 static bool refuse_terminal(FILE *out, struct error *err)
 {
 	if (isatty(fileno(out)))
-		return error_usage(err,
-		                   "a pprof file is gzipped, and would garble the terminal; give -o FILE");
+		return error_usage(err, "that format is binary, and would garble the terminal; give -o FILE");
 	return true;
 }
 
@@ -33,7 +36,7 @@ static bool write_folded(FILE *out, const struct selection *selection, struct er
 	return true;
 }
 
-/* A format has one of the two functions. */
+/* A format has one of the two functions, but for a core. */
 static const struct export_format {
 	const char *name;
 	bool (*write_sums)(FILE *out, const struct selection *selection, struct error *err);
@@ -47,6 +50,7 @@ static const struct export_format {
 	{ "firefox", .write_timeline = export_firefox, .has_marks = true },
 	{ "speedscope", .write_timeline = export_speedscope, .has_lines = true },
 	{ "chrome", .write_timeline = export_chrome, .has_marks = true, .has_cpu_lanes = true },
+	{ "core", .is_binary = true },
 };
 
 static bool export_sums(struct reading *reading, const struct export_format *format, const char *path,
@@ -81,6 +85,52 @@ static bool export_timeline(struct reading *reading, const struct export_format 
 	return output_close(out, path, err);
 }
 
+/* Of several looks at one pid, the last. */
+static bool choose_look(const struct looks *looks, const struct look **chosen, struct error *err)
+{
+	*chosen = NULL;
+	vec_for_each(look, &looks->list) {
+		if (look->is_from_signal || thread_has(look->threads.items, DUMP_HAD_NO_ROOM))
+			continue;
+		if (*chosen && (*chosen)->pid != look->pid)
+			return error_set(err,
+			                 "a core holds one process, and there are several, such as %" PRIu32
+			                 " and %" PRIu32 "; choose one with --pid",
+			                 (*chosen)->pid, look->pid);
+		*chosen = look;
+	}
+	return *chosen ||
+	       error_set(
+		       err,
+		       "there is no process to make a core of; that needs a file from 'crashes -o' or 'stacks -o'");
+}
+
+static void advise_on_core(const struct look *look, const char *path)
+{
+	const struct module *program = look->program;
+	if (!thread_has(look->threads.items, DUMP_IS_FULL))
+		message_warning(
+			"only addresses were kept, and other registers read as 0; for variables, use --stack full");
+	if (program && program->files.binary.path)
+		message_note("Open it with: gdb-multiarch -e %s -s %s -c %s", program->files.binary.path,
+		             program->files.debug.path ?: program->files.binary.path,
+		             strcmp(path, "-") ? path : "FILE");
+	else
+		message_warning("the program's file was not found; --sysroot or --debug-dir can supply it");
+}
+
+static bool export_look(struct reading *reading, const char *path, struct error *err)
+{
+	AUTO_LOOKS struct looks looks = { .keeps_words = true };
+	AUTO_BUFFER struct buffer core = { 0 };
+	const struct look *look;
+	if (!reading_run(reading, looks_consumer(&looks), err) || !choose_look(&looks, &look, err) ||
+	    !export_core(&core, look, err) || !output_write(path, &core, err))
+		return false;
+	advise_on_core(look, path);
+	return true;
+}
+
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
@@ -91,7 +141,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	int index = 0;
 	if (!option_given(arguments, OPTION_FORMAT))
 		return error_usage(err, "say which format to write: --format folded, pprof, firefox, "
-		                        "speedscope or chrome");
+		                        "speedscope, chrome or core");
 	if (!option_choice(arguments, OPTION_FORMAT, names, &index, err) ||
 	    !option_weight(arguments, &reading.weight, err))
 		return false;
@@ -107,7 +157,8 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 		return false;
 	if (format->write_sums)
 		return export_sums(&reading, format, path, err);
-	return export_timeline(&reading, format, path, err);
+	return format->write_timeline ? export_timeline(&reading, format, path, err)
+	                              : export_look(&reading, path, err);
 }
 
 const struct command export_command = {
@@ -118,6 +169,7 @@ const struct command export_command = {
 		    "xanalyze export --format pprof --weight period -o profile.pb.gz\n"
 		    "xanalyze export --format firefox -o profile.json\n"
 		    "xanalyze export --format chrome --weight wall -o trace.json\n"
+		    "xanalyze export --format core --pid 412 -o core crashes.xrec\n"
 		    "xanalyze export --format folded --weight period --pid 412 boot.xrec",
 	.groups = (const struct option_group *const[]){ &output_options, &reading_option_group,
 	                                                &weight_option_group, &store_option_group, NULL },

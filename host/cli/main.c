@@ -8,14 +8,9 @@
 #include "host/base/typed_text.h"
 #include "host/cli/command.h"
 
-#define COMMANDS(X)                                                                                          \
-	X(record)                                                                                            \
-	X(trace)                                                                                             \
-	X(pull)                                                                                              \
-	X(deploy)                                                                                            \
-	X(doctor)                                                                                            \
-	X(list)                                                                                              \
-	X(stat) X(top) X(report) X(annotate) X(flame) X(diff) X(script) X(export) X(pack) X(info) X(probe)
+#define BOARD_COMMANDS(X) X(record) X(trace) X(stacks) X(crashes) X(pull) X(deploy) X(doctor) X(list) X(stat)
+#define VIEW_COMMANDS(X) X(top) X(report) X(annotate) X(flame) X(diff) X(script) X(export) X(pack) X(info)
+#define COMMANDS(X) BOARD_COMMANDS(X) VIEW_COMMANDS(X) X(probe)
 
 #define DECLARE(name) extern const struct command name##_command;
 #define ENTRY(name) &name##_command,

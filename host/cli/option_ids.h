@@ -9,6 +9,7 @@
 	X(OPTION_BREAKPOINTS, "breakpoints")                                                                 \
 	X(OPTION_CALL_GRAPH, "call-graph")                                                                   \
 	X(OPTION_CALLERS, "callers")                                                                         \
+	X(OPTION_CATCH, "catch")                                                                             \
 	X(OPTION_COMM, "comm")                                                                               \
 	X(OPTION_CONTEXT, "context")                                                                         \
 	X(OPTION_COUNT, "count")                                                                             \
@@ -16,6 +17,7 @@
 	X(OPTION_DEBUG_DIR, "debug-dir")                                                                     \
 	X(OPTION_DEFINITION, "definition")                                                                   \
 	X(OPTION_DETACH, "detach")                                                                           \
+	X(OPTION_DIR, "dir")                                                                                 \
 	X(OPTION_DSO, "dso")                                                                                 \
 	X(OPTION_DURATION, "duration")                                                                       \
 	X(OPTION_DURING, "during")                                                                           \
@@ -49,6 +51,8 @@
 	X(OPTION_REALTIME, "realtime")                                                                       \
 	X(OPTION_RING, "ring")                                                                               \
 	X(OPTION_SHOW_TASK_EVENTS, "show-task-events")                                                       \
+	X(OPTION_ROOM, "room")                                                                               \
+	X(OPTION_SAMPLER, "sampler")                                                                         \
 	X(OPTION_SLOWER_THAN, "slower-than")                                                                 \
 	X(OPTION_SNAPSHOT_ON, "snapshot-on")                                                                 \
 	X(OPTION_SORT, "sort")                                                                               \

@@ -1,11 +1,17 @@
 #include "host/cli/plan_options.h"
 
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/parse.h"
 #include "host/base/message.h"
+#include "host/board/assistant.h"
 #include "host/board/board_events.h"
+#include "host/syscall/stop_rules.h"
+
+#define POLLED_FREQUENCY 19
+#define MAX_POLLED_FREQUENCY 199
 
 const struct option_group watch_option_group = {
 	"What to watch, with its threads and children",
@@ -30,6 +36,8 @@ const struct option_group sampling_option_group = {
 	          "cpu-clock (default), cycles:u, r11, PMU/NAME/, GROUP:GLOB; see 'xanalyze list'", NULL },
 		{ OPTION_FREQ, 'F', "HZ", "Samples a second; default 499", NULL },
 		{ OPTION_COUNT, 'c', "N", "One sample in every N events", NULL },
+		{ OPTION_SAMPLER, 0, "perf|ptrace",
+	          "ptrace is for a kernel with no perf events; default -F is then 19", NULL },
 		{ OPTION_OFF_CPU, 0, NULL, "Also record where threads wait, for how long, and who wakes them",
 	          NULL },
 		{ OPTION_STACK, 0, "MODE", "pointers (default: only code and stack addresses), full or none",
@@ -135,8 +143,7 @@ static bool read_call_graph(const char *text, uint64_t *size, struct error *err)
 	return true;
 }
 
-static bool read_stack_options(const struct arguments *arguments, struct event_request *event,
-                               struct error *err)
+bool option_stack(const struct arguments *arguments, struct event_request *event, struct error *err)
 {
 	static const char *const modes[] = {
 		[STACK_NONE] = "none", [STACK_POINTERS] = "pointers", [STACK_FULL] = "full", NULL
@@ -171,7 +178,7 @@ static bool read_events(const struct arguments *arguments, bool has_probes, stru
                         struct error *err)
 {
 	struct event_request *common = &out->event_template;
-	if (!read_stack_options(arguments, common, err) ||
+	if (!option_stack(arguments, common, err) ||
 	    !option_number(arguments, OPTION_FREQ, 1, NS_PER_S, &common->frequency, err) ||
 	    !option_number(arguments, OPTION_COUNT, 1, INT64_MAX, &common->period, err) ||
 	    !option_events(arguments, &out->event_specs, err))
@@ -201,10 +208,30 @@ static bool read_events(const struct arguments *arguments, bool has_probes, stru
 	return out->event_specs.count || !samples || event_specs_parse("cpu-clock", &out->event_specs, err);
 }
 
+static bool read_sampler(const struct arguments *arguments, struct planned *out, struct error *err)
+{
+	static const char *const samplers[] = { "perf", "ptrace", NULL };
+	static const enum option_id need_perf[] = { OPTION_EVENT,     OPTION_COUNT,  OPTION_OFF_CPU,
+		                                    OPTION_SYSCALLS,  OPTION_PROBE,  OPTION_LATENCY,
+		                                    OPTION_CPU,       OPTION_WAIT,   OPTION_USER_REGS,
+		                                    OPTION_INTR_REGS, END_OF_OPTIONS };
+	int sampler = 0;
+	if (!option_choice(arguments, OPTION_SAMPLER, samplers, &sampler, err))
+		return false;
+	out->uses_ptrace = sampler == 1;
+	return !out->uses_ptrace ||
+	       (refuse_options(arguments, need_perf,
+	                       "needs perf events, so it does not go with --sampler ptrace", err) &&
+	        (out->event_template.frequency <= MAX_POLLED_FREQUENCY ||
+	         error_usage(err, "each sample by ptrace stops its thread, so -F is then at most %d",
+	                     MAX_POLLED_FREQUENCY)));
+}
+
 bool plan_from_arguments(const struct arguments *arguments, bool has_probes, struct planned *out,
                          struct error *err)
 {
-	return plan_read_targets(arguments, out, err) && read_events(arguments, has_probes, out, err);
+	return plan_read_targets(arguments, out, err) && read_events(arguments, has_probes, out, err) &&
+	       read_sampler(arguments, out, err);
 }
 
 static struct event_request request_for(const struct event_spec *spec, const struct event_request *common)
@@ -237,8 +264,19 @@ static bool add_syscalls(const struct arguments *arguments, const struct arch *a
 	return true;
 }
 
-bool plan_add_events(const struct arguments *arguments, struct board *board, struct planned *planned,
-                     struct error *err)
+static void add_dumped_event(struct board *board, struct planned *planned, struct event_request event)
+{
+	event.stack_mode = planned->event_template.stack_mode;
+	event.stack_size = planned->event_template.stack_size;
+	write_dump_question(&planned->dump_question, board_deployment(board)->arch, &planned->plan, &event,
+	                    planned->events.count);
+	event.setup = cursor_over(planned->dump_question.data, planned->dump_question.size);
+	vec_push(&planned->events, event);
+	assistant_send(board);
+}
+
+static bool add_perf_events(const struct arguments *arguments, struct board *board, struct planned *planned,
+                            struct error *err)
 {
 	AUTO_PMUS struct pmus pmus = { 0 };
 	if (!board_resolve_events(board, &planned->event_specs, &pmus, err))
@@ -247,13 +285,51 @@ bool plan_add_events(const struct arguments *arguments, struct board *board, str
 		vec_push(&planned->events, request_for(spec, &planned->event_template));
 	for (size_t i = 0; option_given(arguments, OPTION_OFF_CPU) && i < OFF_CPU_EVENT_COUNT; i++)
 		vec_push(&planned->events, scheduling_event(i, &planned->event_template));
-	if (option_given(arguments, OPTION_SYSCALLS) &&
-	    !add_syscalls(arguments, board_deployment(board)->arch, planned, err))
+	bool names_tasks = !list_is_empty(planned->plan.processes) || !list_is_empty(planned->plan.threads);
+	if (option_given(arguments, OPTION_OFF_CPU) && names_tasks && !planned->plan.awaits_processes &&
+	    planned->event_template.stack_size)
+		add_dumped_event(board, planned,
+		                 (struct event_request){
+					 .kind = EVENT_FIRST_WAIT, .name = "first-waits", .period = 1 });
+	return !option_given(arguments, OPTION_SYSCALLS) ||
+	       add_syscalls(arguments, board_deployment(board)->arch, planned, err);
+}
+
+bool plan_add_events(const struct arguments *arguments, struct board *board, struct planned *planned,
+                     struct error *err)
+{
+	if (planned->uses_ptrace)
+		add_dumped_event(board, planned,
+		                 (struct event_request){ .kind = EVENT_POLLED,
+		                                         .name = "ptrace-clock",
+		                                         .perf_type = PERF_TYPE_SOFTWARE,
+		                                         .perf_config = PERF_COUNT_SW_CPU_CLOCK,
+		                                         .frequency = planned->event_template.frequency
+		                                                              ?: POLLED_FREQUENCY });
+	else if (!add_perf_events(arguments, board, planned, err))
 		return false;
 	planned->plan.events = planned->events.items;
 	planned->plan.event_count = planned->events.count;
 	return planned->events.count <= MAX_EVENTS ||
 	       error_usage(err, "a recording has at most %d events", MAX_EVENTS);
+}
+
+/* On a workstation, nothing is opened for whole CPUs unless the whole system was asked for. */
+void plan_add_deaths(const struct arguments *arguments, const struct board *board, struct planned *planned)
+{
+	struct event_request stacks = { 0 };
+	struct error checked_before;
+	bool is_own_only = board_is_local(board) && !planned->plan.whole_system;
+	if (planned->uses_ptrace || planned->events.count + DEATH_EVENT_COUNT > MAX_EVENTS ||
+	    !option_stack(arguments, &stacks, &checked_before))
+		return;
+	for (size_t i = 0; i < (is_own_only ? 1 : DEATH_EVENT_COUNT); i++) {
+		struct event_request event = death_event(i, &stacks);
+		event.modifiers = is_own_only ? 0 : event.modifiers;
+		vec_push(&planned->events, event);
+	}
+	planned->plan.events = planned->events.items;
+	planned->plan.event_count = planned->events.count;
 }
 
 static bool read_registers(const struct arguments *arguments, enum option_id option, const struct arch *arch,
@@ -296,6 +372,7 @@ void planned_free(struct planned *planned)
 	syscall_plan_free(&planned->syscalls);
 	vec_free(&planned->cpus);
 	buffer_free(&planned->cpu_numbers);
+	buffer_free(&planned->dump_question);
 	string_list_free(&planned->processes);
 	string_list_free(&planned->threads);
 }

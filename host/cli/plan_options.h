@@ -17,13 +17,13 @@ struct planned {
 	event_request_list events;
 	struct event_request probe_template; /* How probes' hits are to be recorded. */
 	struct event_request event_template; /* And the samples of the other events. */
-	bool watches_all_by_default;
+	bool watches_all_by_default, uses_ptrace;
 	bool is_for_trace; /* So only tracepoints are taken, and stacks only on request. */
 	event_spec_list event_specs;
 	struct syscall_plan syscalls;
 	string_list processes, threads;
 	cpu_list cpus;
-	struct buffer cpu_numbers;
+	struct buffer cpu_numbers, dump_question;
 };
 
 /* Checks all that can be checked without knowing the board. Free `out` even after a failure. */
@@ -34,11 +34,15 @@ bool plan_read_targets(const struct arguments *arguments, struct planned *out, s
 /* Adds all events but the probes. The agent must be running. */
 bool plan_add_events(const struct arguments *arguments, struct board *board, struct planned *planned,
                      struct error *err);
+/* Adds the events that tell of deaths. They come last, so that no other's index depends on them. */
+void plan_add_deaths(const struct arguments *arguments, const struct board *board, struct planned *planned);
 /* Adds --user-regs and --intr-regs. */
 bool plan_add_registers(const struct arguments *arguments, const struct arch *arch, struct planned *planned,
                         struct error *err);
 void planned_free(struct planned *planned);
 
+/* --stack, --stack-size and --call-graph. */
+bool option_stack(const struct arguments *arguments, struct event_request *event, struct error *err);
 /* These append what every use of -e, or of --cpu, names. */
 bool option_events(const struct arguments *arguments, event_spec_list *specs, struct error *err);
 bool option_cpus(const struct arguments *arguments, cpu_list *cpus, struct error *err);

@@ -60,7 +60,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	options.store = store;
 	bool is_running = false, ok = pull_from_board(arguments, &options, &is_running, err);
 	interrupt_release();
-	if (!ok || !print_recording_summary("Pulled", options.path, store, err))
+	if (!ok || !print_recording_summary("Pulled", options.path, NULL, NULL, store, err))
 		return false;
 	message_note(
 		options.stops ? "The recording has ended, and is deleted on the board."

@@ -59,11 +59,14 @@ static bool run_record(const struct arguments *arguments, int *status, struct er
 		return true;
 	}
 	*status = job.result.command_status;
-	if (!recording_file_is_readable(job.capture.file))
+	if (!recording_file_is_readable(job.capture.file)) {
 		message_note("Recorded %" PRIu64 " samples in %" PRIu64 " bytes.", job.result.samples,
 		             job.result.bytes);
-	else if (!print_recording_summary("Recorded", job.path, job.capture.store, err))
+		print_command_death(&job.planned.plan, &job.result, NULL);
+	} else if (!print_recording_summary("Recorded", job.path, &job.planned.plan, &job.result,
+	                                    job.capture.store, err)) {
 		return false;
+	}
 	print_recording_cost(&job.result, !job.board_options.destination);
 	return true;
 }

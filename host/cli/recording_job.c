@@ -90,8 +90,15 @@ static bool run_on_board(struct recording_job *job, struct error *err)
 	if (board_start_agent(board, err) && plan_add_events(job->arguments, board, &job->planned, err) &&
 	    plan_add_probes(job->arguments, board, job->capture.store, &job->probes, &job->planned, err) &&
 	    plan_add_registers(job->arguments, board_deployment(board)->arch, &job->planned, err) &&
-	    check_snapshot_event(job, err) && capture_run(board, &job->capture, &job->result, err))
-		return true;
+	    check_snapshot_event(job, err)) {
+		plan_add_deaths(job->arguments, board, &job->planned);
+		if (capture_run(board, &job->capture, &job->result, err))
+			return true;
+	}
+	if (strstr(err->text, "kernel has no perf events"))
+		error_append(
+			err,
+			".\n'xanalyze record --sampler ptrace', 'stacks' and 'crashes' work without them");
 	if (strstr(err->text, "kernel has no uprobes") || strstr(err->text, "kernel has no tracing"))
 		error_append(err, ".\nFor a few functions, --breakpoints needs neither");
 	board_reword_error(board, err);

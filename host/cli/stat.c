@@ -39,7 +39,7 @@ struct stat_job {
 	struct counts counts;
 	uint64_t interval_ms;
 	struct buffer answer, text;
-	bool has_begun, is_json;
+	bool is_json;
 	struct json json; /* Into `text`. */
 };
 
@@ -76,11 +76,9 @@ static bool take_counts(void *context, struct cursor bytes)
 	bool goes_on = true;
 	for (;;) {
 		struct cursor answer = cursor_over(job->answer.data, job->answer.size);
-		cursor_bytes(&answer, !job->has_begun);
 		struct cursor reading = cursor_blob(&answer);
 		if (answer.failed)
 			return goes_on;
-		job->has_begun = true;
 		if (counts_take_reading(&job->counts, reading) && job->interval_ms)
 			goes_on &= show_interval(job);
 		buffer_consume(&job->answer, answer.pos);

@@ -6,6 +6,7 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/message.h"
+#include "host/base/signal_names.h"
 #include "host/board/fetcher.h"
 #include "host/history/analysis.h"
 #include "host/text/quality.h"
@@ -24,7 +25,24 @@ static void describe(struct buffer *out, const char *verb, const char *path, con
 	describe_quality(out, "", overview, &overview->tally);
 }
 
-bool print_recording_summary(const char *verb, const char *path, struct store *store, struct error *err)
+void print_command_death(const struct plan *plan, const struct capture_result *result,
+                         const struct overview *overview)
+{
+	if (!result->command_signal || list_is_empty(plan->command))
+		return;
+	for (size_t i = 0; overview && i < overview->deaths.list.count; i++)
+		if (overview->deaths.list.items[i].signal == (uint32_t)result->command_signal)
+			return;
+	message_note(
+		"%s was killed by %s.%s", short_file_name(plan->command[0]),
+		signal_name((uint64_t)result->command_signal).text,
+		signal_is_crash((uint64_t)result->command_signal)
+			? " Its stack needs root and the kernel's tracepoints, or 'xanalyze crashes --catch'."
+			: "");
+}
+
+bool print_recording_summary(const char *verb, const char *path, const struct plan *plan,
+                             const struct capture_result *result, struct store *store, struct error *err)
 {
 	struct analysis *analysis = analysis_new(store, &(struct analysis_options){ 0 });
 	bool ok = analysis_read(analysis, &path, 1, (struct consumer){ 0 }, err);
@@ -33,6 +51,8 @@ bool print_recording_summary(const char *verb, const char *path, struct store *s
 		describe(&text, verb, path, analysis_overview(analysis));
 		message_clear_progress();
 		fputs(buffer_text(&text), stderr);
+		if (plan)
+			print_command_death(plan, result, analysis_overview(analysis));
 	}
 	analysis_free(analysis);
 	return ok;
@@ -60,6 +80,12 @@ void print_recording_cost(const struct capture_result *result, bool is_local)
 {
 	if (result->cost[COST_ELAPSED])
 		print_cpu_cost(result->cost, result->server_name, is_local);
+	if (result->sampler_cpu_time && result->samples && result->cost[COST_ELAPSED])
+		message_note(
+			"Sampling by ptrace took %.1f%% more, and stopped a thread for %s a sample, %s at most.",
+			100.0 * (double)result->sampler_cpu_time / (double)result->cost[COST_ELAPSED],
+			fine_duration(result->stopped_time / result->samples).text,
+			fine_duration(result->longest_stop).text);
 	if (result->fetch_time > LONG_FETCH)
 		message_note(
 			"Fetching files took %s. The cache keeps them, and --sysroot DIR avoids the wait.",

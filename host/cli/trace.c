@@ -8,8 +8,11 @@
 #include "host/cli/store_options.h"
 #include "host/cli/summary.h"
 #include "host/history/analysis.h"
+#include "host/text/deaths.h"
 #include "host/text/latency.h"
 #include "host/text/script.h"
+
+#define TIME_TO_END NS_PER_S
 
 static const struct option_group kernel_option_group = {
 	"In the kernel",
@@ -38,7 +41,9 @@ static const struct option_group trace_option_group = {
 struct live_trace {
 	struct script script;
 	struct consumer printer;
+	const struct overview *overview;
 	uint64_t slower_than, hits;
+	size_t deaths_told;
 	bool reader_has_left;
 };
 
@@ -50,6 +55,29 @@ static bool flush_output(void *context)
 	if (trace->reader_has_left)
 		clearerr(stdout);
 	return !trace->reader_has_left;
+}
+
+/* One that is in doubt waits for its process's threads to have ended. */
+static void print_deaths(struct live_trace *trace, bool is_last)
+{
+	const struct deaths *deaths = &trace->overview->deaths;
+	for (; trace->deaths_told < deaths->list.count; trace->deaths_told++) {
+		const struct death *death = &deaths->list.items[trace->deaths_told];
+		if (death->is_in_doubt && !is_last && trace->overview->end - death->time < TIME_TO_END)
+			return;
+		AUTO_BUFFER struct buffer text = { 0 };
+		if (death_is_shown(death)) {
+			describe_death(&text, death);
+			message_note("%s", buffer_text(&text));
+		}
+	}
+}
+
+static bool refresh(void *context)
+{
+	bool goes_on = flush_output(context);
+	print_deaths(context, false);
+	return goes_on;
 }
 
 static void begin_input(void *context, const struct overview *overview)
@@ -117,11 +145,12 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 		.context = trace, .begin = begin_input, .sample = print_hit, .loss = print_loss
 	};
 	struct consumer_list views = { { hits, calls_consumer(&calls) }, 2 };
+	trace->overview = analysis_overview(analysis);
 	trace->printer = script_consumer(&trace->script);
 	job->capture.live = (struct live_view){
 		.sink = analysis_sink(analysis, consumer_of_list(&views)),
 		.needs_files = job->planned.probe_template.stack_mode != STACK_NONE,
-		.refresh = flush_output,
+		.refresh = refresh,
 		.context = trace,
 	};
 	bool ok = recording_job_run(job, err);
@@ -129,6 +158,8 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 	if (!trace->reader_has_left)
 		latency_print(stdout, &calls);
 	flush_output(trace);
+	print_deaths(trace, true);
+	print_command_death(&job->planned.plan, &job->result, trace->overview);
 	if (ok)
 		message_note("Traced %" PRIu64 " hit%s (%" PRIu64 " lost)%s%s.", trace->hits,
 		             plural(trace->hits), overview_lost_samples(analysis_overview(analysis)),

@@ -86,10 +86,12 @@ static bool take_sample(void *context, const struct resolved_sample *sample, str
 	/* Of what the unwinder read, only a probe's stack pointer is still needed: it pairs a return with its
 	 * call. */
 	struct sample kept = *sample->raw;
-	kept.user_regs.present &= sample->event->info.exact_user_regs;
+	if (sample->event->info.kind != EVENT_THREADS)
+		kept.user_regs.present &= sample->event->info.exact_user_regs;
 	if (sample->event->info.kind != EVENT_PROBE)
 		kept.stack.start = 0;
-	packer->has_fields |= kept.fields_size;
+	packer->has_fields |=
+		kept.fields_size && !kept.is_dump && !event_kind_is_of_death(sample->event->info.kind);
 	packer->has_registers |= kept.user_regs.present || kept.intr_regs.present;
 	add(packer, (struct entry){ .kind = ENTRY_SAMPLE, .sample = &kept, .packed_stack = &stack });
 	return true;
@@ -113,7 +115,9 @@ static bool take_entry(void *context, const struct resolved_entry *resolved, str
 
 struct consumer packer_consumer(struct packer *packer)
 {
-	return (struct consumer){ .context = packer, .sample = take_sample, .entry = take_entry };
+	return (struct consumer){
+		.context = packer, .sample = take_sample, .signal = take_sample, .entry = take_entry
+	};
 }
 
 static bool add_file(struct packer *packer, struct wanted_file wanted, const char *path, const char *origin,
@@ -180,7 +184,9 @@ void describe_pack(struct buffer *out, const struct packer *packer, const struct
 	if (packer->has_fields)
 		buffer_printf(out, "  the values of probes and tracepoints\n");
 	if (packer->has_registers)
-		buffer_printf(out, "  the values of the registers that were asked for\n");
+		buffer_printf(
+			out,
+			"  the values of the registers that were asked for, or that a thread's dump has\n");
 	vec_for_each(file, &packer->files) {
 		buffer_printf(out, "  ");
 		escape_text(out, file->origin);

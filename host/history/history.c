@@ -102,6 +102,9 @@ static bool take_sample(void *context, const struct resolved_sample *sample, str
 		                                  thread->name, raw->cpu });
 	} else if (sample->event->info.kind == EVENT_WAIT) {
 		spans_note_stack(thread_of(history, raw->pid, raw->tid), history_stack_of(history, sample));
+	} else if (sample->event->info.kind == EVENT_FIRST_WAIT) {
+		spans_note_first_wait(thread_of(history, raw->pid, raw->tid),
+		                      history_stack_of(history, sample), raw->time);
 	} else if (sample->event->info.kind == EVENT_WAKING) {
 		take_waking(history, sample);
 	}

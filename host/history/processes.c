@@ -1,6 +1,6 @@
 #include "host/history/processes.h"
 
-struct seen_thread {
+struct listed_thread {
 	const struct profiled_process *process;
 	size_t execs; /* Of its process. One more ends the thread. */
 	bool has_exited;
@@ -40,9 +40,9 @@ static void note_name(struct profiled_process *process, uint32_t tid, struct thr
 static void note_thread(struct processes *processes, struct profiled_process *process, uint32_t tid,
                         struct thread_name name, uint64_t time, bool is_new)
 {
-	struct seen_thread *thread = map_get_or_new(&processes->scan.threads, tid, 0, sizeof(*thread));
+	struct listed_thread *thread = map_get_or_new(&processes->scan.threads, tid, 0, sizeof(*thread));
 	if (thread->process != process || thread->execs != process->execs || (is_new && thread->has_exited)) {
-		*thread = (struct seen_thread){ process, process->execs, false };
+		*thread = (struct listed_thread){ process, process->execs, false };
 		process->live_threads++;
 	}
 	if (!thread->has_exited)
@@ -118,7 +118,7 @@ static void take_exit(struct processes *processes, const struct resolved_entry *
 	const struct entry *entry = resolved->raw;
 	struct profiled_process *process =
 		note_activity(processes, entry->task.pid, entry->task.tid, &resolved->thread, entry->time);
-	struct seen_thread *thread = map_get(&processes->scan.threads, entry->task.tid, 0);
+	struct listed_thread *thread = map_get(&processes->scan.threads, entry->task.tid, 0);
 	assert(thread);
 	process->live_threads -= !thread->has_exited;
 	thread->has_exited = true;
@@ -164,8 +164,9 @@ static bool take_entry(void *context, const struct resolved_entry *resolved, str
 	else if (entry->kind == ENTRY_SWITCH)
 		take_sign_of_life(processes, entry->change.pid, entry->change.tid, resolved);
 	else if (entry->kind == ENTRY_EVENT && entry->event->index < MAX_EVENTS)
-		is_waking[entry->event->index] = entry->event->kind == EVENT_WAKING;
-	/* A waker need not be a watched process. */
+		is_waking[entry->event->index] =
+			entry->event->kind == EVENT_WAKING || entry->event->kind == EVENT_SIGNALLING;
+	/* A waker, or the sender of a signal, need not be a watched process. */
 	else if (entry->kind == ENTRY_SAMPLE && entry->sample->event < MAX_EVENTS &&
 	         !is_waking[entry->sample->event])
 		take_sign_of_life(processes, entry->sample->pid, entry->sample->tid, resolved);

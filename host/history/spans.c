@@ -112,6 +112,17 @@ void spans_note_stack(struct history_thread *thread, const struct shared_stack *
 	builder_of(thread)->leaving_stack = stack;
 }
 
+void spans_note_first_wait(struct history_thread *thread, const struct shared_stack *stack, uint64_t time)
+{
+	struct span *first = thread->spans.items;
+	if (!thread->spans.count || !first->was_under_way || first->state != SPAN_OTHER ||
+	    (first != open_span(thread) && first->end < time))
+		return;
+	first->stack = stack;
+	if (thread->spans.count > 1 && first[1].was_under_way)
+		first[1].stack = stack;
+}
+
 void spans_wake(struct history_thread *thread, struct waking waking, uint64_t time)
 {
 	struct span *last = open_span(thread);

@@ -9,6 +9,8 @@ void spans_begin(struct history_thread *thread, enum span_state state, const str
 void spans_switch(struct history_thread *thread, enum switch_kind kind, uint32_t cpu, uint64_t time);
 /* The stack with which it is about to leave the CPU. */
 void spans_note_stack(struct history_thread *thread, const struct shared_stack *stack);
+/* Where the thread was at `time`. It counts if the wait that was under way at the start lasted until then. */
+void spans_note_first_wait(struct history_thread *thread, const struct shared_stack *stack, uint64_t time);
 void spans_wake(struct history_thread *thread, struct waking waking, uint64_t time);
 /* `has_exited` is false when it is the recording that ends. */
 void spans_end(struct history_thread *thread, uint64_t time, bool has_exited);

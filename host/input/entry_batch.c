@@ -51,6 +51,11 @@ static const struct sample *keep_sample(struct entry_batch *batch, const struct 
 		keep(batch, sample->kernel_frames, sample->kernel_frame_count * sizeof(uint64_t));
 	copy->stack.words = keep(batch, stack->words, stack->word_count * sizeof(*stack->words));
 	copy->fields = keep(batch, sample->fields, sample->fields_size);
+	if (sample->interrupted_stack) {
+		struct stack_copy other = *sample->interrupted_stack;
+		other.words = keep(batch, other.words, other.word_count * sizeof(*other.words));
+		copy->interrupted_stack = keep(batch, &other, sizeof(other));
+	}
 	return copy == &spare ? NULL : copy;
 }
 

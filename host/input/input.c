@@ -1,10 +1,12 @@
 #include "host/input/input.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "host/input/core_file.h"
 #include "host/input/read_ahead.h"
 #include "host/perf_data/perf_data.h"
 #include "host/recording/pack_file.h"
@@ -76,6 +78,8 @@ static bool read_any_format(int fd, struct store *store, struct entry_sink sink,
 		return perf_data_read_fd(fd, start, store, sink, facts, err);
 	if (start.size == PACK_MAGIC_SIZE && !memcmp(start.data, PACK_MAGIC, PACK_MAGIC_SIZE))
 		return read_pack(fd, start, sink, facts, err);
+	if (start.size >= SELFMAG && !memcmp(start.data, ELFMAG, SELFMAG))
+		return core_file_read(fd, sink, facts, err);
 	struct xrec_file file = { fd, start, facts };
 	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
 		return read_ahead((struct entry_source){ read_xrec, &file }, sink, err);

@@ -55,10 +55,12 @@ struct consumer {
 	void *context;
 	/* Before the first entry of each input. */
 	void (*begin)(void *context, const struct overview *overview);
-	/* Every entry, unfiltered, before any of the next five gets it. */
+	/* Every entry, unfiltered, before any of the next six gets it. */
 	bool (*entry)(void *context, const struct resolved_entry *entry, struct error *err);
 	bool (*event)(void *context, const struct event *event, struct error *err);
 	bool (*sample)(void *context, const struct resolved_sample *sample, struct error *err);
+	/* A sample that tells of a death, unfiltered. Not for one in a consumer_list. */
+	bool (*signal)(void *context, const struct resolved_sample *sample, struct error *err);
 	/* A fork, exec, rename or exit, with the thread's name after it. */
 	bool (*task)(void *context, const struct entry *entry, const char *comm, struct error *err);
 	/* Samples of any thread may be missing here. */

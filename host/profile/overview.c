@@ -58,4 +58,5 @@ void overview_free(struct overview *overview)
 	vec_free(&overview->events);
 	vec_free(&overview->inputs);
 	tally_free(&overview->tally);
+	deaths_free(&overview->deaths);
 }

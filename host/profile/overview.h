@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/hit/hit.h"
+#include "host/profile/deaths.h"
 #include "host/profile/filter.h"
 #include "host/profile/tally.h"
 
@@ -62,6 +63,7 @@ struct overview {
 	struct stack_tally tally; /* Of the samples that passed the filter. */
 	uint64_t lost[LOSS_CAUSE_COUNT];
 	uint64_t throttled; /* How many times the kernel paused an event. */
+	struct deaths deaths;
 	struct module_set *modules;
 	const struct filter *filter;
 };

@@ -16,6 +16,7 @@ struct pipeline {
 	struct overview overview;
 	bool has_started;
 	struct event *events[MAX_EVENTS]; /* By the index that this input gives them. */
+	struct map death_events;          /* The same for those that are in no overview. */
 	struct interner strings;
 	struct tasks tasks;
 	struct symbolizer *symbolizer;
@@ -58,6 +59,7 @@ void pipeline_free(struct pipeline *pipeline)
 	if (!pipeline)
 		return;
 	overview_free(&pipeline->overview);
+	map_free_with_values(&pipeline->death_events);
 	map_free(&pipeline->names_with_board);
 	vec_free(&pipeline->frames);
 	unpacker_clear(&pipeline->unpacker);
@@ -179,6 +181,7 @@ static void forget_input(struct pipeline *pipeline)
 	pipeline->samples_before = overview->tally.samples;
 	overview->start = overview->end = overview->start_realtime = 0;
 	memset(pipeline->events, 0, sizeof(pipeline->events));
+	map_free_with_values(&pipeline->death_events);
 	map_free(&pipeline->names_with_board);
 	tasks_forget(&pipeline->tasks);
 	symbolizer_apply(pipeline->symbolizer, &(struct entry){ .kind = ENTRY_SEGMENT });
@@ -266,6 +269,13 @@ static bool take_event(struct pipeline *pipeline, const struct event_info *info,
 {
 	if (info->index >= MAX_EVENTS || pipeline->events[info->index])
 		return true;
+	if (event_kind_is_of_death(info->kind)) {
+		struct event *hidden =
+			map_get_or_new(&pipeline->death_events, info->index, 0, sizeof(*hidden));
+		hidden->info =
+			(struct event_info){ info->index, info->kind, "", .stack_mode = info->stack_mode };
+		return true;
+	}
 	struct event *event = must_calloc(1, sizeof(*event));
 	event->info = *info;
 	event->info.index += pipeline->first_event;
@@ -313,10 +323,43 @@ static bool take_syscall(struct pipeline *pipeline, const struct event *event, c
 	return syscall_is_wanted(&event->info, &call);
 }
 
+static bool take_signal(struct pipeline *pipeline, const struct event *event, const struct sample *sample,
+                        const struct packed_stack *packed, struct error *err)
+{
+	struct overview *overview = &pipeline->overview;
+	const char *comm = tasks_thread_name(&pipeline->tasks, sample->tid);
+	struct death thread = { overview->inputs.count,
+		                sample->pid,
+		                sample->tid,
+		                with_board(pipeline, tasks_known_name(&pipeline->tasks, sample->pid) ?: comm),
+		                comm,
+		                sample->time,
+		                .realtime = overview->start_realtime + (sample->time - overview->start) };
+	pipeline->frames.count = 0;
+	if (!packed)
+		thread.ending = walker_walk(&pipeline->walker, event, sample, &pipeline->frames);
+	else if (!unpack_stack(&pipeline->unpacker, packed, &pipeline->frames, &thread.ending, err))
+		return false;
+	thread.frames = pipeline->frames;
+	thread.is_filtered_out = !passes(pipeline, sample->time, sample->pid, sample->tid, comm);
+	deaths_take_signal(&overview->deaths, event->info.kind, sample, thread);
+	const struct resolved_sample resolved = { sample,
+		                                  event,
+		                                  .comm = comm,
+		                                  .frames = thread.frames.items,
+		                                  .frame_count = thread.frames.count,
+		                                  .end = thread.ending.end,
+		                                  .outermost_module = thread.ending.module };
+	return !pipeline->consumer.signal ||
+	       pipeline->consumer.signal(pipeline->consumer.context, &resolved, err);
+}
+
 static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
                         const struct packed_stack *packed, struct error *err)
 {
 	struct event *event = event_at(pipeline, sample->event);
+	if (!event && (event = map_get(&pipeline->death_events, sample->event, 0)))
+		return take_signal(pipeline, event, sample, packed, err);
 	if (!event)
 		return error_set(err, "a sample belongs to event %u, which the recording does not describe",
 		                 sample->event);
@@ -428,6 +471,7 @@ static bool deliver(void *context, const struct entry *entry, struct error *err)
 	symbolizer_apply(pipeline->symbolizer, entry);
 	probed_calls_apply(&pipeline->walker.engine->probed_calls, entry);
 	syscall_stacks_apply(&pipeline->syscall_stacks, entry);
+	deaths_apply(&pipeline->overview.deaths, entry);
 	if (pipeline->consumer.entry && !give_entry(pipeline, entry, err))
 		return false;
 	switch (entry->kind) {

@@ -51,10 +51,11 @@ static void name_frames(struct walker *walker, const struct event *event, const 
 {
 	for (size_t i = repeats_its_pc(event, sample); i < sample->kernel_frame_count; i++) {
 		uint64_t address = sample->kernel_frames[i];
-		bool follows_call = i > 0 && !is_kernel_return_point(walker->symbolizer, address);
+		bool follows_call =
+			i > 0 && !sample->is_dump && !is_kernel_return_point(walker->symbolizer, address);
 		const struct location *location =
 			symbolize_kernel(walker->symbolizer, address - follows_call);
-		vec_push(frames, (struct frame){ address, location, follows_call });
+		vec_push(frames, (struct frame){ sample->is_dump ? 0 : address, location, follows_call });
 	}
 	vec_for_each(user, &walker->stack.frames) {
 		const struct location *location = locate(walker, sample->pid, user);

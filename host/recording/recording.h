@@ -122,7 +122,7 @@ struct entry_sink {
 };
 
 struct recording_facts {
-	const char *format; /* "xrec", "perf.data" or "pack". */
+	const char *format; /* "xrec", "perf.data", "pack" or "core". */
 	uint64_t bytes;
 	bool finished;    /* False when it was cut short or damaged. */
 	char damage[256]; /* When not finished: what is wrong, for a warning. */

@@ -4,6 +4,7 @@
 
 #include "common/format/sample_codec.h"
 #include "host/base/vec.h"
+#include "host/recording/thread_dump.h"
 
 #define MAX_FILES_IN_SEGMENT (1U << 20)
 #define MAX_PATH_SIZE (8 * KIB)
@@ -16,8 +17,9 @@ struct file {
 struct xrec_records {
 	struct entry_sink sink;
 	bool has_preamble, has_ended;
-	bool event_is_known[MAX_EVENTS];
-	uint64_t time;
+	const struct arch *arch;
+	uint8_t event_kinds[MAX_EVENTS]; /* One more than the kind, or 0. */
+	uint64_t time, realtime_offset;
 
 	struct codec_settings settings;
 	struct sample_codec *codec;
@@ -96,7 +98,7 @@ static enum records_result read_machine(struct xrec_records *records, struct cur
 {
 	struct machine_info machine = { .format_version = FORMAT_VERSION };
 	machine.arch_name = cursor_string(cur);
-	machine.arch = arch_by_name(machine.arch_name);
+	records->arch = machine.arch = arch_by_name(machine.arch_name);
 	machine.hostname = cursor_string(cur);
 	machine.kernel_release = cursor_string(cur);
 	machine.page_size = cursor_varint32(cur);
@@ -128,6 +130,7 @@ static enum records_result read_segment(struct xrec_records *records, struct cur
 	uint64_t rounding = records->settings.start_time % records->settings.time_unit;
 	struct entry entry = { .kind = ENTRY_SEGMENT, .time = records->settings.start_time - rounding };
 	entry.segment.realtime = cursor_varint(cur) - rounding;
+	records->realtime_offset = entry.segment.realtime - entry.time;
 	sample_codec_reset(records->codec, &records->settings);
 	forget_files(records);
 	records->last_symbol = 0;
@@ -145,9 +148,13 @@ static enum records_result read_event(struct xrec_records *records, struct curso
 		             event.name);
 		return RECORDS_FAILED;
 	}
-	if (records->event_is_known[event.index])
+	if (records->event_kinds[event.index])
 		return RECORDS_OK;
-	records->event_is_known[event.index] = true;
+	records->event_kinds[event.index] = (uint8_t)(event.kind + 1);
+	if (event.kind == EVENT_POLLED) {
+		event.kind = EVENT_SAMPLED;
+		event.frequency = event.frequency_asked;
+	}
 	return deliver(records, cur,
 	               &(struct entry){ .kind = ENTRY_EVENT, .time = records->time, .event = &event }, err);
 }
@@ -210,7 +217,7 @@ static enum records_result read_samples(struct xrec_records *records, struct cur
 	enum records_result result = read_switches(records, &switches, 0, err);
 	for (uint64_t i = 0; i < count && result == RECORDS_OK; i++) {
 		const struct sample *sample = sample_decode(records->codec, &coder);
-		if (!sample || !records->event_is_known[sample->event])
+		if (!sample || !records->event_kinds[sample->event])
 			return RECORDS_MALFORMED;
 		result = deliver(
 			records, cur,
@@ -329,6 +336,16 @@ static enum records_result read_vdso(struct xrec_records *records, struct cursor
 	               err);
 }
 
+static enum records_result read_thread_dump(const struct xrec_records *records, struct cursor *cur,
+                                            struct error *err)
+{
+	const struct dump_source source = { records->arch, records->event_kinds, records->time,
+		                            records->time + records->realtime_offset, records->sink };
+	if (!thread_dump_deliver(&source, cur, err))
+		return RECORDS_FAILED;
+	return cur->failed ? RECORDS_MALFORMED : RECORDS_OK;
+}
+
 static enum records_result read_record(struct xrec_records *records, uint64_t type, struct cursor *cur,
                                        struct error *err)
 {
@@ -350,6 +367,8 @@ static enum records_result read_record(struct xrec_records *records, uint64_t ty
 		return read_samples(records, cur, err);
 	case RECORD_CPU_USE:
 		return read_cpu_use(records, cur, err);
+	case RECORD_THREAD_DUMP:
+		return read_thread_dump(records, cur, err);
 	case RECORD_MAPPING:
 		read_mapping(records, cur, &entry);
 		break;

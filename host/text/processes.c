@@ -5,7 +5,9 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
+#include "host/base/signal_names.h"
 #include "host/text/cells.h"
+#include "host/text/deaths.h"
 #include "host/text/history_text.h"
 
 #define BAR_WIDTH 20
@@ -133,8 +135,16 @@ static void describe_names(struct buffer *out, const struct profiled_process *pr
 	}
 }
 
-static void describe_remarks(struct buffer *out, const struct profiled_process *process)
+static const struct death *death_of(const struct overview *overview, const struct profiled_process *process)
 {
+	return find_death(overview, process->input->number, process->pid, process->life.start,
+	                  process->life.end);
+}
+
+static void describe_remarks(struct buffer *out, const struct profiled_process *process,
+                             const struct death *death)
+{
+	AUTO_FREE char *killed = must_asprintf("killed by %s", signal_name(death ? death->signal : 0).text);
 	const struct {
 		bool applies;
 		const char *text;
@@ -143,7 +153,8 @@ static void describe_remarks(struct buffer *out, const struct profiled_process *
 		{ process->start == START_LOST, "start unknown" },
 		{ process->earlier != NULL, "pid reused" },
 		{ process->is_orphan, "outlived its parent" },
-		{ process->end == END_AFTER, "still running" },
+		{ death != NULL, killed },
+		{ process->end == END_AFTER && !death, "still running" },
 		{ process->end == END_LOST, "end unknown" },
 	};
 	bool has_any = false;
@@ -172,7 +183,8 @@ static void describe_main_causes(struct buffer *out, const struct profiled_proce
 	}
 }
 
-static void describe_process(struct buffer *out, const struct profiled_process *process)
+static void describe_process(struct buffer *out, const struct overview *overview,
+                             const struct profiled_process *process)
 {
 	char pid[16];
 	snprintf(pid, sizeof(pid), "%" PRIu32, process->pid);
@@ -184,7 +196,7 @@ static void describe_process(struct buffer *out, const struct profiled_process *
 	describe_bar(out, process->input, process->life);
 	indent(out, process->depth);
 	describe_names(out, process);
-	describe_remarks(out, process);
+	describe_remarks(out, process, death_of(overview, process));
 	describe_main_causes(out, process);
 }
 
@@ -205,8 +217,8 @@ static void describe_rest(struct buffer *out, const struct rest *rest, size_t de
 }
 
 /* `first` up to `past` are those of one input. */
-static void describe_input(struct buffer *out, const process_list *listed, struct row *rows, size_t first,
-                           size_t past)
+static void describe_input(struct buffer *out, const struct overview *overview, const process_list *listed,
+                           struct row *rows, size_t first, size_t past)
 {
 	struct rest roots = { 0 };
 	for (size_t i = first; i < past; i++) {
@@ -219,7 +231,7 @@ static void describe_input(struct buffer *out, const process_list *listed, struc
 	for (size_t i = first; i < past; i++) {
 		if (!rows[i].is_shown)
 			continue;
-		describe_process(out, listed->items[i]);
+		describe_process(out, overview, listed->items[i]);
 		describe_rest(out, &rows[i].rest, listed->items[i]->depth + 1);
 	}
 	describe_rest(out, &roots, 0);
@@ -247,11 +259,12 @@ void describe_processes(struct buffer *out, const struct overview *overview,
 	for (size_t first = 0, past = 0; first < listed->count; first = past) {
 		while (past < listed->count && listed->items[past]->input == listed->items[first]->input)
 			past++;
-		describe_input(out, listed, rows, first, past);
+		describe_input(out, overview, listed, rows, first, past);
 	}
 }
 
-static void write_process(struct json *json, const struct profiled_process *process)
+static void write_process(struct json *json, const struct profiled_process *process,
+                          const struct death *death)
 {
 	static const char *const starts[] = { "fork", "exec", "before", "unknown" };
 	static const char *const ends[] = { "exit", "after", "unknown" };
@@ -271,6 +284,7 @@ static void write_process(struct json *json, const struct profiled_process *proc
 	json_end_array(json);
 	json_string(json, "start", starts[process->start]);
 	json_string(json, "end", ends[process->end]);
+	json_string(json, "signal", death ? signal_name(death->signal).text : NULL);
 	json_uint(json, "start_ns", process->life.start);
 	json_uint(json, "elapsed_ns", since_start(process->input, process->life.start));
 	json_uint(json, "wall_ns", interval_length(process->life));
@@ -290,7 +304,7 @@ void describe_processes_json(struct buffer *out, const struct overview *overview
 	json_bool(&json, "lost_tasks", processes->lost_tasks);
 	json_begin_array(&json, "processes", JSON_LINES);
 	vec_for_each(process, &processes->listed)
-		write_process(&json, *process);
+		write_process(&json, *process, death_of(overview, *process));
 	json_end_array(&json);
 	json_end_object(&json);
 	json_finish(&json);

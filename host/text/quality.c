@@ -5,6 +5,7 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/text/cut_advice.h"
+#include "host/text/deaths.h"
 #include "host/text/runtime_advice.h"
 
 #define MAX_PROGRAMS_SHOWN 5
@@ -211,6 +212,7 @@ void describe_quality(struct buffer *out, const char *prefix, const struct overv
 	describe_losses(out, prefix, overview);
 	describe_scheduling(out, prefix, overview);
 	describe_stacks(out, prefix, overview, tally);
+	describe_deaths(out, prefix, overview);
 }
 
 void write_stack_ends(struct json *json, const char *key, const struct stack_tally *tally)

@@ -6,7 +6,7 @@
 
 /*
  * Appends harmless lines, each after `prefix`: lowered rates, losses by cause, throttling, and the tally's
- * share of complete stacks, with each reason for the rest and what to do about it.
+ * share of complete stacks, with each reason for the rest and what to do about it; and the deaths.
  */
 void describe_quality(struct buffer *out, const char *prefix, const struct overview *overview,
                       const struct stack_tally *tally);

@@ -131,7 +131,7 @@ static void put_frame(struct script *script, const struct frame *frame, const st
 		put(out, " ");
 		escape_text(out, function->name);
 		escape_text(out, location->symbol_suffix ?: "");
-		if (script->fields & FIELD_SYMOFF && function->has_symbol)
+		if (script->fields & FIELD_SYMOFF && function->has_symbol && frame->address)
 			buffer_printf(out, "+0x%" PRIx64,
 			              location->offset_in_function + frame->is_return_address);
 	}

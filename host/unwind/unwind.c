@@ -182,6 +182,20 @@ static bool enter_interrupted_go_frame(struct walk *walk)
 	return enter_frame(walk, false);
 }
 
+/* A register may still be a place on the handler's stack. */
+static bool move_to_interrupted_stack(struct walk *walk)
+{
+	if (!walk->interrupted_stack ||
+	    walk->state.registers[walk->sp].value != walk->interrupted_stack->start)
+		return false;
+	for (unsigned i = 0; i < FRAME_REGISTERS; i++)
+		frame_set_register(&walk->state, i,
+		                   frame_register(&walk->state, i, walk->stack, walk->arch->word_size));
+	walk->stack = walk->interrupted_stack;
+	walk->interrupted_stack = NULL;
+	return true;
+}
+
 /* Checks the step that was taken from `callee`, and makes its result the current frame. */
 static bool accept_step(struct walk *walk, struct step step, const struct code_site *callee,
                         uint64_t callee_sp)
@@ -198,7 +212,7 @@ static bool accept_step(struct walk *walk, struct step step, const struct code_s
 		return stop(walk, step.result == STEP_ROOT ? STACK_COMPLETE : CUT_NO_CFI);
 	walk->state.pc &= ~walk->auth_mask;
 	/* If the stack pointer goes down, the handler ran on a stack of its own. */
-	if (callee->is_signal_frame && sp->value <= callee_sp)
+	if (callee->is_signal_frame && !move_to_interrupted_stack(walk) && sp->value <= callee_sp)
 		return stop(walk, CUT_STACK_UNREADABLE);
 	if (callee->is_signal_frame)
 		return enter_frame(walk, false) &&
@@ -318,6 +332,16 @@ static bool pass_sampled_instruction(struct walk *walk)
 	return enter_frame(walk, false);
 }
 
+/* After a call through a bad pointer, all is as at a function's entry. */
+static bool enter_caller_of_wild_pc(struct walk *walk)
+{
+	if (step_frameless(walk).result != STEP_OK)
+		return false;
+	walk->state.pc &= ~walk->auth_mask;
+	forget_link_register(walk);
+	return enter_frame(walk, true) && walk->site;
+}
+
 /* A mask that was only guessed must spare the bits that the process's addresses use. */
 static uint64_t unused_address_bits(const struct address_space *space)
 {
@@ -413,6 +437,7 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 		.arch = machine->arch ? arch_of_process(machine->arch, sample->word_size) : NULL,
 		.space = space,
 		.stack = &sample->stack,
+		.interrupted_stack = sample->interrupted_stack,
 		.auth_mask = machine->auth_mask & unused_address_bits(space),
 		.pid = sample->pid,
 		.tid = sample->tid,
@@ -434,8 +459,11 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 	vec_push(&out->frames, walk.frame);
 	if (mode == STACK_NONE)
 		return;
-	if (!going)
-		walk.end = CUT_NO_FILE;
+	bool is_wild = !going && sample->may_be_wild_call && walk.arch;
+	if (is_wild && (going = enter_caller_of_wild_pc(&walk)))
+		vec_push(&out->frames, walk.frame);
+	else if (!going)
+		walk.end = sample->is_dump ? CUT_BAD_FRAME : CUT_NO_FILE;
 	else if (sample->is_precise && first)
 		going = pass_sampled_instruction(&walk);
 	while (going) {
@@ -452,7 +480,15 @@ void unwind(struct unwind_engine *engine, const struct machine_info *machine,
 	out->end = walk.end;
 	if (sample->is_precise && out->end == CUT_BAD_FRAME && out->frames.count == 1)
 		out->end = CUT_PRECISE_SAMPLE;
-	recognize_made_stack(&walk, first, out);
+	/* A jump or a return may have led there, with a stale return address at hand. Only a whole stack
+	 * tells. */
+	if (is_wild && out->end != STACK_COMPLETE && out->end != CUT_STACK_SIZE) {
+		out->frames.count = 1;
+		out->end = CUT_BAD_FRAME;
+		return;
+	}
+	/* A dump of a thread that waits in vfork lacks the register with its caller, and is no new thread. */
+	recognize_made_stack(&walk, sample->is_dump ? NULL : first, out);
 	if (walk.left_go_stack)
 		go_end_walk(&walk, out);
 }

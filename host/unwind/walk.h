@@ -13,6 +13,7 @@ struct walk {
 	const struct arch *arch; /* The process's. */
 	const struct address_space *space;
 	const struct stack_copy *stack;
+	const struct stack_copy *interrupted_stack; /* Until the walk is on it; or NULL. */
 	uint64_t auth_mask;
 	int sp; /* Its DWARF number. */
 	uint32_t pid, tid;

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from boards.crashing import core_pattern, crash
 from boards.process import REPOSITORY, quote
 from boards.recording import folded, info, report
 from boards.runner import Xanalyze
 
 SANITIZED = REPOSITORY / "build/xanalyze-asan"
-BOARD_COMMANDS = {"stat", "list", "record", "trace", "top", "pull", "deploy", "doctor"}
+BOARD_COMMANDS = {"stat", "list", "stacks", "crashes", "record", "trace", "top", "pull", "deploy", "doctor"}
 FORMATS = ("folded", "pprof", "firefox", "speedscope", "chrome")
 
 # FUNCTION stands for one that has samples and source lines.
@@ -60,7 +61,22 @@ def test_the_program_is_sanitized_and_no_command_or_format_is_left_out(xanalyze)
     commands = set(re.findall(r"^  (\w+)  ", xanalyze("--help").stdout, re.M))
     assert commands - BOARD_COMMANDS == {command.split()[0] for command in FOR_ANY_RECORDING} | {"probe"}
     formats = re.search(r"--format FORMAT +(.*)", xanalyze("export", "--help").stdout.split("\n", 1)[1])[1]
-    assert set(re.split(", | or ", formats)) == set(FORMATS)
+    assert set(re.split(", | or ", formats)) == {*FORMATS, "core"}
+
+
+def test_hangs_and_crashes(board, board_dir, compile, both):
+    program = compile("crasher.c")
+    path = board.push(program, f"{board_dir}/app")
+    files = ["--sysroot", board.sysroot, "--debug-dir", program.debug_dir]
+    with core_pattern(board, f"{board_dir}/core.%p"):
+        both.sanitized("crashes", "--catch", "--dir", f"{board_dir}/caught")
+        pid = crash(board, [path, "own-stack"], "ulimit -c unlimited")
+        both.sanitized("crashes", "--stop", "-o", "profile.xrec", *files)
+    (both.ordinary.cwd / "core").write_bytes(board.read(f"{board_dir}/core.{pid}"))
+    both.sanitized("stacks", "-a", "-o", "all.xrec", *files)
+    both.agree_on_each(["crashes profile.xrec core", "crashes --json core", "stacks all.xrec",
+                        "stacks --json all.xrec", "export --format core", "flame -o - all.xrec",
+                        "report core", "pack -o - core"], "")
 
 
 def test_waits_timed_calls_and_kernel_frames(board, board_dir, compile, both):

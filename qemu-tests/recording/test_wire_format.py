@@ -10,7 +10,7 @@ import pytest
 from boards.process import REPOSITORY
 from boards.recording import FIXTURES, info
 from boards.runner import Xanalyze
-from xrec.reader import SYSCALL_STACK, read_event_kinds, read_samples
+from xrec.reader import HIDDEN_KINDS, read_event_kinds, read_samples
 
 UNKNOWN_CPU = 2**32 - 1
 MARKER = b"hunter2-card-4111"
@@ -101,10 +101,14 @@ def test_both_encodings_of_the_same_samples_give_the_same_frames(recorded):
     assert frames[0].count("run_thread") >= 20
 
 
-@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.xrec")), ids=lambda path: path.name)
+# Thread dumps are not coded as samples are.
+@pytest.mark.parametrize(
+    "fixture",
+    [path for path in sorted(FIXTURES.glob("*.xrec")) if not re.search("crashes|stacks", path.name)],
+    ids=lambda path: path.name)
 def test_second_reader_agrees_on_the_fixtures(fixture, xanalyze):
     kinds = read_event_kinds(fixture)
-    samples = [each.sample for each in read_samples(fixture) if kinds[each.sample.event] != SYSCALL_STACK]
+    samples = [each.sample for each in read_samples(fixture) if kinds[each.sample.event] not in HIDDEN_KINDS]
     assert info(xanalyze, fixture)["samples"] == len(samples) > 0
     lines = xanalyze("script", "-F", "pid,tid,cpu,time,period", fixture).stdout.splitlines()
     assert [tuple(map(int, re.findall(r"\d+", line))) for line in lines if line.strip()] == [

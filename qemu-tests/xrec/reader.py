@@ -15,7 +15,8 @@ from xrec.samples import Sample, SampleReader
 HEADER = struct.Struct("<4sBBQIIII")
 MACHINE, SEGMENT, EVENT, FORK, FILE, EXEC, MAPPING, SAMPLES = 1, 3, 5, 6, 7, 8, 9, 11
 SWITCHES, CPU_USE = 24, 26
-SYSCALL, SYSCALL_STACK = 6, 7  # Kinds of event.
+SYSCALL = 6  # A kind of event.
+HIDDEN_KINDS = (7, 11, 12)  # No view shows their samples: the stacks of system calls, and deaths.
 
 
 class Fields:

@@ -12,9 +12,9 @@
 #include "common/io.h"
 #include "target/assistant/breakpoint_table.h"
 #include "target/assistant/held_command.h"
-#include "target/assistant/input.h"
 #include "target/assistant/jobs.h"
 #include "target/assistant/mapped_code.h"
+#include "target/dump/input.h"
 #include "target/probe/breakpoint_news.h"
 
 #define MAX_GAPS_TOLD 3

@@ -8,11 +8,11 @@
 #include "common/assistant.h"
 #include "common/facts.h"
 #include "common/io.h"
-#include "target/assistant/counted_threads.h"
-#include "target/assistant/input.h"
 #include "target/assistant/jobs.h"
 #include "target/base/cpus.h"
 #include "target/base/procfs.h"
+#include "target/dump/input.h"
+#include "target/dump/named_threads.h"
 #include "target/perf/event_attr.h"
 #include "target/perf/tracefs.h"
 
@@ -32,7 +32,7 @@ struct counting {
 	struct plan plan;
 	uint64_t interval, start;
 	uint32_t command;
-	struct counted_threads threads;
+	struct named_threads threads;
 	struct buffer counters;
 	struct counter_reading *readings; /* One for each event. */
 	uint64_t most_open;
@@ -103,8 +103,8 @@ static bool open_event(struct counting *counting, uint32_t index, struct error *
 	counting->readings[index].state = COUNTER_IS_UNSUPPORTED;
 	if (counting->plan.whole_system)
 		return open_on_cpus(counting, index, &attr, WHOLE_CPU, err);
-	for (size_t i = 0; i < counted_thread_count(&counting->threads); i++)
-		if (!open_on_cpus(counting, index, &attr, (int)counted_thread(&counting->threads, i), err))
+	for (size_t i = 0; i < named_thread_count(&counting->threads); i++)
+		if (!open_on_cpus(counting, index, &attr, (int)named_thread(&counting->threads, i), err))
 			return false;
 	return true;
 }
@@ -145,7 +145,7 @@ static bool start_counting(struct counting *counting, struct buffer *online, str
 	if (!counting->readings)
 		return error_set(err, "the board is out of memory");
 	if (!choose_cpus(plan, online, err) ||
-	    !counted_threads_find(&counting->threads, plan, counting->command, err))
+	    !named_threads_find(&counting->threads, plan, counting->command, err))
 		return false;
 	for (uint32_t i = 0; i < plan->event_count; i++)
 		if (!open_event(counting, i, err))
@@ -185,14 +185,13 @@ static void send_reading(struct counting *counting, bool is_last)
 
 /* It hangs up as the first thread ends, so that the elapsed time is exact. Only a mapped event can be polled.
  */
-static int open_end_signal(const struct counted_threads *threads)
+static int open_end_signal(const struct named_threads *threads)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 		                        .config = PERF_COUNT_SW_DUMMY,
 		                        .exclude_kernel = 1,
 		                        .exclude_hv = 1 };
-	int fd = counted_thread_count(threads) ? perf_open(&attr, (int)counted_thread(threads, 0), ANY_CPU)
-	                                       : -1;
+	int fd = named_thread_count(threads) ? perf_open(&attr, (int)named_thread(threads, 0), ANY_CPU) : -1;
 	if (mmap(NULL, (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) == MAP_FAILED)
 		fd_close(&fd);
 	return fd;
@@ -202,7 +201,7 @@ static void count_to_the_end(struct counting *counting, int end_signal)
 {
 	struct pollfd fds[] = { { .fd = STDIN_FILENO, .events = POLLIN }, { .fd = end_signal } };
 	uint64_t next = counting->interval ? counting->start + counting->interval : UINT64_MAX;
-	for (unsigned exit_checks = 0; !fds[0].revents && !counted_threads_have_ended(&counting->threads);) {
+	for (unsigned exit_checks = 0; !fds[0].revents && !named_threads_have_ended(&counting->threads);) {
 		uint64_t now = monotonic_ns();
 		if (counting->interval && now >= next) {
 			send_reading(counting, false);

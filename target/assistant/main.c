@@ -1,12 +1,16 @@
 /* xassist: the jobs that are too rare to earn a place in the agent. See common/assistant.h. */
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "common/io.h"
 #include "target/assistant/breakpoint_trial.h"
-#include "target/assistant/input.h"
 #include "target/assistant/jobs.h"
+#include "target/crash/catch_setup.h"
+#include "target/crash/catcher.h"
+#include "target/dump/dump_job.h"
+#include "target/dump/input.h"
 
 #define MAX_QUESTION_SIZE (2 * MIB)
 #define ANSWER_LIMIT_S 60
@@ -37,13 +41,21 @@ static bool answer_question(uint64_t kind, struct cursor *question, struct buffe
 		return list_tracepoints(question, answer, err);
 	case QUESTION_EVENT_TRIAL:
 		return try_events(question, answer, err);
+	case QUESTION_CATCH:
+		return start_catching(question, answer, err);
+	case QUESTION_STOP_CATCHING:
+		return stop_catching(answer, err);
+	case QUESTION_INSTALL:
+		return install_own_copy(cursor_string(question), err);
 	default:
 		return error_set(err, "xassist does not know that question");
 	}
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	if (argc > 1)
+		return strcmp(argv[1], "crashes") ? catch_crash(argv) : crashes_verb(argv + 2);
 	prctl(PR_SET_NAME, "xassist");
 	/* A terminal's signals are for the agent, which then ends our input. */
 	setpgid(0, 0);
@@ -60,8 +72,10 @@ int main(void)
 		return 0;
 	}
 	fcntl(STDOUT_FILENO, F_SETFL, 0);
-	if (kind == QUESTION_COUNT) {
-		serve_counts(&question);
+	if (kind == QUESTION_COUNT || kind == QUESTION_DUMPS || kind == QUESTION_CAUGHT) {
+		(kind == QUESTION_COUNT   ? serve_counts
+		 : kind == QUESTION_DUMPS ? serve_dumps
+		                          : serve_caught)(&question);
 		return 0;
 	}
 

@@ -58,6 +58,7 @@ static bool visit_maps_line(void *context, char *line)
 	mapping.end = take_hex(&line);
 	if (strnlen(line, 5) < 5 || (line[2] != 'x' && !visitor->wants_data))
 		return true;
+	mapping.permissions = line;
 	line += 5;
 	mapping.file_offset = take_hex(&line);
 	take_hex(&line);

@@ -11,6 +11,7 @@ struct mapping_report {
 	uint64_t inode;           /* 0 when the kernel gave the identity in its place. */
 	struct identity identity; /* Often IDENTITY_NONE. */
 	const char *path;
+	const char *permissions; /* Only from /proc: such as "r-xp". */
 };
 
 struct task_status {

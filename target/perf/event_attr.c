@@ -177,7 +177,8 @@ bool event_do_without(struct event_state *event, const char *reason)
 	const char *missing = what_is_missing(event->info.kind);
 	if (missing)
 		notice("%s: %s", missing, reason);
-	event->is_absent = missing || event_kind_is_of_cpu_use(event->info.kind);
+	event->is_absent = missing || event_kind_is_of_cpu_use(event->info.kind) ||
+	                   event_kind_is_of_death(event->info.kind);
 	return event->is_absent;
 }
 

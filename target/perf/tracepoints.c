@@ -12,7 +12,8 @@
 static const char field_names[EVENT_KIND_COUNT][sizeof("prev_pid")] = {
 	[EVENT_WAKING] = "pid",       [EVENT_SYSCALL] = "id",        [EVENT_SYSCALL_STACK] = "id",
 	[EVENT_SYSCALL_ENTRY] = "id", [EVENT_SYSCALL_PATH] = "from", [EVENT_CPU_SWITCH] = "prev_pid",
-	[EVENT_IRQ_ENTRY] = "irq",    [EVENT_SOFTIRQ_ENTRY] = "vec",
+	[EVENT_IRQ_ENTRY] = "irq",    [EVENT_SOFTIRQ_ENTRY] = "vec", [EVENT_FATAL_SIGNAL] = "sig",
+	[EVENT_SIGNALLING] = "sig",
 };
 
 static bool find_field(const char *format, const char *name, uint16_t *offset, struct error *err)

@@ -66,7 +66,7 @@ bool command_prepare(struct launched_command *command, const char *const *argv, 
 bool command_is_running(struct launched_command *command)
 {
 	int status;
-	if (command->pid && child_has_ended(command->pid, &status)) {
+	if (command->pid && child_has_ended_how(command->pid, &status)) {
 		command->pid = 0;
 		if (!command->was_stopped)
 			command->status = status;

@@ -15,7 +15,7 @@ struct launched_command {
 	pid_t pid; /* 0 when there is none, or it has been waited for. */
 	struct gate gate;
 	int output_fds[2]; /* Its stdout and stderr, non-blocking; -1 after their end. */
-	int status;        /* As a shell gives it. */
+	int status;        /* As child_has_ended_how gives it. */
 	bool was_stopped;
 };
 

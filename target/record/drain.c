@@ -319,6 +319,14 @@ static void apply_cpu_use(struct drain *drain, struct kernel_record *record,
 		cpu_use_take_hit(&drain->cpu_watch, drain->output, state_of(drain, handle), &drain->sample);
 }
 
+SELDOM static void apply_signal(struct drain *drain, struct kernel_record *record,
+                                const struct event_handle *handle)
+{
+	if (record->type == PERF_RECORD_SAMPLE && read_sample(drain, record, handle))
+		deaths_take(&drain->deaths, drain->output, drain->tasks, state_of(drain, handle),
+		            &drain->sample);
+}
+
 static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 {
 	struct kernel_record record;
@@ -345,6 +353,8 @@ static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 		output_throttle(drain->output, record.time, state_of(drain, handle)->info.index,
 		                (uint32_t)drain->events->rings[ring_index].cpu,
 		                record.type == PERF_RECORD_THROTTLE);
+	else if (handle->event != TASK_EVENT && event_kind_is_of_death(state_of(drain, handle)->info.kind))
+		apply_signal(drain, &record, handle);
 	else if (drain->events->list[handle->event].is_late)
 		apply_late_sample(drain, &record, handle);
 	else if (record.type != PERF_RECORD_SAMPLE || state_of(drain, handle)->info.kind != EVENT_WAKING)
@@ -410,6 +420,7 @@ SELDOM static void note_present(struct task_table *tasks, struct thread *thread,
 
 SELDOM void drain_begin(struct drain *drain)
 {
+	drain->deaths.oom_kills = procfs_oom_kills();
 	tasks_each(drain->tasks, watch_if_awaited, drain);
 	if (drain->scheduling.is_recorded)
 		tasks_each(drain->tasks, note_present, drain);

@@ -4,6 +4,7 @@
 #include "common/late_switch.h"
 #include "target/probe/probes.h"
 #include "target/record/cpu_use.h"
+#include "target/record/deaths.h"
 #include "target/record/scheduling.h"
 #include "target/record/source.h"
 #include "target/record/syscalls.h"
@@ -22,6 +23,7 @@ struct drain {
 	struct late_switch late_switch;
 
 	struct cpu_watch cpu_watch;
+	struct death_watch deaths;
 	struct sample sample;
 	uint64_t kernel_frames[MAX_KERNEL_FRAMES];
 	_Alignas(uint64_t) uint8_t scratch[RING_RECORD_MAX_SIZE];

@@ -1,5 +1,6 @@
 #include "target/record/output.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -106,9 +107,11 @@ static void enter_segment(struct output *output, uint64_t time)
 	take_segment_request(output); /* The last block of the segment before may have made one. */
 	/* The first tells even of events that will have no sample. Without the others, waits would be
 	 * misread. */
-	for (uint32_t i = 0; i < output->plan->event_count; i++)
-		if (output->segment == 1 || output->plan->events[i].kind > EVENT_PROBE)
+	for (uint32_t i = 0; i < output->plan->event_count; i++) {
+		enum event_kind kind = output->plan->events[i].kind;
+		if ((output->segment == 1 || kind > EVENT_PROBE) && !event_kind_is_of_death(kind))
 			announce_event(output, i);
+	}
 }
 
 /* Microseconds are as fine as a timer's samples need. */
@@ -292,8 +295,10 @@ void output_start_afresh(struct output *output)
 
 void output_sample(struct output *output, struct thread *thread, struct sample *sample)
 {
-	bool is_syscall = output->events[sample->event].info.kind == EVENT_SYSCALL;
-	if (!backlog_is_below(output, OUTPUT_BACKLOG_LIMIT + is_syscall * OUTPUT_BACKLOG_LIMIT / 4)) {
+	const struct event_info *event = &output->events[sample->event].info;
+	bool is_syscall = event->kind == EVENT_SYSCALL,
+	     is_precious = is_syscall || event_kind_is_of_death(event->kind);
+	if (!backlog_is_below(output, OUTPUT_BACKLOG_LIMIT + is_precious * OUTPUT_BACKLOG_LIMIT / 4)) {
 		output_loss(output, is_syscall ? LOSS_SYSCALLS : LOSS_OUTPUT, 1, sample->time, sample->time);
 		return;
 	}
@@ -307,14 +312,13 @@ void output_sample(struct output *output, struct thread *thread, struct sample *
 	}
 	begin_record(output, sample->time);
 	const char *trigger = output->plan->snapshot_event;
-	if (trigger && output->sink.take_snapshot &&
-	    !strcmp(trigger, output->events[sample->event].info.name))
+	bool is_crash = event->kind == EVENT_FATAL_SIGNAL && *sample->fields != SIGKILL;
+	if (output->sink.take_snapshot && (is_crash || (trigger && !strcmp(trigger, event->name))))
 		output->sink.take_snapshot(output->sink.blocks.context, sample->time);
 	announce_event(output, sample->event);
 	announce_thread(output, thread);
 	announce_kernel_symbols(output, sample);
 	if (sample->word_size) {
-		const struct event_info *event = &output->events[sample->event].info;
 		struct reduction reduction = {
 			.mode = event->stack_mode == STACK_NONE && event->stack_size ? STACK_POINTERS
 			                                                             : event->stack_mode,
@@ -381,6 +385,12 @@ uint32_t output_admit_cpu_use(struct output *output, uint64_t time)
 void output_cpu_use(struct output *output, const struct cpu_use *use)
 {
 	writer_cpu_use(output->writer, use);
+}
+
+void output_record(struct output *output, enum record_type type, const struct cursor *fields)
+{
+	begin_record(output, monotonic_ns());
+	writer_record(output->writer, type, fields);
 }
 
 void output_counts(struct output *output, const struct buffer *counts)

@@ -9,8 +9,8 @@
 
 #define SEGMENT_DURATION (5 * NS_PER_S)
 /*
- * With this much unsent, samples are dropped; with a quarter more, switches and system calls; with half more,
- * task records. CPU use goes first, at half of it.
+ * With this much unsent, samples are dropped; with a quarter more, switches, system calls and deaths; with
+ * half more, task records. CPU use goes first, at half of it.
  */
 #define OUTPUT_BACKLOG_LIMIT (256 * KIB)
 
@@ -46,6 +46,8 @@ void output_switch(struct output *output, struct thread *thread, enum switch_kin
  */
 uint32_t output_admit_cpu_use(struct output *output, uint64_t time);
 void output_cpu_use(struct output *output, const struct cpu_use *use);
+/* One that xassist has made. */
+void output_record(struct output *output, enum record_type type, const struct cursor *fields);
 void output_counts(struct output *output, const struct buffer *counts);
 const struct kernel_symbols *output_kernel_symbols(const struct output *output);
 void output_throttle(struct output *output, uint64_t time, uint32_t event, uint32_t cpu, bool begins);

@@ -73,7 +73,8 @@ static bool open_events(struct perf_source *source, struct error *err)
 		return false;
 	for (size_t i = 0; i < plan->event_count; i++) {
 		enum event_kind kind = plan->events[i].kind;
-		bool is_opened = kind != EVENT_PROBE && !event_kind_is_of_cpu_use(kind);
+		bool is_opened = event_traits(kind)->source == SOURCE_PERF && kind != EVENT_PROBE &&
+		                 !(plan->events[i].modifiers & ON_WHOLE_CPUS);
 		if (is_opened && !events_add(&source->events, &recording->events[i], err))
 			return false;
 	}
@@ -154,7 +155,7 @@ static bool perf_source_start(void *state, struct error *err)
 	struct scheduling *scheduling = &source->drain.scheduling;
 	source->drain.output = source->drain.syscalls.output = recording->output;
 	for (size_t i = 0; i < recording->plan->event_count; i++)
-		if (event_kind_is_of_cpu_use(recording->events[i].info.kind) &&
+		if (recording->plan->events[i].modifiers & ON_WHOLE_CPUS &&
 		    !events_add_late(&source->events, &recording->events[i], err))
 			return false;
 	scheduling->has_outside_event = !recording->plan->whole_system && !recording->plan->awaits_processes;

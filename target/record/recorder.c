@@ -16,7 +16,7 @@
 
 static const struct source_type *const source_types[] = {
 	[SOURCE_PERF] = &perf_source_type,
-	[SOURCE_COUNTERS] = &counter_source_type,
+	[SOURCE_ASSISTANT] = &assistant_source_type,
 };
 static_assert(ARRAY_LEN(source_types) == SOURCE_COUNT, "each source needs a row");
 

@@ -41,7 +41,7 @@ void scheduling_switch(struct output *output, struct thread *thread, uint16_t mi
 	thread->runnable_since = kind == SWITCH_PREEMPTED ? time : 0;
 }
 
-static struct thread *meet_outsider(struct outsider *outsider, uint32_t pid, uint32_t tid)
+struct thread *meet_outsider(struct outsider *outsider, uint32_t pid, uint32_t tid)
 {
 	if (outsider->thread.process && outsider->thread.tid == tid)
 		return &outsider->thread;

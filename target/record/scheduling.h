@@ -9,6 +9,9 @@ struct outsider {
 	struct process process;
 };
 
+/* Valid until the next call. */
+struct thread *meet_outsider(struct outsider *outsider, uint32_t pid, uint32_t tid);
+
 /* A zeroed one records nothing. */
 struct scheduling {
 	bool is_recorded;

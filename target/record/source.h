@@ -60,4 +60,4 @@ struct source_type {
 	void (*close)(void *state); /* Also after any of the above has failed. */
 };
 
-extern const struct source_type perf_source_type, counter_source_type;
+extern const struct source_type perf_source_type, assistant_source_type;

@@ -1,5 +1,6 @@
 #include "host/cli/tests/fuzzing_views.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,7 +13,8 @@
 #define FILE_INTERVAL 8
 #define PIPE_CAPACITY (64 * KIB)
 
-extern const struct command export_command, flame_command, info_command, report_command, script_command;
+extern const struct command crashes_command, stacks_command, export_command, flame_command, info_command,
+	report_command, script_command;
 
 static const struct view {
 	const struct command *command;
@@ -30,6 +32,10 @@ static const struct view {
 	{ &report_command, { "--during", "cycle" } },
 	{ &report_command, { "--wakeups" } },
 	{ &report_command, { "--syscalls" } },
+	{ &crashes_command, { NULL } },
+	{ &crashes_command, { "--json" } },
+	{ &stacks_command, { NULL } },
+	{ &export_command, { "--format", "core", "-o", "/dev/null" } },
 	{ &flame_command, { "-o", "-" } },
 	{ &export_command, { "--format", "folded" } },
 	{ &export_command, { "--format", "firefox" } },
@@ -63,7 +69,7 @@ static void run_view(const struct view *view, char *path)
 /* Only a regular file is read ahead on a second thread, which is slow to start. So most inputs get a pipe. */
 static int open_input(const uint8_t *data, size_t size)
 {
-	if (size % FILE_INTERVAL == 0 || size > PIPE_CAPACITY) {
+	if (size % FILE_INTERVAL == 0 || size > PIPE_CAPACITY || *data == ELFMAG0) {
 		int fd = memfd_create("input", MFD_CLOEXEC);
 		assert(fd >= 0 && write_all(fd, data, size));
 		return fd;

@@ -1,10 +1,10 @@
-#include "target/assistant/counted_threads.h"
+#include "target/dump/named_threads.h"
 
 #include "common/parse.h"
 #include "target/base/procfs.h"
 
 struct thread_search {
-	struct counted_threads *threads;
+	struct named_threads *threads;
 	const char *name;
 	bool has_found;
 };
@@ -13,8 +13,8 @@ static bool add_thread(void *context, uint32_t tid)
 {
 	struct thread_search *search = context;
 	search->has_found = true;
-	for (size_t i = 0; i < counted_thread_count(search->threads); i++)
-		if (counted_thread(search->threads, i) == tid)
+	for (size_t i = 0; i < named_thread_count(search->threads); i++)
+		if (named_thread(search->threads, i) == tid)
 			return true;
 	buffer_bytes(&search->threads->tids, &tid, sizeof(tid));
 	return true;
@@ -28,7 +28,7 @@ static bool add_if_named(void *context, uint32_t pid)
 	return true;
 }
 
-static bool add_named(struct counted_threads *threads, const char *name, bool is_thread, struct error *err)
+static bool add_named(struct named_threads *threads, const char *name, bool is_thread, struct error *err)
 {
 	struct thread_search search = { threads, name, false };
 	struct task_status status;
@@ -47,8 +47,8 @@ static bool add_named(struct counted_threads *threads, const char *name, bool is
 	                 is_thread ? "thread" : "process", is_number ? "with id" : "named", name);
 }
 
-bool counted_threads_find(struct counted_threads *threads, const struct plan *plan, uint32_t command,
-                          struct error *err)
+bool named_threads_find(struct named_threads *threads, const struct plan *plan, uint32_t command,
+                        struct error *err)
 {
 	if (command)
 		buffer_bytes(&threads->tids, &command, sizeof(command));
@@ -69,10 +69,10 @@ static bool note_if_alive(void *is_alive, uint32_t tid)
 }
 
 /* A process's first thread may end before the others. */
-bool counted_threads_have_ended(const struct counted_threads *threads)
+bool named_threads_have_ended(const struct named_threads *threads)
 {
-	bool is_alive = !counted_thread_count(threads);
-	for (size_t i = 0; !is_alive && i < counted_thread_count(threads); i++)
-		procfs_each_thread(counted_thread(threads, i), note_if_alive, &is_alive);
+	bool is_alive = !named_thread_count(threads);
+	for (size_t i = 0; !is_alive && i < named_thread_count(threads); i++)
+		procfs_each_thread(named_thread(threads, i), note_if_alive, &is_alive);
 	return !is_alive;
 }

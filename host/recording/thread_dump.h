@@ -1,0 +1,32 @@
+/* A thread's dump, from a record or a core file, as the entries that any view reads. */
+#pragma once
+
+#include "common/format/thread_dump.h"
+#include "host/recording/recording.h"
+
+/* What a dump tells beside the stack. It travels as its sample's fields, so a pack keeps it. */
+struct thread_facts {
+	uint64_t first_time, last_time; /* Of a crash and its repeats, in ns since 1970; or 0. */
+	uint64_t of[DUMP_FACT_COUNT];
+	const char *program; /* The path of the process's own file, or "". It points into the sample. */
+	struct identity program_identity;
+};
+
+/* Whatever the fields lack is 0. */
+struct thread_facts thread_facts_read(const struct sample *sample);
+void thread_facts_write(struct buffer *out, const struct thread_facts *facts);
+
+/* Gives the sample its registers and its pc, from words as ptrace has them. Sets `may_be_wild_call`. */
+void sample_take_saved_words(struct sample *sample, const struct register_table *table,
+                             const struct register_set *saved, const struct thread_facts *facts);
+
+/* What a RECORD_THREAD_DUMP is read with. */
+struct dump_source {
+	const struct arch *kernel;  /* Or NULL. */
+	const uint8_t *event_kinds; /* By index: one more than the kind, or 0. */
+	uint64_t time, realtime;    /* Of the entry before it. */
+	struct entry_sink sink;
+};
+
+/* A malformed record gives no entry, and leaves the cursor failed. False only if the sink fails. */
+bool thread_dump_deliver(const struct dump_source *source, struct cursor *record, struct error *err);

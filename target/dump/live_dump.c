@@ -1,0 +1,89 @@
+#include "target/dump/live_dump.h"
+
+#include <inttypes.h>
+
+#include "target/base/text_file.h"
+#include "target/dump/stopping.h"
+
+#define MOST_TRIES 20
+
+bool dump_still_thread(struct thread_dump *dump, const struct process_view *view, uint32_t stack_size,
+                       const struct thread_look *look)
+{
+	if (!look->stands_still)
+		return false;
+	const struct register_table *table = view->registers;
+	register_set_value(&dump->saved, saved_word_of(table, table->pc), look->pc);
+	register_set_value(&dump->saved, saved_word_of(table, table->sp), look->sp);
+	dump->facts[DUMP_FLAGS] |= DUMP_WAS_LEFT_ALONE;
+	dump_copy_stacks(dump, view, stack_size);
+	dump_copy_kernel_stack(dump, view);
+	struct thread_look after = thread_look(view, dump->tid);
+	return after.stands_still && after.switches == look->switches;
+}
+
+static void begin_dump(struct thread_dump *dump, const struct process_view *view, uint32_t tid,
+                       const struct thread_look *look)
+{
+	*dump = (struct thread_dump){ .tid = tid };
+	take_text(open_formatted("/proc/%" PRIu32 "/comm", tid), dump->name, sizeof(dump->name));
+	dump->facts[DUMP_FLAGS] =
+		(look->is_debugged ? DUMP_IS_DEBUGGED : 0) | (view->is_forbidden ? DUMP_IS_FORBIDDEN : 0);
+	dump->facts[DUMP_STATE] = (uint8_t)look->state;
+	dump->facts[DUMP_INNER_TID] = look->inner_tid;
+}
+
+/* The kernel's stack belongs with the user's only if the thread did not move between the two. */
+static bool dump_by_stopping(struct thread_dump *dump, const struct process_view *view, uint32_t stack_size,
+                             struct thread_look *look)
+{
+	if (look->stands_still)
+		dump_copy_kernel_stack(dump, view);
+	if (!stop_and_copy(dump, view, stack_size))
+		return false;
+	const struct register_table *table = view->registers;
+	/* A call that will be restarted has its pc on the instruction that made it. */
+	bool has_moved = dump_register(dump, view, table->sp) != look->sp ||
+	                 look->pc - dump_register(dump, view, table->pc) > 4;
+	if (look->stands_still && has_moved) {
+		dump->kernel_frames.size = 0;
+		dump->facts[DUMP_STATE] = 'R';
+		look->stands_still = false;
+		look->call = NO_CALL;
+	} else if (look->stands_still) {
+		dump->saved.values[saved_word_of(table, table->pc)] = look->pc;
+	}
+	if (look->call == UNKNOWN_CALL)
+		look->call = (int64_t)dump->saved.values[table->saved.call_number];
+	return true;
+}
+
+bool dump_live_thread(struct thread_dump *dump, const struct process_view *view, uint32_t tid,
+                      struct cursor rules, uint32_t stack_size, struct thread_look *look)
+{
+	bool has_tried_stopping = false, has_copy = false;
+	for (unsigned tries = 0; !has_copy && tries < MOST_TRIES; tries++) {
+		*look = thread_look(view, tid);
+		if (!look->state)
+			return false;
+		begin_dump(dump, view, tid, look);
+		if (!view->registers || look->state == 'Z') {
+			if (look->state != 'R')
+				dump_copy_kernel_stack(dump, view);
+			return true;
+		}
+		if (!has_tried_stopping && thread_may_be_stopped(view, tid, look, rules)) {
+			has_tried_stopping = true;
+			has_copy = dump_by_stopping(dump, view, stack_size, look);
+		} else {
+			has_copy = dump_still_thread(dump, view, stack_size, look);
+		}
+	}
+	if (!has_copy)
+		begin_dump(dump, view, tid, look);
+	if (look->call >= 0)
+		dump->facts[DUMP_SYSCALL] = (uint64_t)look->call + 1;
+	if (look->call >= 0 && stop_rule_for(rules, view, look->call) == STOP_FUTEX)
+		note_awaited_thread(view, look, dump->facts);
+	return true;
+}
