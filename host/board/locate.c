@@ -21,21 +21,38 @@ static bool handle_frame(void *context, struct link_frame *frame, struct error *
 		*search->file = file_request_read(&frame->payload);
 		search->file->path = path;
 		search->is_found = true;
-		fetcher_want(search->fetcher, search->file);
-	} else {
+		if (search->fetcher)
+			fetcher_want(search->fetcher, search->file);
+	} else if (search->fetcher) {
 		fetcher_handle(search->fetcher, frame);
 	}
 	return true;
 }
 
-bool board_locate_file(struct board *board, struct store *store, const char *path, const char *process,
-                       struct file_request *out, struct error *err)
+static void ask_for_file(struct board *board, const char *path, const char *process)
 {
 	AUTO_BUFFER struct buffer request = { 0 };
 	buffer_string(&request, path);
 	buffer_string(&request, process ? process : "");
 	frame_write(board_outbox(board), FRAME_FIND_FILE, request.data, request.size);
+}
 
+bool board_has_build(struct board *board, const char *path, const struct identity *build)
+{
+	struct file_request file = { .path = path };
+	struct file_search search = { .file = &file };
+	struct error absent;
+	ask_for_file(board, path, NULL);
+	while (!search.is_found && !interrupt_count())
+		if (!board_exchange(board, 100, handle_frame, &search, &absent))
+			return false;
+	return identity_equal(&file.identity, build);
+}
+
+bool board_locate_file(struct board *board, struct store *store, const char *path, const char *process,
+                       struct file_request *out, struct error *err)
+{
+	ask_for_file(board, path, process);
 	*out = (struct file_request){ .path = path };
 	struct file_search search = { .file = out, .fetcher = fetcher_new(board, store) };
 	unsigned percent = 0;

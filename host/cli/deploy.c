@@ -4,6 +4,8 @@
 #include "host/base/interrupt.h"
 #include "host/base/message.h"
 #include "host/board/assistant.h"
+#include "host/board/locate.h"
+#include "host/board/programs.h"
 #include "host/cli/board_options.h"
 #include "host/cli/store_options.h"
 
@@ -11,11 +13,19 @@
 static bool install_assistant(struct board *board, struct error *err)
 {
 	AUTO_FREE char *path = board_path_beside_agent(board, "xassist");
+	const struct deployment *deployment = board_deployment(board);
+	struct cursor program = assistant_program.file(deployment->arch);
+	struct identity build;
+	if (!board_start_agent(board, err))
+		return false;
+	if (deployment->was_there && identity_of_memory(program.data, program.size, &build) &&
+	    board_has_build(board, path, &build))
+		return true;
 	AUTO_BUFFER struct buffer question = { 0 };
 	AUTO_BUFFER struct buffer answer = { 0 };
 	buffer_varint(&question, QUESTION_INSTALL);
 	buffer_string(&question, path);
-	return board_start_agent(board, err) && assistant_answer(board, &question, &answer, err);
+	return assistant_answer(board, &question, &answer, err);
 }
 
 static bool run_deploy(const struct arguments *arguments, int *status, struct error *err)

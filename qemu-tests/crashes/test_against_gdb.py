@@ -71,6 +71,8 @@ def test_frames_equal_gdbs(board, board_dir, compile, catching, xanalyze, libc):
             frames, cut = ours[thread["tid"]]
             may_be_cut = thread["tid"] == pid and how in ("smash", "overflow")
             depth = len(frames) if may_be_cut else trusted_by_gdb(thread)
+            if (board.arch, libc) == ("riscv64", "musl"):  # gdb 13 finds no caller in what lld has linked.
+                depth = 1
             assert frames[:depth] == theirs[thread["tid"]][:depth] and bool(cut) == may_be_cut, how
         for told in caught[pid], *crashes(xanalyze, core):
             check_words(how, told)

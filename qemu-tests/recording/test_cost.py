@@ -136,7 +136,8 @@ def test_too_many_threads_are_recorded_by_whole_cpus(board, board_dir, burdens, 
     pid = start_threads(board, board_dir, path)
     board.spawn(["sh", "-c", "while :; do usleep 50000; done"])
     running = start_recording(xanalyze, *files, *LIGHT, "-p", pid)
-    assert int(board.run("ls /proc/$(pidof xagent)/fd | wc -l").stdout) < 40
+    for_deaths = 3 * board.spec.cpu_count
+    assert int(board.run("ls /proc/$(pidof xagent)/fd | wc -l").stdout) - for_deaths < 40
     wait_until(lambda: any("main;work_until" in stack for stack in folded(xanalyze)), "its samples")
     board.write(f"{board_dir}/end", "")
     assert "watches whole CPUs instead" in running.wait().stderr

@@ -32,7 +32,8 @@ def test_agent_is_copied_only_when_it_differs(board, board_dir, xanalyze):
         board.write(agent, damaged, 0o700)
         assert "is now installed" in deploy()
         assert board.read(agent) == carried
-    assert board.run(["ls", "-A", folder]).stdout == "xagent\n"
+    assert board.run(["ls", "-A", folder]).stdout == "xagent\nxassist\n"
+    assert board.read(f"{folder}/xassist") == (PROGRAM.parent / f"xassist-{board.arch}").read_bytes()
 
 
 @pytest.mark.boards("x86_32")

@@ -49,7 +49,8 @@ def reach(tmp_path):
 
 
 def installed(tmp_path):
-    return {path.name: path.read_bytes() for path in tmp_path.glob("it's*/*")}
+    """What every command needs. Only `deploy` adds xassist."""
+    return {path.name: path.read_bytes() for path in tmp_path.glob("it's*/*") if path.name != "xassist"}
 
 
 def carried():
