@@ -112,7 +112,7 @@ static enum records_result read_machine(struct xrec_records *records, struct cur
 		machine.whole_system.agent_pid = cursor_varint32(cur);
 		machine.whole_system.server_pid = cursor_varint32(cur);
 	}
-	if (!records->settings.time_unit)
+	if (!records->settings.time_unit || cur->failed)
 		return RECORDS_MALFORMED;
 	machine.time_unit = records->settings.time_unit;
 	records->codec = sample_codec_new();
