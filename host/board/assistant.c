@@ -2,6 +2,7 @@
 
 #include "host/base/alloc.h"
 #include "host/base/interrupt.h"
+#include "host/board/locate.h"
 #include "host/board/programs.h"
 
 struct awaited_answer {
@@ -50,6 +51,22 @@ bool assistant_answer(struct board *board, const struct buffer *question, struct
 			return false;
 	}
 	return true;
+}
+
+bool assistant_install(struct board *board, struct error *err)
+{
+	const struct deployment *deployment = board_deployment(board);
+	AUTO_FREE char *path = board_path_beside_agent(board, assistant_program.file_name);
+	struct cursor program = assistant_program.file(deployment->arch);
+	struct identity build;
+	if (deployment->was_there && identity_of_memory(program.data, program.size, &build) &&
+	    board_has_build(board, path, &build))
+		return true;
+	AUTO_BUFFER struct buffer question = { 0 };
+	AUTO_BUFFER struct buffer answer = { 0 };
+	buffer_varint(&question, QUESTION_INSTALL);
+	buffer_string(&question, path);
+	return assistant_answer(board, &question, &answer, err);
 }
 
 char *board_find_library(struct board *board, const char *name, const char *process, const char *command,

@@ -11,6 +11,9 @@ void assistant_send(struct board *board);
 bool assistant_answer(struct board *board, const struct buffer *question, struct buffer *answer,
                       struct error *err);
 
+/* Puts it beside the agent, for `xagent crashes`, unless that build is there. */
+bool assistant_install(struct board *board, struct error *err);
+
 /* The path of the file that a bare name means. `process` and `command` may be NULL. The caller frees it. */
 char *board_find_library(struct board *board, const char *name, const char *process, const char *command,
                          struct error *err);

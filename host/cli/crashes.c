@@ -51,7 +51,7 @@ static bool start_catching(struct board *board, const struct crash_call *call, s
 	buffer_varint(&question, call->event.stack_mode);
 	buffer_varint(&question, call->event.stack_size);
 	buffer_varint(&question, call->room);
-	if (!assistant_answer(board, &question, &answer, err))
+	if (!assistant_install(board, err) || !assistant_answer(board, &question, &answer, err))
 		return false;
 	message_note(
 		"Catching crashes until the next boot, into at most %s in %s.\n'xanalyze crashes' shows them, and --stop ends it.",

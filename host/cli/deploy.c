@@ -4,28 +4,14 @@
 #include "host/base/interrupt.h"
 #include "host/base/message.h"
 #include "host/board/assistant.h"
-#include "host/board/locate.h"
-#include "host/board/programs.h"
 #include "host/cli/board_options.h"
 #include "host/cli/store_options.h"
 
-/* Other commands send it when they need it. On the disk, it is for `xagent crashes`. */
-static bool install_assistant(struct board *board, struct error *err)
+/* A serial line would take half as long again. `crashes --catch` sends it anyway, and then installs it. */
+static bool add_assistant(struct board *board, const struct board_options *options, struct error *err)
 {
-	AUTO_FREE char *path = board_path_beside_agent(board, "xassist");
-	const struct deployment *deployment = board_deployment(board);
-	struct cursor program = assistant_program.file(deployment->arch);
-	struct identity build;
-	if (!board_start_agent(board, err))
-		return false;
-	if (deployment->was_there && identity_of_memory(program.data, program.size, &build) &&
-	    board_has_build(board, path, &build))
-		return true;
-	AUTO_BUFFER struct buffer question = { 0 };
-	AUTO_BUFFER struct buffer answer = { 0 };
-	buffer_varint(&question, QUESTION_INSTALL);
-	buffer_string(&question, path);
-	return assistant_answer(board, &question, &answer, err);
+	return board_route_of(options->destination) == BOARD_BY_SERIAL ||
+	       (board_start_agent(board, err) && assistant_install(board, err));
 }
 
 static bool run_deploy(const struct arguments *arguments, int *status, struct error *err)
@@ -37,7 +23,7 @@ static bool run_deploy(const struct arguments *arguments, int *status, struct er
 	if (!board_options_from_arguments(arguments, &options, err) || !board_open(&options, &board, err))
 		return false;
 	struct error why;
-	if (!install_assistant(board, &why))
+	if (!add_assistant(board, &options, &why))
 		message_warning("xassist was not installed, so 'xagent crashes' will not work: %s", why.text);
 	const struct deployment *deployment = board_deployment(board);
 	AUTO_BUFFER struct buffer path = { 0 };

@@ -18,6 +18,8 @@ CASES = {
     "smash": ("SIGSEGV", "bad-jump|no-address", None),
     "uncaught": ("SIGABRT", "exception", "parse_header"),
 }
+# A small kernel leaves the build ids out of a core unless it is asked.
+WITH_CORE = "ulimit -c unlimited; echo 0x33 >/proc/self/coredump_filter"
 OTHER_THREADS = [["rest"], ["wait_for_input"], ["wait_for_lock"]]
 
 
@@ -54,7 +56,7 @@ def test_frames_equal_gdbs(board, board_dir, compile, catching, xanalyze, libc):
     programs = {how: compile("uncaught.cpp") if how == "uncaught" else compile("crasher.c", libc=libc)
                 for how in CASES if (how, libc) != ("uncaught", "musl")}
     xanalyze(*catching)
-    pids = {how: crash(board, [board.push(program, f"{board_dir}/{how}"), how], "ulimit -c unlimited")
+    pids = {how: crash(board, [board.push(program, f"{board_dir}/{how}"), how], WITH_CORE)
             for how, program in programs.items()}
     folders = {f"--debug-dir={program.debug_dir}" for program in programs.values()}
     entries = crashes(xanalyze, "--stop", "-o", "caught.xrec", "--sysroot", board.sysroot, *folders)

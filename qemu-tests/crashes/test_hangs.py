@@ -50,7 +50,7 @@ def test_a_deadlock_is_named_first(board, board_dir, hang, symbols, xanalyze):
     assert re.search(r"  2 threads, idle \d+, idle \d+: sleeping in (pause|ppoll)", text)
     assert text.count(f"transfer at hung.c:{SECOND_LOCK}\n") == 2
     assert (threads["debit"]["mutex_holder"], threads["hung"]["joins"]) == (credit, credit)
-    assert threads["debit"]["syscall"].startswith("futex") and "futex_wait" in threads["debit"]["stack"]
+    assert threads["debit"]["syscall"].startswith("futex") and "futex_wait" in threads["debit"]["stack"][0]
     assert (threads["spin"]["state"], threads["spin"]["function"]) == ("running", "spin")
     poller = threads["poller"]
     assert poller["stopped_ns"] == 0 and "epoll" in poller["syscall"]

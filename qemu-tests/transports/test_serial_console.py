@@ -49,8 +49,7 @@ def reach(tmp_path):
 
 
 def installed(tmp_path):
-    """What every command needs. Only `deploy` adds xassist."""
-    return {path.name: path.read_bytes() for path in tmp_path.glob("it's*/*") if path.name != "xassist"}
+    return {path.name: path.read_bytes() for path in tmp_path.glob("it's*/*")}
 
 
 def carried():

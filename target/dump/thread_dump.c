@@ -165,6 +165,14 @@ void dump_copy_kernel_stack(struct thread_dump *dump, const struct process_view 
 	buffer_clear(&frames);
 	take_lines(open_formatted("/proc/%" PRIu32 "/task/%" PRIu32 "/stack", view->pid, dump->tid),
 	           add_kernel_frame, &frames);
+	/* That needs root, and an SMP kernel for arm32 leaves it empty. This has the innermost frame. */
+	char place[128];
+	if (!frames.size &&
+	    take_text(open_formatted("/proc/%" PRIu32 "/wchan", dump->tid), place, sizeof(place)) &&
+	    *place > '9') {
+		buffer_string(&frames, place);
+		buffer_string(&frames, "");
+	}
 	dump->kernel_frames = cursor_over(frames.data, frames.failed ? 0 : frames.size);
 }
 
