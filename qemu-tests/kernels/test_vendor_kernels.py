@@ -68,7 +68,10 @@ def test_sampling_names_its_option_and_starts_nothing(board, board_dir, xanalyze
 def test_the_whole_board_without_tracepoints(board, board_dir, compile, xanalyze):
     late = board.push(compile("late.c", flags=["-pthread"]).unstripped, f"{board_dir}/late")
     pid, rival = board.spawn([late, "alone"]), board.spawn([late, "rival"])
-    xanalyze("record", "-p", pid, "-r", "90", "--off-cpu", "--duration", "1s")
+    # With no wake-ups, only a thread that is preempted is known to wait for a CPU.
+    busy = board.spawn(["sh", "-c", "while :; do :; done"])
+    xanalyze("record", "-p", f"{pid},{busy}", "-r", "90", "--off-cpu", "--duration", "1s")
+    board.run(["kill", busy])
     assert f"kept off the CPU by motord {rival} (SCHED_FIFO 50)" in xanalyze("report", "--waits").stdout
     assert "in usleep < main" in xanalyze("report", "--wakeups").stdout
     xanalyze("record", "-a", "-r", "90", "--duration", "1s")
