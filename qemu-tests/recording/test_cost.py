@@ -152,7 +152,8 @@ def test_one_thread_of_too_many_is_recorded_alone(board, board_dir, burdens, lit
     pid = start_threads(board, board_dir, path)
     idle = max(map(int, board.run(f"ls /proc/{pid}/task").stdout.split()))
     said = xanalyze("record", *files, *LIGHT, "-t", idle, "--duration", "500ms").stderr
-    assert "watches whole CPUs instead" in said and "Recorded 0 samples" in said
+    assert "watches whole CPUs instead" in said and "Recorded 1 sample " in said
+    assert xanalyze("script", "-F", "tid,event").stdout.split() == [str(idle), "first-waits:"]
 
 
 @on_arm

@@ -77,7 +77,7 @@ def test_rings_take_at_most_a_quarter_of_the_available_memory(board, board_dir, 
     finally:
         board.run("umount /proc/meminfo")
     sizes = [int(end, 16) - int(start, 16) for start, end in re.findall(r"(?m)^(\w+)-(\w+)", result.stdout)]
-    assert len(sizes) == 6 and 2 << 20 < sum(sizes) <= 4 << 20 and "free some memory" in result.stderr
+    assert len(sizes) == 8 and 2 << 20 < sum(sizes) <= 4 << 20 and "free some memory" in result.stderr
 
 
 @pytest.fixture

@@ -173,6 +173,8 @@ def test_a_whole_board_is_watched_and_left_clean(board, board_dir, compile, term
     program = compile("budget.c", flags=["-O1"])
     board.spawn([board.push(program, f"{board_dir}/budget"), "0", "0", str(FOREVER), "0"])
     terminal.start("--debug-dir", program.debug_dir)
+    terminal.wait_for(r"budget \d+ +parse *$")
+    terminal.press("f")
     terminal.wait_for(r"budget +parse *$")
     terminal.press("s")
     terminal.tmux("resize-window", "-x", 100, "-y", 200)

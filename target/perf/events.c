@@ -433,12 +433,14 @@ bool events_follow_cpus(struct events *events)
 			continue;
 		size_t size_before = events->handles.size;
 		struct error err;
-		bool ok = true;
+		bool ok = true, were_samples_missed = false;
 		for (size_t i = 0; i < count; i++) {
+			were_samples_missed |=
+				!event_kind_is_of_death(events->list[wanted[i].event].state->info.kind);
 			events_attr_of(events, &wanted[i])->disabled = 0;
 			ok &= open_on_cpu(events, wanted[i], -1, cpu, &err);
 		}
-		if (events->handles.size == size_before)
+		if (events->handles.size == size_before || !were_samples_missed)
 			continue;
 		has_news = true;
 		notice("CPU %d has come online; %s", events->rings[cpu].cpu,
