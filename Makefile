@@ -60,6 +60,7 @@ test-all: install-slow-test-packages
 test-kernels: install-kernel-test-packages
 	@$(MAKE) all test-programs
 	$(call pytest_in,kernels)
+	$(call pytest_in,kernels) --board-arch=armv5-no-perf
 	$(call pytest_in,stacks probes waits) --board-arch=arm64-5.10 --board-arch=x86_32-5.10
 	$(call pytest_in,stacks/test_stacks.py probes/test_trace.py waits) --board-arch=arm64-rt --board-arch=armv6
 	$(call pytest_in,system) --board-arch=arm64-rt --board-arch=arm64-5.10

@@ -86,7 +86,7 @@ BOARDS = {spec.name: spec for spec in (
     replace(_X86_32, name="x86_32-5.10", kernel_suite="bullseye", stands_in=True),
     replace(_ARM64, name="arm64-rt", kernel_package="linux-image-rt-arm64", stands_in=True),
     _ARMV5,
-    replace(_ARMV5, name="armv5-no-perf", built_with=(), stands_in=False),
+    replace(_ARMV5, name="armv5-no-perf", built_with=(), stands_in=False, runs_only_when_named=True),
     # A Raspberry Pi Zero. On the real clock, its emulated timer can stop for good.
     BoardSpec(name="armv6", arch="arm32", abi="armel", kernel_package="linux-image-rpi",
               modules=("dwc2", "phy_generic", "cdc_ether", "rndis_host", "overlay"),

@@ -99,9 +99,10 @@ def test_a_flood_of_network_interrupts(board, xanalyze, program):
     task = Task(board, xanalyze, program, "weak")
     board.run("for irq in $(grep virtio /proc/interrupts | cut -d: -f1); do "
               "echo 1 >/proc/irq/$irq/smp_affinity || true; done")
-    task.record()  # This fetches the files.
+    # The flooded link carries little: files are fetched before, and with -p, xassist would have to cross it.
+    task.record("-a")
     with flooded(board):
-        assert re.match("the soft interrupt NET_RX|the interrupt virtio", task.leading_cause())
+        assert re.match("the soft interrupt NET_RX|the interrupt virtio", task.leading_cause("-a"))
 
 
 def test_fsync_on_a_slow_disk(board, program, tmp_path):
