@@ -8,7 +8,7 @@ import pytest
 
 from boards import strace
 from boards.process import quote
-from boards.recording import folded, info, report
+from boards.recording import folded, info, kernel_setting, report
 
 ODD_PATH = r'/absent/\x1b[2J "settings"'
 
@@ -67,11 +67,13 @@ def test_a_flood_is_kept_or_counted_as_lost(board, caller, xanalyze):
 def test_counts_and_errors_equal_strace_s(board, xanalyze, name):
     strace.install(board)
     command = strace.WORKLOADS[name]
-    said = board.run(f"{strace.RESET}; strace -f -c -U calls,errors,name -o /tmp/strace.txt {quote(command)} "
-                     f"| cat; {strace.RESET}; cat /tmp/strace.txt; rm /tmp/strace.txt").stdout
-    expected_calls, expected_errors = strace.summary(said)
-    xanalyze("record", "--sysroot", board.sysroot, "--syscalls", "--stack", "none", "--", *command,
-             status=None)
+    # How often the loader calls munmap depends on where each library happens to land.
+    with kernel_setting(board, "randomize_va_space", 0):
+        said = board.run(f"{strace.RESET}; strace -f -c -U calls,errors,name -o /tmp/strace.txt "
+                         f"{quote(command)} | cat; {strace.RESET}; cat /tmp/strace.txt; rm /tmp/strace.txt")
+        xanalyze("record", "--sysroot", board.sysroot, "--syscalls", "--stack", "none", "--", *command,
+                 status=None)
+    expected_calls, expected_errors = strace.summary(said.stdout)
     calls = calls_in(xanalyze)
     print(f"{expected_calls.total()} calls and {expected_errors.total()} errors")
     assert info(xanalyze)["lost"] == 0 and expected_calls.total() > 200 and expected_errors
