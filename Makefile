@@ -11,6 +11,7 @@ endif
 .DEFAULT_GOAL := all
 
 include toolchain/common.mk
+include toolchain/heap.mk
 ifeq ($(MAKECMDGOALS),agent)
 include toolchain/sdk.mk
 else ifneq ($(filter agent,$(MAKECMDGOALS)),)
@@ -65,7 +66,7 @@ test-kernels: install-kernel-test-packages
 	$(call pytest_in,stacks/test_stacks.py probes/test_trace.py waits) --board-arch=arm64-rt --board-arch=armv6
 	$(call pytest_in,system) --board-arch=arm64-rt --board-arch=arm64-5.10
 	$(call pytest_in,stacks/test_stacks.py waits) --board-arch=armv5
-	$(call pytest_in,crashes) --board-arch=armv5-no-perf --board-arch=arm64-5.10
+	$(call pytest_in,crashes memory) --board-arch=armv5-no-perf --board-arch=arm64-5.10
 	$(PYTEST) --board-arch=riscv64 -k riscv64
 
 test-software: install-slow-test-packages

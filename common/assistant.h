@@ -60,8 +60,25 @@ enum question {
 	QUESTION_CATCH,
 	/* Ends that. Gives the folder that was in use, or "". */
 	QUESTION_STOP_CATCHING,
-	/* A path, to which it copies itself. */
+	/* A path, and as a blob a library to put there; or an empty one, and it copies itself. */
 	QUESTION_INSTALL,
+	/*
+	 * A process, and a command or "". Gives the paths of their program and of its C library, or ""; its
+	 * word size or 0, and its program_traits; then the LD_PRELOAD that a command would get, and the free
+	 * memory in bytes.
+	 */
+	QUESTION_PROGRAM,
+	/*
+	 * As QUESTION_DUMPS. The index of the event; 1 to read resident memory; a heap_invitation as a blob,
+	 * which is empty if no library is to be heard; and a plan of that one event.
+	 */
+	QUESTION_MEMORY,
+};
+
+enum program_traits {
+	PROGRAM_IS_STATIC = 1,
+	PROGRAM_GAINS_RIGHTS = 2,      /* So its loader ignores LD_PRELOAD. */
+	PROGRAM_SHARES_OUR_FILTER = 4, /* xassist has a seccomp filter, as all in a container do. */
 };
 
 /* Whether a thread that sleeps in a system call may be stopped. Any other call might fail, or end early. */

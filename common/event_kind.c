@@ -14,7 +14,9 @@ static const struct event_traits traits[] = {
 	[EVENT_THREADS] = { .source = SOURCE_ASSISTANT },
 	[EVENT_FIRST_WAIT] = { .source = SOURCE_ASSISTANT, .is_scheduling = true },
 	[EVENT_POLLED] = { .source = SOURCE_ASSISTANT },
-	[EVENT_FATAL_SIGNAL... EVENT_SOFTIRQ_EXIT] = { .source = SOURCE_PERF },
+	[EVENT_FATAL_SIGNAL... EVENT_SIGNALLING] = { .source = SOURCE_PERF },
+	[EVENT_HEAP... EVENT_MEMORY] = { .source = SOURCE_MEMORY },
+	[EVENT_SYSCALL_ENTRY... EVENT_SOFTIRQ_EXIT] = { .source = SOURCE_PERF },
 	[EVENT_COUNTERS] = { .source = SOURCE_ASSISTANT },
 };
 static_assert(ARRAY_LEN(traits) == EVENT_KIND_COUNT, "each kind of event needs a row");

@@ -21,6 +21,9 @@ enum event_kind {
 	/* These two tell of deaths, and are no profile. They are announced only with a sample. */
 	EVENT_FATAL_SIGNAL, /* A thread takes it. The fields are a signal_fields. */
 	EVENT_SIGNALLING,   /* A thread sends one that may be fatal. */
+	/* These two have heap records. See common/format/heap_record.h. */
+	EVENT_HEAP,   /* Its period is the interval in bytes. */
+	EVENT_MEMORY, /* In its place, where only resident memory is read. */
 	STORED_EVENT_KIND_COUNT,
 
 	/* The rest only feed other records, and are never announced. */
@@ -39,6 +42,7 @@ enum event_kind {
 enum source_id {
 	SOURCE_PERF,
 	SOURCE_ASSISTANT,
+	SOURCE_MEMORY, /* A second xassist. */
 	SOURCE_COUNT,
 };
 

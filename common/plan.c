@@ -198,6 +198,7 @@ void plan_write(struct buffer *out, const struct plan *plan)
 	write_list(out, plan->processes);
 	write_list(out, plan->threads);
 	write_list(out, plan->command);
+	write_list(out, plan->environment);
 	buffer_varint(out, plan->gated_pid);
 	buffer_varint(out, plan->whole_system);
 	buffer_varint(out, plan->awaits_processes);
@@ -225,6 +226,7 @@ bool plan_read(struct cursor *cur, struct plan *plan)
 	plan->processes = read_list(cur);
 	plan->threads = read_list(cur);
 	plan->command = read_list(cur);
+	plan->environment = read_list(cur);
 	plan->gated_pid = cursor_varint32(cur);
 	plan->whole_system = cursor_varint_max(cur, 1);
 	plan->awaits_processes = cursor_varint_max(cur, 1);
@@ -256,6 +258,7 @@ void plan_free(struct plan *plan)
 	free((void *)plan->processes);
 	free((void *)plan->threads);
 	free((void *)plan->command);
+	free((void *)plan->environment);
 	*plan = (struct plan){ 0 };
 }
 

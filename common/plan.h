@@ -137,8 +137,9 @@ struct plan {
 	/* Lists that end with NULL, and may be NULL when empty. */
 	const char **processes; /* Pids or names. */
 	const char **threads;
-	const char **command; /* With anything else to watch, it only sets how long. */
-	uint32_t gated_pid;   /* In place of `command`: one that the host holds back until FRAME_STARTED. */
+	const char **command;     /* With anything else to watch, it only sets how long. */
+	const char **environment; /* Further NAME=VALUE settings for it. */
+	uint32_t gated_pid; /* In place of `command`: one that the host holds back until FRAME_STARTED. */
 	bool whole_system;
 	struct cursor cpus;    /* Those to sample, as varints; or empty for all. */
 	bool awaits_processes; /* `processes` are names, which are watched from each exec. */

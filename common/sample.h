@@ -97,6 +97,7 @@ struct sample {
 	const struct stack_copy *interrupted_stack;
 	bool is_dump; /* So no mapping of its code is missing, and its kernel frames' addresses are made up.
 	               */
+	bool is_of_heap;       /* So it goes with the mappings of its heap record. */
 	bool may_be_wild_call; /* Only in a thread dump: a pc outside all code may have come from a call. */
 	bool is_precise; /* Only from perf: the CPU noted the pc, and ran on before the rest was taken. */
 

@@ -1,4 +1,5 @@
 # build/xagent-ARCH, xrelay-ARCH and xassist-ARCH: three small static musl programs for each architecture.
+# And build/libxheap-ARCH.so, the heap library.
 
 AGENT_SIZE_LIMIT := 131072
 RELAYS := $(AGENT_ARCHES:%=build/xrelay-%)
@@ -6,6 +7,7 @@ AGENT_TABLES := $(AGENT_ARCHES:%=build/xtables-%)
 SYSCALL_LISTS := $(AGENT_ARCHES:%=build/xsyscalls-%)
 RELAY_SOURCES := $(wildcard target/relay/*.c) $(addprefix common/,channel.c checksum.c cursor.c io.c packet.c)
 ASSISTANTS := $(AGENT_ARCHES:%=build/xassist-%)
+HEAP_LIBRARIES := $(AGENT_ARCHES:%=build/libxheap-%.so)
 REGISTER_CHECKS := $(patsubst arch/%/check.c,build/agent/%/checked,$(wildcard $(AGENT_ARCHES:%=arch/%/check.c)))
 
 # Some distributions' compilers harden by default, which costs kilobytes.
@@ -86,10 +88,24 @@ STEPPERS := $(AGENT_ARCHES:%=build/stepper-%)
 $(STEPPERS): build/stepper-%: build/agent/%/qemu-tests/stepper/stepper.o build/agent/%/qemu-tests/stepper/other_threads.o $$(filter-out $$(addsuffix /main.o,build/agent/$$*/target),$$($$*_AGENT_OBJECTS))
 	$(call step,LD) $($*_AGENT_CC) -flto-partition=one $(AGENT_LINK_FLAGS) -s $^ -o $@
 
+check_size = @size=$$(stat -c %s $@); [ $$size -le $(1) ] || \
+	{ echo "$@ is $$size bytes, over its limit of $(1)" >&2; $(if $(WERROR),exit 1;) }
+
 $(AGENTS): build/xagent-%: build/xagent-%.debug
 	$(call step,STRIP) $(call tool_of,$($*_CC),strip) $< -o $@
-	@size=$$(stat -c %s $@); [ $$size -le $(AGENT_SIZE_LIMIT) ] || \
-		{ echo "$@ is $$size bytes, over its limit of $(AGENT_SIZE_LIMIT)" >&2; $(if $(WERROR),exit 1;) }
+	$(call check_size,$(AGENT_SIZE_LIMIT))
+
+heap_cc = $($*_CC) $(BASE_FLAGS) $(HEAP_FLAGS) $($*_HEAP_FLAGS) -flto -flto-partition=one -nostdinc \
+	-isystem build/musl/$*/include -iwithprefix include
+
+$(HEAP_LIBRARIES): build/libxheap-%.so: $$(call heap_sources,$$*) $(wildcard target/heap/*.h) arch/heap.h common/atomic.h \
+		common/heap_channel.h toolchain/heap.ld toolchain/heap.mk toolchain/arch/%.mk build/musl/%/lib/libc.a
+	$(call step,CC) $(heap_cc) -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-lto -nostdlib -r \
+		$(HEAP_SOURCES_WITHOUT_TABLES) -o $@.o
+	$(QUIET)$(heap_cc) $(HEAP_LINK_FLAGS) -s $(filter-out $(HEAP_SOURCES_WITHOUT_TABLES),$(filter %.c,$^)) $@.o \
+		-lgcc -o $@ && rm $@.o
+	$(QUIET)$(or $($*_HEAP_FINISH),:)
+	$(call check_size,$(HEAP_SIZE_LIMIT))
 
 # What the host needs to name the agent's frames and to walk them.
 $(AGENT_TABLES): build/xtables-%: build/xagent-%.debug

@@ -10,9 +10,9 @@ from pathlib import Path
 FOLDER_ORDER = {
     "host": ("base", "binary", "code", "store", "recording", "perf_data", "input", "process", "unwind",
              "symbolize", "probe", "type", "variable", "condition", "hit", "syscall", "event", "resolve",
-             "profile", "history", "text", "terminal", "page", "export", "transport", "board", "cli"),
-    "target": ("base", "process", "perf", "probe", "record", "spool", "serve", "relay", "dump", "crash",
-               "assistant", ""),
+             "profile", "heap", "history", "text", "terminal", "page", "export", "transport", "board", "cli"),
+    "target": ("base", "process", "perf", "probe", "record", "spool", "serve", "relay", "heap", "dump",
+               "crash", "memory", "assistant", ""),
 }
 TOP_FOLDERS = ("common", "arch", "target", "host")
 
@@ -23,7 +23,7 @@ LIBRARY_USERS = {
 }
 
 # The part of arch/ that the agent links.
-REGISTER_TABLES = re.compile(r"arch/(\w+/)?(register\w+|agent|check)\.[ch]")
+REGISTER_TABLES = re.compile(r"arch/(\w+/)?(register\w+|agent|check|heap|atomics)\.[ch]")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^">]+)[">]')
 # Found through -Iarch/ARCH, since the adapter is compiled once for each architecture.
 PER_ARCH_HEADER = "libunwind_target.h"

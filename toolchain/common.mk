@@ -17,13 +17,14 @@ BASE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DXANALYZE_VER
 DEPENDENCY_FLAGS = -MMD -MP -MT $@ -MF $@.d
 
 COMMON_SOURCES := $(wildcard common/*.c common/format/*.c)
-TARGET_SOURCES := $(filter-out target/relay/% target/assistant/% target/dump/% target/crash/%,$(wildcard target/*.c target/*/*.c))
+ASSISTANT_OWN_SOURCES := $(wildcard $(patsubst %,target/%/*.c,assistant dump crash memory))
+TARGET_SOURCES := $(filter-out target/relay/% target/heap/% $(ASSISTANT_OWN_SOURCES),$(wildcard target/*.c target/*/*.c))
 # A 64-bit kernel also runs its family's 32-bit programs.
 arm64_COMPAT := arm32
 x86_64_COMPAT := x86_32
-board_arch_sources = arch/registers.c $(wildcard $(foreach each,$(1) $($(1)_COMPAT),arch/$(each)/registers.c) arch/$(1)/agent.c)
+board_arch_sources = arch/registers.c $(wildcard $(foreach each,$(1) $($(1)_COMPAT),arch/$(each)/registers.c) \
+	arch/$(1)/agent.c arch/$(1)/atomics.c)
 agent_sources = $(COMMON_SOURCES) $(TARGET_SOURCES) $(call board_arch_sources,$(1))
-ASSISTANT_OWN_SOURCES := $(wildcard target/assistant/*.c target/dump/*.c target/crash/*.c)
 assistant_sources = $(ASSISTANT_OWN_SOURCES) $(call board_arch_sources,$(1)) \
 	$(addprefix common/,buffer.c checksum.c child.c core_notes.c cursor.c error.c event_kind.c identity.c io.c lines.c \
 		parse.c plan.c signal_stack.c) \

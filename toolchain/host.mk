@@ -23,7 +23,7 @@ $(LIBRARIES)/libs: toolchain/find-libraries toolchain/libraries.txt \
 
 HOST_MAIN := host/cli/main.c
 ADAPTER := arch/libunwind_adapter.c
-ARCH_SOURCES := $(filter-out arch/tests/% %/agent.c %/check.c $(ADAPTER),$(wildcard arch/*.c arch/*/*.c))
+ARCH_SOURCES := $(filter-out arch/tests/% %/agent.c %/check.c %/heap.c %/atomics.c $(ADAPTER),$(wildcard arch/*.c arch/*/*.c))
 # A program has one of these two clients.
 DEBUGINFOD_BY_LIBRARY := host/store/debuginfod_library.c
 DEBUGINFOD_BY_PROGRAM := host/store/debuginfod_program.c
@@ -49,8 +49,9 @@ $(foreach arch,$(ALL_ARCHES),$(eval $(call libunwind_rule,build/libunwind,$(arch
 embed = $(call step,EMBED) $(1) $(if $(3),-DFILE='"$(3)"') -DSTART=$(2)_start -DEND=$(2)_end \
 	-c toolchain/embed.S -o $@
 # By the names of their files, such as xagent-arm64. One that is not built is embedded as no bytes.
-BOARD_PROGRAMS := $(foreach name,xagent xtables xrelay xassist xsyscalls,$(ALL_ARCHES:%=$(name)-%))
-board_program_file = $(filter build/$(1),$(AGENTS) $(AGENT_TABLES) $(RELAYS) $(ASSISTANTS) $(SYSCALL_LISTS))
+BOARD_PROGRAMS := $(foreach name,xagent xtables xrelay xassist xsyscalls libxheap,$(ALL_ARCHES:%=$(name)-%))
+board_program_file = $(filter build/$(1) build/$(1).so,\
+	$(AGENTS) $(AGENT_TABLES) $(RELAYS) $(ASSISTANTS) $(SYSCALL_LISTS) $(HEAP_LIBRARIES))
 
 # $(call host_rules,FLAVOUR,CC,FLAGS,LIBRARIES,LIBUNWIND_DIR) compiles into build/FLAVOUR/. The libunwind builds
 # define the same symbols, so each is joined to its adapter, and everything but the adapter's table is made local.

@@ -13,7 +13,7 @@ DIST := build/xanalyze-$(VERSION).tar.gz
 
 install: build/xanalyze $(AGENTS) $(MANUAL)
 	install -D -s build/xanalyze "$(ROOT)/bin/xanalyze"
-	$(if $(AGENTS),install -D -t "$(ROOT)/lib/xanalyze" $(AGENTS))
+	$(if $(AGENTS),install -D -t "$(ROOT)/lib/xanalyze" $(AGENTS) $(AGENTS:build/xagent-%=build/libxheap-%.so))
 	install -D -m 644 -t "$(ROOT)/share/man/man1" build/manual/*.1
 	install -D -m 644 build/manual/completion.bash "$(ROOT)/$(BASH_DIR)/xanalyze"
 	install -D -m 644 build/manual/completion.zsh "$(ROOT)/$(ZSH_DIR)/_xanalyze"

@@ -23,7 +23,7 @@ LIBUNWIND_STAMPS := $(patsubst %,build/lint/%.ok,$(ADAPTER) toolchain/libunwind_
 $(LIBUNWIND_STAMPS): TIDY_FLAGS += $(call adapter_flags,$(LIBUNWIND_DIR),$(FIRST_ARCH))
 $(LIBUNWIND_STAMPS): $(call libunwind_library,$(LIBUNWIND_DIR),$(FIRST_ARCH))
 $(foreach arch,$(ALL_ARCHES),$(eval \
-	build/lint/arch/$(arch)/agent.c.ok build/lint/arch/$(arch)/check.c.ok: TIDY_FLAGS += --target=$($(arch)_TRIPLET)))
+	$(patsubst %,build/lint/arch/$(arch)/%.c.ok,agent check heap atomics): TIDY_FLAGS += --target=$($(arch)_TRIPLET)))
 
 $(TIDY_STAMPS): build/lint/%.ok: % .clang-tidy $(LIBRARIES)/libs \
 		$(call setting,lint-flags,$(HOST_FLAGS) $(TIDY_BUDGET)) | check-test-packages
@@ -53,7 +53,8 @@ headers_compile = printf '\043include "%s"\n' $(SHARED_HEADERS) $(1) | \
 lint-headers: $(LIBRARIES)/libs
 	@$(PYTHON) -B toolchain/check_tags.py
 	@$(call headers_compile,$(wildcard arch/*.h host/*/*.h))
-	@$(call headers_compile,$(wildcard target/*.h target/*/*.h))
+	@$(call headers_compile,$(filter-out target/heap/%,$(wildcard target/*.h target/*/*.h)))
+	@$(call headers_compile,$(wildcard target/heap/*.h))
 
 lint-links:
 	@$(PYTHON) toolchain/check_links.py

@@ -23,4 +23,4 @@ $(SDK_AGENT):
 	$(call step,CC) $(CC) $(SDK_FLAGS) $(CPPFLAGS) $(CFLAGS) $(call agent_sources,$(ARCH)) \
 		-Wl,--gc-sections $(AGENT_ALLOCATOR) $(LDFLAGS) $(SDK_LZ4) -o $@
 	$(QUIET)$(CC) $(SDK_FLAGS) $(CPPFLAGS) $(CFLAGS) $(call assistant_sources,$(ARCH)) \
-		-Wl,--gc-sections $(LDFLAGS) $(SDK_LZ4) -o $(@D)/xassist
+		-Wl,--gc-sections $(LDFLAGS) $(SDK_LZ4) -pthread -o $(@D)/xassist

@@ -29,6 +29,7 @@ enum record_type {
 	RECORD_SWITCHES = 24,
 	RECORD_CPU_USE = 26,
 	RECORD_THREAD_DUMP = 28,
+	RECORD_HEAP = 30,
 };
 
 /* All 0 unless every process was watched. */
@@ -108,6 +109,7 @@ enum loss_cause {
 	LOSS_STARVED,       /* Samples: their ring was full, as other threads kept the agent from running. */
 	LOSS_CPU_USE,       /* Items of CPU use: their ring was full, or the link or the disk was behind. */
 	LOSS_SYSCALLS,      /* Entries and ends of system calls: the same. */
+	LOSS_HEAP,          /* Picked allocations: the heap library had no room for them. */
 	LOSS_CAUSE_COUNT,
 };
 

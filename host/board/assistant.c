@@ -69,6 +69,53 @@ bool assistant_install(struct board *board, struct error *err)
 	return assistant_answer(board, &question, &answer, err);
 }
 
+char *board_install_heap_library(struct board *board, const struct arch *arch, struct error *err)
+{
+	bool is_native = arch == board_deployment(board)->arch;
+	AUTO_FREE char *name =
+		is_native ? must_strdup(heap_library.file_name) : must_asprintf("libxheap-%s.so", arch->name);
+	AUTO_FREE char *path = board_path_beside_agent(board, name);
+	struct cursor library = heap_library.file(arch);
+	if (!library.size) {
+		error_format(err, ERROR_FAILED, "this xanalyze was built without the heap library for %s",
+		             arch->name);
+		return NULL;
+	}
+	AUTO_BUFFER struct buffer question = { 0 };
+	AUTO_BUFFER struct buffer answer = { 0 };
+	buffer_varint(&question, QUESTION_INSTALL);
+	buffer_string(&question, path);
+	buffer_blob(&question, library.data, library.size);
+	return assistant_answer(board, &question, &answer, err) ? pointer_take(&path) : NULL;
+}
+
+bool board_describe_program(struct board *board, const char *process, const char *command,
+                            struct program_facts *out, struct error *err)
+{
+	AUTO_BUFFER struct buffer question = { 0 };
+	AUTO_BUFFER struct buffer answer = { 0 };
+	buffer_varint(&question, QUESTION_PROGRAM);
+	buffer_string(&question, process ?: "");
+	buffer_string(&question, command ?: "");
+	if (!assistant_answer(board, &question, &answer, err))
+		return false;
+	struct cursor facts = cursor_over(answer.data, answer.size);
+	out->path = must_strdup(cursor_string(&facts));
+	out->allocator = must_strdup(cursor_string(&facts));
+	out->word_size = cursor_varint32(&facts);
+	out->traits = cursor_varint32(&facts);
+	out->preload = must_strdup(cursor_string(&facts));
+	out->free_memory = cursor_varint(&facts);
+	return !facts.failed || error_set(err, "xassist's answer is cut short");
+}
+
+void program_facts_free(struct program_facts *facts)
+{
+	free(facts->path);
+	free(facts->allocator);
+	free(facts->preload);
+}
+
 char *board_find_library(struct board *board, const char *name, const char *process, const char *command,
                          struct error *err)
 {

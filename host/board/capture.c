@@ -67,6 +67,8 @@ static bool note_entry(void *context, const struct entry *entry, struct error *e
 		capture->start_time = monotonic_ns();
 	else if (entry->kind == ENTRY_SAMPLE)
 		note_sample(capture, entry->sample);
+	else if (entry->kind == ENTRY_HEAP && entry->heap.kind == HEAP_COST)
+		capture->result->assistant_cpu_time = entry->heap.numbers[0] * NS_PER_US;
 	else if (entry->kind == ENTRY_LOSS && loss_is_of_samples(entry->loss.cause))
 		capture->lost += entry->loss.count;
 	if (capture->options->file || capture->options->live.needs_files)
@@ -275,8 +277,7 @@ static bool send_plan(struct capture *capture, struct error *err)
 {
 	struct plan wanted = *capture->options->plan;
 	if (board_is_local(capture->board) && !list_is_empty(wanted.command) && !wanted.output_path) {
-		if (!local_command_prepare(&capture->local, wanted.command, capture->options->command_stdout,
-		                           err))
+		if (!local_command_prepare(&capture->local, &wanted, capture->options->command_stdout, err))
 			return false;
 		wanted.command = NULL;
 		wanted.gated_pid = (uint32_t)capture->local.pid;

@@ -34,6 +34,7 @@ struct capture_result {
 	uint64_t samples, bytes;
 	int command_status, command_signal;                    /* The latter is 0 unless one killed it. */
 	uint64_t stopped_time, longest_stop, sampler_cpu_time; /* With --sampler ptrace, in ns. */
+	uint64_t assistant_cpu_time;                           /* With --heap or --memory, in ns. */
 	uint64_t cost[COST_COUNT];                             /* All 0 if the agent did not tell it. */
 	const char *server_name;                               /* Whose cost COST_SERVER is. */
 	uint64_t fetch_time;                                   /* After the recording, in ns. */

@@ -246,7 +246,7 @@ static void take_mapping(struct fetcher *fetcher, const struct mapping_entry *ma
 static void count_sample(struct fetcher *fetcher, const struct sample *sample)
 {
 	const struct mapping *mapping =
-		address_space_find(tasks_address_space(&fetcher->tasks, sample->pid), sample->user_pc);
+		address_space_find(tasks_space_of_sample(&fetcher->tasks, sample), sample->user_pc);
 	if (!sample->word_size || !mapping)
 		return;
 	struct wanted_build *build = map_get(&fetcher->builds_by_module, key_of(mapping->module), 0);

@@ -76,7 +76,7 @@ static struct image *fetch_from(struct inquiry *inquiry, const char *folders, co
 static bool look_at(struct inquiry *inquiry, const char *path, const struct image *binary,
                     const struct image *debug)
 {
-	const char *hazard = return_hazard_in(binary, debug);
+	const char *hazard = return_hazard_in(binary, debug, !inquiry->search->is_for_allocator);
 	if (hazard)
 		inquiry->answer = must_asprintf("%s %s", path, hazard);
 	return !hazard;

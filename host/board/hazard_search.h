@@ -8,12 +8,13 @@
 #include "host/board/locate.h"
 #include "host/probe/site.h"
 
-/* Set the first three, and zero the rest. The agent must be running. */
+/* Set the first four, and zero the rest. The agent must be running. */
 struct hazard_search {
 	struct board *board;
 	struct store *store;
 	const struct plan *plan;
-	struct map answers; /* By probed file: a sentence, which is empty for no hazard. */
+	bool is_for_allocator; /* Nothing else is probed. */
+	struct map answers;    /* By probed file: a sentence, which is empty for no hazard. */
 };
 
 /* As in struct probing, with the search as its context. What cannot be looked at counts as a hazard. */

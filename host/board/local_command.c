@@ -16,16 +16,26 @@
 #define FLAGS_AFTER_NAME 7
 #define PF_EXITING 4
 
-static void set_up_child(void *stdout_fd)
+struct local_setup {
+	const struct plan *plan;
+	int stdout_fd;
+};
+
+static void set_up_child(void *context)
 {
+	const struct local_setup *setup = context;
 	signal_settings_for_command();
-	dup2(*(int *)stdout_fd, STDOUT_FILENO);
+	dup2(setup->stdout_fd, STDOUT_FILENO);
+	for (const char **setting = setup->plan->environment; !list_is_empty(setting); setting++)
+		putenv((char *)*setting);
 }
 
-bool local_command_prepare(struct local_command *command, const char *const *argv, int stdout_fd,
+bool local_command_prepare(struct local_command *command, const struct plan *plan, int stdout_fd,
                            struct error *err)
 {
-	pid_t pid = gate_fork(&command->gate, argv, set_up_child, &stdout_fd, err);
+	const char *const *argv = plan->command;
+	pid_t pid =
+		gate_fork(&command->gate, argv, set_up_child, &(struct local_setup){ plan, stdout_fd }, err);
 	command->name = argv[0];
 	command->pid = MAX_OF(pid, 0);
 	return pid > 0;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/gate.h"
+#include "common/plan.h"
 
 struct local_command {
 	const char *name;
@@ -17,7 +18,7 @@ struct local_command {
 #define NO_LOCAL_COMMAND ((struct local_command){ .gate = NO_GATE })
 
 /* It waits at its gate. */
-bool local_command_prepare(struct local_command *command, const char *const *argv, int stdout_fd,
+bool local_command_prepare(struct local_command *command, const struct plan *plan, int stdout_fd,
                            struct error *err);
 bool local_command_is_running(struct local_command *command);
 /* Signals it, unless it has ended, and waits for it. */

@@ -5,15 +5,21 @@
 
 #define DECLARE(name)                                                                                        \
 	extern const uint8_t xrelay_##name##_start[], xrelay_##name##_end[], xassist_##name##_start[],       \
-		xassist_##name##_end[];
+		xassist_##name##_end[], libxheap_##name##_start[], libxheap_##name##_end[];
 #define ENTRY(name)                                                                                          \
-	{ #name, xrelay_##name##_start, xrelay_##name##_end, xassist_##name##_start, xassist_##name##_end },
+	{ #name,                                                                                             \
+	  xrelay_##name##_start,                                                                             \
+	  xrelay_##name##_end,                                                                               \
+	  xassist_##name##_start,                                                                            \
+	  xassist_##name##_end,                                                                              \
+	  libxheap_##name##_start,                                                                           \
+	  libxheap_##name##_end },
 
 XANALYZE_ARCHES(DECLARE)
 
 static const struct embedded_programs {
 	const char *arch_name;
-	const uint8_t *relay_start, *relay_end, *assistant_start, *assistant_end;
+	const uint8_t *relay_start, *relay_end, *assistant_start, *assistant_end, *heap_start, *heap_end;
 } embedded[] = { XANALYZE_ARCHES(ENTRY) };
 
 static const struct embedded_programs *programs_for(const struct arch *arch)
@@ -43,6 +49,13 @@ static struct cursor assistant_file(const struct arch *arch)
 	                   (size_t)(programs->assistant_end - programs->assistant_start));
 }
 
+static struct cursor heap_library_file(const struct arch *arch)
+{
+	const struct embedded_programs *programs = programs_for(arch);
+	return cursor_over(programs->heap_start, (size_t)(programs->heap_end - programs->heap_start));
+}
+
+const struct board_program heap_library = { "libxheap.so", "heap library", heap_library_file };
 const struct board_program agent_program = { "xagent", "agent", agent_file };
 const struct board_program relay_program = { "xrelay", "relay", relay_file };
 const struct board_program assistant_program = { "xassist", "assistant", assistant_file };

@@ -10,4 +10,4 @@ struct board_program {
 	struct cursor (*file)(const struct arch *arch);
 };
 
-extern const struct board_program agent_program, relay_program, assistant_program;
+extern const struct board_program agent_program, relay_program, assistant_program, heap_library;

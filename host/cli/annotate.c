@@ -55,7 +55,7 @@ static bool print_functions(const struct annotation *annotation, const function_
 
 static bool annotate(const struct arguments *arguments, struct annotation annotation, struct error *err)
 {
-	AUTO_READING struct reading reading = { .needs_lines = true };
+	AUTO_READING struct reading reading = { .needs_lines = true, .prefers_heap = true };
 	AUTO_PROFILE struct profile profile = { 0 };
 	AUTO_FUNCTION_LIST function_list functions = { 0 };
 	struct arguments inputs = *arguments;

@@ -10,8 +10,12 @@
 /* A serial line would take half as long again. `crashes --catch` sends it anyway, and then installs it. */
 static bool add_assistant(struct board *board, const struct board_options *options, struct error *err)
 {
-	return board_route_of(options->destination) == BOARD_BY_SERIAL ||
-	       (board_start_agent(board, err) && assistant_install(board, err));
+	if (board_route_of(options->destination) == BOARD_BY_SERIAL)
+		return true;
+	if (!board_start_agent(board, err) || !assistant_install(board, err))
+		return false;
+	AUTO_FREE char *library = board_install_heap_library(board, board_deployment(board)->arch, err);
+	return library;
 }
 
 static bool run_deploy(const struct arguments *arguments, int *status, struct error *err)
@@ -24,7 +28,7 @@ static bool run_deploy(const struct arguments *arguments, int *status, struct er
 		return false;
 	struct error why;
 	if (!add_assistant(board, &options, &why))
-		message_warning("xassist was not installed, so 'xagent crashes' will not work: %s", why.text);
+		message_warning("xassist and the heap library were not both installed: %s", why.text);
 	const struct deployment *deployment = board_deployment(board);
 	AUTO_BUFFER struct buffer path = { 0 };
 	escape_text(&path, deployment->agent_path);

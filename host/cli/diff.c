@@ -89,8 +89,8 @@ static bool report_regressions(const struct comparison *comparison, double perce
 
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
-	AUTO_READING struct reading before = { 0 };
-	AUTO_READING struct reading after = { 0 };
+	AUTO_READING struct reading before = { .prefers_heap = true };
+	AUTO_READING struct reading after = { .prefers_heap = true };
 	AUTO_PROFILE struct profile before_profile = { 0 };
 	AUTO_PROFILE struct profile after_profile = { 0 };
 	AUTO_COMPARISON struct comparison comparison = { .weight = &weight_period };
@@ -107,8 +107,10 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	AUTO_FLAME_DATA struct flame_data after_flame = { .weight = comparison.weight };
 	const char *page = option_value(arguments, OPTION_OUTPUT, NULL);
 	if (!read_side(arguments, &before, &before_profile, &before_flame, &comparison.sides[BEFORE], err) ||
-	    !read_side(arguments, &after, &after_profile, &after_flame, &comparison.sides[AFTER], err) ||
-	    !comparison_make(&comparison, err) ||
+	    !read_side(arguments, &after, &after_profile, &after_flame, &comparison.sides[AFTER], err))
+		return false;
+	comparison.weight = before_flame.weight = after_flame.weight = before.weight;
+	if (!comparison_make(&comparison, err) ||
 	    (page && !write_page(page, &comparison, &before_flame, &after_flame, err)))
 		return false;
 

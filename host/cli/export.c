@@ -77,6 +77,7 @@ static bool export_timeline(struct reading *reading, const struct export_format 
 	FILE *out;
 	if (!reading_run(reading, timeline_consumer(&timeline), err) || !output_open(path, &out, err))
 		return false;
+	timeline.weight = reading->weight;
 	timeline.overview = analysis_overview(reading->analysis);
 	timeline.shown = analysis_selection(reading->analysis, NULL).event;
 	if (format->has_marks)
@@ -134,7 +135,7 @@ static bool export_look(struct reading *reading, const char *path, struct error 
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
-	AUTO_READING struct reading reading = { .weight = &weight_samples };
+	AUTO_READING struct reading reading = { .weight = &weight_samples, .prefers_heap = true };
 	const char *names[ARRAY_LEN(formats) + 1] = { NULL };
 	for (size_t i = 0; i < ARRAY_LEN(formats); i++)
 		names[i] = formats[i].name;

@@ -18,13 +18,16 @@ static const struct option_group output_options = {
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
-	AUTO_READING struct reading reading = { .needs_history = true, .needs_cpu_lanes = true };
+	AUTO_READING struct reading reading = { .needs_history = true,
+		                                .needs_cpu_lanes = true,
+		                                .prefers_heap = true };
 	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_period };
 	const char *path = option_value(arguments, OPTION_OUTPUT, "flame.html");
 	if (!option_weight(arguments, &data.weight, err) || !reading_open(&reading, arguments, err) ||
 	    !output_check(path, &reading, err) || !reading_run(&reading, flame_consumer(&data), err))
 		return false;
 
+	data.weight = reading.weight;
 	AUTO_BUFFER struct buffer title = { 0 };
 	vec_for_each(input, &reading.paths)
 		buffer_printf(&title, "%s%s", title.size ? ", " : "",
@@ -34,7 +37,8 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 		                   .event = analysis_selection(reading.analysis, NULL).event,
 		                   .data = &data,
 		                   .history = analysis_history(reading.analysis),
-		                   .during = reading.during };
+		                   .during = reading.during,
+		                   .heap = analysis_selection(reading.analysis, NULL).heap };
 	AUTO_BUFFER struct buffer page = { 0 };
 	flame_page(&page, &side, 1);
 	if (!output_write(path, &page, err))

@@ -29,6 +29,8 @@
 	X(OPTION_FORMAT, "format")                                                                           \
 	X(OPTION_FREQ, "freq")                                                                               \
 	X(OPTION_FUNCS, "funcs")                                                                             \
+	X(OPTION_HEAP, "heap")                                                                               \
+	X(OPTION_HEAP_INTERVAL, "heap-interval")                                                             \
 	X(OPTION_HELP, "help")                                                                               \
 	X(OPTION_INPUT, "input")                                                                             \
 	X(OPTION_INTERVAL, "interval-print")                                                                 \
@@ -36,8 +38,10 @@
 	X(OPTION_JSON, "json")                                                                               \
 	X(OPTION_KALLSYMS, "kallsyms")                                                                       \
 	X(OPTION_LATENCY, "latency")                                                                         \
+	X(OPTION_LEAKS, "leaks")                                                                             \
 	X(OPTION_LINE, "line")                                                                               \
 	X(OPTION_LOGIN, "login")                                                                             \
+	X(OPTION_MEMORY, "memory")                                                                           \
 	X(OPTION_MIN, "min")                                                                                 \
 	X(OPTION_MIN_PERCENT, "min-percent")                                                                 \
 	X(OPTION_NO_BPF, "no-bpf")                                                                           \

@@ -186,7 +186,7 @@ static bool read_events(const struct arguments *arguments, bool has_probes, stru
 	if (common->frequency && common->period)
 		return error_usage(err, "-F and -c both set how often to sample; give one");
 	/* A probe can fire far more often than a timer, so its stacks are taken only on request. */
-	if (asks_for_stacks(arguments))
+	if (asks_for_stacks(arguments) || out->memory.uses_probes)
 		out->probe_template = (struct event_request){ .stack_mode = common->stack_mode,
 			                                      .stack_size = common->stack_size };
 	if (out->is_for_trace)
@@ -202,7 +202,7 @@ static bool read_events(const struct arguments *arguments, bool has_probes, stru
 				"%s: the p has no effect, since a precise sample would not match its stack.",
 				spec->name);
 	}
-	bool has_hits = has_probes || option_given(arguments, OPTION_SYSCALLS);
+	bool has_hits = has_probes || option_given(arguments, OPTION_SYSCALLS) || out->memory.has_heap;
 	bool samples =
 		!has_hits || option_given(arguments, OPTION_OFF_CPU) || common->frequency || common->period;
 	return out->event_specs.count || !samples || event_specs_parse("cpu-clock", &out->event_specs, err);
@@ -230,8 +230,9 @@ static bool read_sampler(const struct arguments *arguments, struct planned *out,
 bool plan_from_arguments(const struct arguments *arguments, bool has_probes, struct planned *out,
                          struct error *err)
 {
-	return plan_read_targets(arguments, out, err) && read_events(arguments, has_probes, out, err) &&
-	       read_sampler(arguments, out, err);
+	return plan_read_targets(arguments, out, err) &&
+	       memory_from_arguments(arguments, &out->plan, &out->memory, err) &&
+	       read_events(arguments, has_probes, out, err) && read_sampler(arguments, out, err);
 }
 
 static struct event_request request_for(const struct event_spec *spec, const struct event_request *common)
@@ -308,6 +309,9 @@ bool plan_add_events(const struct arguments *arguments, struct board *board, str
 		                                                              ?: POLLED_FREQUENCY });
 	else if (!add_perf_events(arguments, board, planned, err))
 		return false;
+	if (!plan_add_memory(board, &planned->memory, &planned->event_template, &planned->plan,
+	                     &planned->events, err))
+		return false;
 	planned->plan.events = planned->events.items;
 	planned->plan.event_count = planned->events.count;
 	return planned->events.count <= MAX_EVENTS ||
@@ -320,7 +324,10 @@ void plan_add_deaths(const struct arguments *arguments, const struct board *boar
 	struct event_request stacks = { 0 };
 	struct error checked_before;
 	bool is_own_only = board_is_local(board) && !planned->plan.whole_system;
-	if (planned->uses_ptrace || planned->events.count + DEATH_EVENT_COUNT > MAX_EVENTS ||
+	bool uses_perf = false;
+	vec_for_each(event, &planned->events)
+		uses_perf |= event_traits(event->kind)->source == SOURCE_PERF;
+	if (!uses_perf || planned->events.count + DEATH_EVENT_COUNT > MAX_EVENTS ||
 	    !option_stack(arguments, &stacks, &checked_before))
 		return;
 	for (size_t i = 0; i < (is_own_only ? 1 : DEATH_EVENT_COUNT); i++) {
@@ -370,6 +377,7 @@ void planned_free(struct planned *planned)
 	vec_free(&planned->events);
 	event_specs_free(&planned->event_specs);
 	syscall_plan_free(&planned->syscalls);
+	planned_memory_free(&planned->memory);
 	vec_free(&planned->cpus);
 	buffer_free(&planned->cpu_numbers);
 	buffer_free(&planned->dump_question);

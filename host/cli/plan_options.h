@@ -4,7 +4,7 @@
 #include "arch/arch.h"
 #include "common/plan.h"
 #include "host/board/board.h"
-#include "host/cli/command.h"
+#include "host/cli/memory_options.h"
 #include "host/event/pmus.h"
 #include "host/resolve/probe_plan.h"
 #include "host/syscall/syscall_plan.h"
@@ -21,6 +21,7 @@ struct planned {
 	bool is_for_trace; /* So only tracepoints are taken, and stacks only on request. */
 	event_spec_list event_specs;
 	struct syscall_plan syscalls;
+	struct planned_memory memory;
 	string_list processes, threads;
 	cpu_list cpus;
 	struct buffer cpu_numbers, dump_question;

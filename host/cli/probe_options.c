@@ -10,6 +10,8 @@
 #include "host/board/hazard_search.h"
 #include "host/board/locate.h"
 #include "host/condition/condition.h"
+#include "host/probe/catalog.h"
+#include "host/profile/heap_probes.h"
 #include "host/resolve/breakpoint_probes.h"
 #include "host/resolve/ifuncs.h"
 
@@ -62,7 +64,7 @@ bool probes_from_arguments(const struct arguments *arguments, struct planned_pro
 			                                              option_is(option, OPTION_LATENCY) });
 		}
 	}
-	if (path && !out->wanted.count)
+	if (path && !out->wanted.count && !option_value(arguments, OPTION_HEAP, NULL))
 		return error_usage(err, "-x %s has no probe to go with it", path);
 	if (option_given(arguments, OPTION_BREAKPOINTS) && !out->wanted.count)
 		return error_usage(err, "--breakpoints goes with -x PATH and a probe");
@@ -179,7 +181,8 @@ static bool resolve_round(struct probe_round round, const struct planned_probes 
 {
 	AUTO_HAZARD_SEARCH struct hazard_search hazards = { .board = round.board,
 		                                            .store = round.store,
-		                                            .plan = round.plan };
+		                                            .plan = round.plan,
+		                                            .is_for_allocator = probes->is_only_of_heap };
 	struct probing probing = { option_given(round.arguments, OPTION_FORCE), find_return_hazard, &hazards,
 		                   board_deployment(round.board)->arch };
 	AUTO_IFUNC_CHOICES struct ifunc_choices ifuncs = { 0 };
@@ -221,7 +224,7 @@ static bool find_bare_names(const struct probe_round *round, struct planned_prob
 			                 later.text);
 		}
 		message_note("%s is %s.", name, path);
-		vec_push(&probes->found_paths, path);
+		vec_push(&probes->texts, path);
 		vec_for_each(other, &probes->wanted)
 			if (!strcmp(other->path, name))
 				other->path = path;
@@ -257,11 +260,85 @@ static bool check_breakpoints(struct board *board, size_t needed, struct error *
 	return true;
 }
 
+/* 0 if the file has no such function. */
+static uint64_t function_address(struct probed_file *file, const char *name)
+{
+	vec_for_each(copy, &catalog_of(file)->copies)
+		if (copy->symbol && !copy->is_old_version && !strcmp(copy->symbol, name))
+			return copy->address;
+	return 0;
+}
+
+static void want_probe(struct planned_probes *probes, const char *path, char *spec)
+{
+	vec_push(&probes->texts, spec);
+	vec_push(&probes->wanted, (struct wanted_probe){ path, spec, false });
+}
+
+/* The one that -x names; or the program, if it has an allocator of its own; or its C library. */
+static struct probed_file *open_allocator(const struct probe_round *round, struct probe_plan *resolved,
+                                          const struct program_facts *program, const char **path,
+                                          struct error *err)
+{
+	*path = option_value(round->arguments, OPTION_EXEC, NULL);
+	struct probed_file *own =
+		*path || !*program->path ? NULL : open_file(round, resolved, program->path, err);
+	if (!*path)
+		*path = own && function_address(own, "malloc") ? program->path : program->allocator;
+	if (**path)
+		return open_file(round, resolved, *path, err);
+	error_format(err, ERROR_FAILED, "the file that has malloc was not found; name it with -x PATH");
+	return NULL;
+}
+
+static bool is_earlier_alias(struct probed_file *file, const struct allocator_function *function)
+{
+	for (const struct allocator_function *other = allocator_functions; other < function; other++)
+		if (function_address(file, other->name) == function_address(file, function->name))
+			return true;
+	return false;
+}
+
+static bool want_heap_probes(const struct probe_round *round, struct planned_probes *probes,
+                             const struct program_facts *program, struct error *err)
+{
+	const char *path;
+	struct probed_file *file = open_allocator(round, &probes->resolved, program, &path, err);
+	if (!file)
+		return false;
+	file->expects_aliases = probes->is_only_of_heap = !probes->wanted.count;
+	for (const struct allocator_function *function = allocator_functions; function->name; function++) {
+		const char *name = function->name;
+		int length =
+			MAX_OF(function->size_argument, function->freed_argument) * (int)strlen(" $arg1");
+		if (!function_address(file, name) && function->is_essential)
+			return error_set(
+				err,
+				"%s has no symbol %s.\nGive its unstripped copy with --debug-dir, or name the allocator's file with -x PATH",
+				path, name);
+		if (!function_address(file, name) || is_earlier_alias(file, function))
+			continue;
+		want_probe(probes, path,
+		           must_asprintf(HEAP_PROBE_PREFIX "%s=%s%.*s", name, name, length,
+		                         " $arg1 $arg2 $arg3"));
+		if (function->size_argument)
+			want_probe(probes, path,
+			           must_asprintf(HEAP_PROBE_PREFIX "%s" HEAP_RETURN_SUFFIX
+			                                           "=%s%%return $retval",
+			                         name, name));
+	}
+	message_warning("probes make each call of the allocator in %s about 1,000 times slower",
+	                short_file_name(path));
+	return true;
+}
+
 bool plan_add_probes(const struct arguments *arguments, struct board *board, struct store *store,
                      struct planned_probes *probes, struct planned *planned, struct error *err)
 {
 	struct probe_round round = { arguments, board, store, .plan = &planned->plan };
-	if (!find_bare_names(&round, probes, err) || !resolve_round(round, probes, &probes->resolved, err) ||
+	if ((planned->memory.uses_probes &&
+	     !want_heap_probes(&round, probes, &planned->memory.program, err)) ||
+	    !find_bare_names(&round, probes, err) || !resolve_round(round, probes, &probes->resolved, err) ||
 	    !probe_plan_finish(&probes->resolved, &planned->probe_template, &planned->events, &planned->plan,
 	                       err))
 		return false;
@@ -301,5 +378,5 @@ void planned_probes_free(struct planned_probes *probes)
 {
 	probe_plan_free(&probes->resolved);
 	vec_free(&probes->wanted);
-	string_list_free(&probes->found_paths);
+	string_list_free(&probes->texts);
 }

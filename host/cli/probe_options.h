@@ -14,8 +14,9 @@ struct wanted_probe {
 /* A zeroed one is empty. */
 struct planned_probes {
 	VEC(struct wanted_probe) wanted;
-	string_list found_paths; /* Of the files that were given by a bare name. */
+	string_list texts; /* The paths and specs that the user did not type. */
 	struct probe_plan resolved;
+	bool is_only_of_heap;
 };
 
 /* Operands count as specs. Checks their grammar, which needs no board. */

@@ -36,8 +36,8 @@ const struct option_group weight_option_group = {
 	.title = "Weight",
 	.options =
 		(const struct option_spec[]){
-			{ OPTION_WEIGHT, 0, "WEIGHT", "What is summed: period, samples, off-cpu or wall",
-	                  NULL },
+			{ OPTION_WEIGHT, 0, "WEIGHT",
+	                  "period, samples; off-cpu, wall; or live, peak, allocated, allocations", NULL },
 			{ OPTION_DURING, 0, "FUNC", "Only while a call that --latency timed is under way",
 	                  NULL },
 			{ OPTION_SLOWER_THAN, 0, "T", "With --during: only calls that took longer than this",
@@ -99,8 +99,12 @@ static bool parse_weighing(const struct arguments *arguments, struct reading *re
 	reading->during.function = option_value(arguments, OPTION_DURING, NULL);
 	if (!reading->during.function && option_given(arguments, OPTION_SLOWER_THAN))
 		return error_usage(err, "--slower-than goes with --during FUNC");
-	return option_weight(arguments, &reading->weight, err) &&
-	       option_duration(arguments, OPTION_SLOWER_THAN, &reading->during.slower_than, err);
+	if (!option_weight(arguments, &reading->weight, err))
+		return false;
+	if (reading->during.function && reading->weight && reading->weight->of_heap)
+		return error_usage(err, "--during does not go with --weight %s; choose a span with --time",
+		                   reading->weight->name);
+	return option_duration(arguments, OPTION_SLOWER_THAN, &reading->during.slower_than, err);
 }
 
 static bool prepare(struct reading *reading, const struct arguments *arguments, struct error *err)
@@ -117,6 +121,8 @@ static bool prepare(struct reading *reading, const struct arguments *arguments, 
 		.pipeline.naming.with_lines = reading->needs_lines,
 		.pipeline.uses_libunwind = engine == 1,
 		.weight = reading->weight,
+		.prefers_heap = reading->prefers_heap && !option_given(arguments, OPTION_WEIGHT),
+		.keeps_trends = reading->needs_trends,
 		.during = reading->during,
 		.keeps_history = reading->needs_history,
 		.keeps_cpu_lanes = reading->needs_cpu_lanes,
@@ -162,6 +168,7 @@ bool reading_run(struct reading *reading, struct consumer consumer, struct error
 	if (!analysis_read(reading->analysis, reading->paths.items, reading->paths.count, consumer, err))
 		return false;
 	const struct overview *overview = analysis_overview(reading->analysis);
+	reading->weight = analysis_selection(reading->analysis, NULL).weight;
 	const struct event *shown = analysis_selection(reading->analysis, NULL).event;
 	if (shown && shown->tally.samples)
 		return true;

@@ -8,9 +8,11 @@ extern const struct option_group reading_option_group, weight_option_group;
 
 struct reading {
 	/* The command sets these, and zeroes the rest. */
-	bool needs_lines;            /* It shows source lines. */
-	bool needs_history;          /* It reads the analysis's history. */
-	bool needs_cpu_lanes;        /* Also what had each CPU. */
+	bool needs_lines;     /* It shows source lines. */
+	bool needs_history;   /* It reads the analysis's history. */
+	bool needs_cpu_lanes; /* Also what had each CPU. */
+	bool prefers_heap;    /* Without --weight, live memory is the default for a heap. */
+	bool needs_trends;
 	const struct weight *weight; /* Its default, or NULL for the period; then as --weight says. */
 
 	VEC(const char *) paths; /* Several make one profile. */

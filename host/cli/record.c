@@ -80,12 +80,13 @@ const struct command record_command = {
 		"xanalyze record --board root@cam -F 999 -o boot.xrec -- /usr/bin/app --self-test\n"
 		"xanalyze record -- ./app --self-test\n"
 		"xanalyze record --board root@cam -p camd --syscalls --duration 5s\n"
+		"xanalyze record --board root@cam --heap --memory -- /usr/bin/app\n"
 		"xanalyze record --board root@cam -p camd --detach --ring 4M -o /data/camd.xrec\n"
 		"xanalyze record --board root@cam -a -x /usr/bin/app --debug-dir build/ --probe 'handle r->id'\n",
 	.groups = (const struct option_group *const[]){ &board_option_group, &watch_option_group,
-	                                                &sampling_option_group, &syscall_option_group,
-	                                                &probe_option_group, &output_option_group,
-	                                                &store_option_group, NULL },
+	                                                &sampling_option_group, &memory_option_group,
+	                                                &syscall_option_group, &probe_option_group,
+	                                                &output_option_group, &store_option_group, NULL },
 	.takes_command = true,
 	.run = run_record,
 };

@@ -98,9 +98,10 @@ static bool run_on_board(struct recording_job *job, struct error *err)
 	if (strstr(err->text, "kernel has no perf events"))
 		error_append(
 			err,
-			".\n'xanalyze record --sampler ptrace', 'stacks' and 'crashes' work without them");
+			".\n'xanalyze record --sampler ptrace', '--heap', 'stacks' and 'crashes' work without them");
 	if (strstr(err->text, "kernel has no uprobes") || strstr(err->text, "kernel has no tracing"))
 		error_append(err, ".\nFor a few functions, --breakpoints needs neither");
+	advise_on_heap(&job->planned.memory, err);
 	board_reword_error(board, err);
 	return false;
 }

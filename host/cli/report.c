@@ -4,6 +4,7 @@
 
 #include "host/cli/reading.h"
 #include "host/text/latency.h"
+#include "host/text/leaks.h"
 #include "host/text/probe_counts.h"
 #include "host/text/processes.h"
 #include "host/text/slow_calls.h"
@@ -29,6 +30,8 @@ static const struct option_group report_option_group = {
 	          NULL },
 		{ OPTION_WAKEUPS, 0, NULL,
 	          "Count each thread's wake-ups, with where it slept and what woke it", NULL },
+		{ OPTION_LEAKS, 0, NULL,
+	          "List the call sites whose live memory keeps growing, with their rates", NULL },
 		{ OPTION_MIN_PERCENT, 0, "PERCENT",
 	          "Leave out smaller totals; default 0.5 for a tree or --during in text, else 0",
 	          "percent-limit" },
@@ -93,7 +96,8 @@ static void print(const struct report *report, struct calls *calls, bool as_json
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (as_json)
 		describe_report_json(&text, report, calls);
-	else if (may_count_probes && probe_counts_are_the_report(report->selection.overview))
+	else if (may_count_probes && !report->selection.heap &&
+	         probe_counts_are_the_report(report->selection.overview))
 		describe_probe_counts(&text, report->selection.overview, report->min_percent);
 	else
 		describe_report(&text, report);
@@ -194,6 +198,25 @@ static bool report_wakeups(const struct arguments *arguments, struct error *err)
 	return true;
 }
 
+static bool report_leaks(const struct arguments *arguments, struct error *err)
+{
+	AUTO_READING struct reading reading = { .needs_lines = true,
+		                                .needs_trends = true,
+		                                .weight = &heap_weights[HEAP_LIVE] };
+	AUTO_PROFILE struct profile profile = { 0 };
+	AUTO_BUFFER struct buffer text = { 0 };
+	if (!reading_open(&reading, arguments, err))
+		return false;
+	if (!reading_run(&reading, profile_consumer(&profile), err))
+		return strstr(err->text, "--weight live needs")
+		               ? error_set(err, "--leaks needs a recording made with --heap")
+		               : false;
+	const struct selection selection = analysis_selection(reading.analysis, &profile);
+	(option_given(arguments, OPTION_JSON) ? describe_leaks_json : describe_leaks)(&text, &selection);
+	fputs(buffer_text(&text), stdout);
+	return true;
+}
+
 /* The periods of different events have different units, so their samples are counted. */
 static bool select_every_event(const struct arguments *arguments, struct selection *selection,
                                struct error *err)
@@ -218,6 +241,7 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 		return false;
 	profile.keeps_cpus_apart = sort_keys_have(&report.keys, KEY_CPU);
 	reading.needs_lines = sort_keys_have(&report.keys, KEY_SRCLINE);
+	reading.prefers_heap = !sort_keys_have(&report.keys, KEY_EVENT);
 	if (!reading_open(&reading, arguments, err) || !reading_run(&reading, consumer_of_list(&views), err))
 		return false;
 	calls_finish(&calls);
@@ -240,7 +264,8 @@ static const struct own_view {
 	bool (*report)(const struct arguments *arguments, struct error *err);
 } own_views[] = { { OPTION_PROCESSES, report_processes },
 	          { OPTION_SYSCALLS, report_syscalls },
-	          { OPTION_WAKEUPS, report_wakeups } };
+	          { OPTION_WAKEUPS, report_wakeups },
+	          { OPTION_LEAKS, report_leaks } };
 
 static bool check_own_view(const struct arguments *arguments, const struct own_view *view, struct error *err)
 {
@@ -284,6 +309,7 @@ const struct command report_command = {
 		    "xanalyze report --waits --min 10ms\n"
 		    "xanalyze report --syscalls --comm camd\n"
 		    "xanalyze report --wakeups\n"
+		    "xanalyze report --leaks\n"
 		    "xanalyze report --callers memcpy --debug-dir build/output",
 	.groups = (const struct option_group *const[]){ &report_option_group, &reading_option_group,
 	                                                &weight_option_group, &store_option_group, NULL },

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
@@ -78,8 +79,11 @@ static void print_cpu_cost(const uint64_t *cost, const char *server_name, bool i
 
 void print_recording_cost(const struct capture_result *result, bool is_local)
 {
-	if (result->cost[COST_ELAPSED])
-		print_cpu_cost(result->cost, result->server_name, is_local);
+	uint64_t cost[COST_COUNT];
+	memcpy(cost, result->cost, sizeof(cost));
+	cost[COST_AGENT] += result->assistant_cpu_time;
+	if (cost[COST_ELAPSED])
+		print_cpu_cost(cost, result->server_name, is_local);
 	if (result->sampler_cpu_time && result->samples && result->cost[COST_ELAPSED])
 		message_note(
 			"Sampling by ptrace took %.1f%% more, and stopped a thread for %s a sample, %s at most.",

@@ -15,7 +15,7 @@ static const struct option_group top_option_group = {
 	(const struct option_spec[]){
 		{ OPTION_WINDOW, 0, "T", "Show the samples of this long; default 10s, at least 1s", NULL },
 		{ OPTION_WEIGHT, 0, "WEIGHT",
-	          "What is summed: period or samples; with --off-cpu also off-cpu or wall", NULL },
+	          "period, samples; off-cpu, wall; or live, peak, allocated, allocations", NULL },
 		{ OPTION_OUTPUT, 'o', "FILE", "Also save the recording", NULL },
 		{ 0 },
 	},
@@ -30,8 +30,9 @@ static bool check_call(const struct arguments *arguments, struct top *top, const
 	    !option_duration(arguments, OPTION_WINDOW, &top->window.length, err) ||
 	    !board_options_from_arguments(arguments, &job->board_options, err))
 		return false;
-	if ((*weight)->is_of_spans && !option_given(arguments, OPTION_OFF_CPU))
-		return error_usage(err, "--weight %s goes with --off-cpu", (*weight)->name);
+	if ((*weight)->needs.option &&
+	    !option_given(arguments, (*weight)->of_heap ? OPTION_HEAP : OPTION_OFF_CPU))
+		return error_usage(err, "--weight %s goes with %s", (*weight)->name, (*weight)->needs.option);
 	job->planned.watches_all_by_default = job->board_options.destination != NULL;
 	if (top->window.length < NS_PER_S)
 		return error_usage(err, "--window must be at least 1s");
@@ -43,11 +44,20 @@ struct live_top {
 	struct top *top;
 };
 
+/* Live and peak memory come whole each time. */
+static void catch_up(const struct live_top *live)
+{
+	struct window *window = &live->top->window;
+	if (weight_is_of_held_memory(analysis_selection(live->analysis, NULL).weight) && !window->is_frozen)
+		window_clear(window);
+	analysis_catch_up(live->analysis, window->length);
+}
+
 static bool refresh(void *context)
 {
 	const struct live_top *live = context;
 	if (top_poll(live->top))
-		analysis_catch_up(live->analysis, live->top->window.length);
+		catch_up(live);
 	return top_refresh(live->top, analysis_selection(live->analysis, NULL));
 }
 
@@ -68,7 +78,7 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 	/* The screen is gone before it could be read. */
 	if (ok && !user_has_left) {
 		AUTO_BUFFER struct buffer text = { 0 };
-		analysis_catch_up(analysis, top->window.length);
+		catch_up(&live);
 		top_describe_last(top, analysis_selection(analysis, NULL), &text);
 		fputs(buffer_text(&text), stdout);
 	}
@@ -78,7 +88,9 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 static bool run_top(const struct arguments *arguments, int *status, struct error *err)
 {
 	struct top top = { .window.length = DEFAULT_WINDOW };
-	struct analysis_options options = { .weight = &weight_period };
+	struct analysis_options options = { .weight = option_given(arguments, OPTION_HEAP)
+		                                              ? &heap_weights[HEAP_LIVE]
+		                                              : &weight_period };
 	AUTO_RECORDING_JOB struct recording_job job = { 0 };
 	if (!check_call(arguments, &top, &options.weight, &job, err) ||
 	    !recording_job_open(&job, arguments, NULL, err))
@@ -98,10 +110,11 @@ const struct command top_command = {
 	.examples = "xanalyze top --board root@cam\n"
 		    "xanalyze top --board root@cam -p camd --debug-dir build/ --window 3s\n"
 		    "xanalyze top --board root@cam -p camd --off-cpu --weight wall\n"
+		    "xanalyze top --board root@cam -p camd --heap\n"
 		    "xanalyze top -- ./app --self-test\n",
 	.groups = (const struct option_group *const[]){ &board_option_group, &watch_option_group,
-	                                                &sampling_option_group, &top_option_group,
-	                                                &store_option_group, NULL },
+	                                                &sampling_option_group, &memory_option_group,
+	                                                &top_option_group, &store_option_group, NULL },
 	.takes_command = true,
 	.run = run_top,
 };

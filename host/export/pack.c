@@ -90,8 +90,8 @@ static bool take_sample(void *context, const struct resolved_sample *sample, str
 		kept.user_regs.present &= sample->event->info.exact_user_regs;
 	if (sample->event->info.kind != EVENT_PROBE)
 		kept.stack.start = 0;
-	packer->has_fields |=
-		kept.fields_size && !kept.is_dump && !event_kind_is_of_death(sample->event->info.kind);
+	packer->has_fields |= kept.fields_size && !kept.is_dump && sample->event->info.kind != EVENT_HEAP &&
+	                      !event_kind_is_of_death(sample->event->info.kind);
 	packer->has_registers |= kept.user_regs.present || kept.intr_regs.present;
 	add(packer, (struct entry){ .kind = ENTRY_SAMPLE, .sample = &kept, .packed_stack = &stack });
 	return true;

@@ -1,11 +1,13 @@
 #include "host/export/pprof.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "host/base/escape.h"
 #include "host/export/numbering.h"
 #include "host/export/protobuf.h"
 #include "host/export/stand_in.h"
+#include "host/heap/ledger.h"
 
 /* The fields of pprof's profile.proto. */
 // clang-format off
@@ -59,8 +61,8 @@ static void add_label(struct pprof_writer *writer, const char *key, unsigned fie
 	protobuf_take(&writer->message, SAMPLE_LABEL, &writer->part);
 }
 
-static void write_sample(struct pprof_writer *writer, const struct stack_node *stack,
-                         const struct weight *weight)
+static void write_sample(struct pprof_writer *writer, const struct stack_node *stack, const uint64_t *values,
+                         size_t count)
 {
 	const struct stack_origin *origin = stack->origin;
 	/* A location of pprof's holds all the frames at one address, so only the innermost starts one. */
@@ -75,9 +77,8 @@ static void write_sample(struct pprof_writer *writer, const struct stack_node *s
 		buffer_varint(&writer->part, number_of(&writer->locations, root, 0) + 1);
 	protobuf_take(&writer->message, SAMPLE_LOCATIONS, &writer->part);
 
-	if (!weight->is_uneven)
-		buffer_varint(&writer->part, stack->samples);
-	buffer_varint(&writer->part, stack_weight(stack, weight));
+	for (size_t i = 0; i < count; i++)
+		buffer_varint(&writer->part, values[i]);
 	protobuf_take(&writer->message, SAMPLE_VALUES, &writer->part);
 
 	add_label(writer, "thread", LABEL_TEXT, string_of(writer, origin->comm));
@@ -213,7 +214,6 @@ static void write_tables(struct pprof_writer *writer)
 static void write_header(struct pprof_writer *writer, const struct selection *selection,
                          const struct weight *second, bool prefers_second)
 {
-	const struct overview *overview = selection->overview;
 	const struct event *event = selection->event;
 	const char *name = event ? event_title(event) : "events";
 	if (!second->is_uneven)
@@ -226,8 +226,58 @@ static void write_header(struct pprof_writer *writer, const struct selection *se
 		protobuf_number(&writer->out, PROFILE_PERIOD, NS_PER_S / event->info.frequency);
 	else if (event)
 		protobuf_number(&writer->out, PROFILE_PERIOD, event->info.period);
-	protobuf_number(&writer->out, PROFILE_TIME, overview->start_realtime);
-	protobuf_number(&writer->out, PROFILE_DURATION, overview->duration);
+}
+
+static void write_profile(struct pprof_writer *writer, const struct selection *selection)
+{
+	const struct weight *weight = selection->weight;
+	const struct weight *second = weight->counts_samples ? &weight_period : weight;
+	write_header(writer, selection, second, weight == second);
+	map_main_program(writer, selection->profile, selection->event);
+	vec_for_each(stack, &selection->profile->stacks) {
+		const uint64_t values[] = { (*stack)->samples, stack_weight(*stack, second) };
+		if ((*stack)->origin->event == selection->event)
+			write_sample(writer, *stack, values + second->is_uneven,
+			             ARRAY_LEN(values) - second->is_uneven);
+	}
+}
+
+/* The first four are those of Go's heap profiles. The peak is added only on request. */
+static const struct {
+	const char *name;
+	enum heap_measure measure;
+	bool is_count;
+} heap_types[] = { { "alloc_objects", HEAP_ALLOCATIONS, true },
+	           { "alloc_space", HEAP_ALLOCATED, false },
+	           { "inuse_objects", HEAP_LIVE, true },
+	           { "inuse_space", HEAP_LIVE, false },
+	           { "peak_space", HEAP_PEAK, false } };
+
+static void write_heap(struct pprof_writer *writer, const struct selection *selection)
+{
+	size_t count = ARRAY_LEN(heap_types) - (selection->weight->of_heap != HEAP_PEAK), chosen = 0;
+	for (size_t i = 0; i < count; i++) {
+		write_type(writer, PROFILE_SAMPLE_TYPE, heap_types[i].name,
+		           heap_types[i].is_count ? &unit_calls : &unit_bytes);
+		chosen = heap_types[i].measure == selection->weight->of_heap ? i : chosen;
+	}
+	protobuf_number(&writer->out, PROFILE_DEFAULT_SAMPLE_TYPE,
+	                string_of(writer, heap_types[chosen].name));
+	write_type(writer, PROFILE_PERIOD_TYPE, "space", &unit_bytes);
+	protobuf_number(&writer->out, PROFILE_PERIOD, selection->heap->event.info.period);
+	map_main_program(writer, selection->profile, selection->event);
+	vec_for_each(process, &selection->heap->processes) {
+		vec_for_each(site, &(*process)->sites) {
+			uint64_t values[ARRAY_LEN(heap_types)];
+			for (size_t i = 0; i < count; i++) {
+				const struct heap_amount amount =
+					heap_site_amount(*site, heap_types[i].measure);
+				values[i] = heap_types[i].is_count ? (uint64_t)llround(amount.count)
+				                                   : (uint64_t)amount.bytes;
+			}
+			write_sample(writer, (*site)->stack, values, count);
+		}
+	}
 }
 
 static void writer_free(struct pprof_writer *writer)
@@ -245,17 +295,11 @@ static void writer_free(struct pprof_writer *writer)
 
 bool export_pprof(FILE *out, const struct selection *selection, struct error *err)
 {
-	const struct profile *profile = selection->profile;
-	const struct weight *weight = selection->weight;
 	__attribute__((cleanup(writer_free))) struct pprof_writer writer = { 0 };
-	const struct event *event = selection->event;
-	const struct weight *second = weight->counts_samples ? &weight_period : weight;
 	string_of(&writer, ""); /* It must be the first. */
-	write_header(&writer, selection, second, weight == second);
-	map_main_program(&writer, profile, event);
-	vec_for_each(stack, &profile->stacks)
-		if ((*stack)->origin->event == event)
-			write_sample(&writer, *stack, second);
+	protobuf_number(&writer.out, PROFILE_TIME, selection->overview->start_realtime);
+	protobuf_number(&writer.out, PROFILE_DURATION, selection->overview->duration);
+	(selection->heap ? write_heap : write_profile)(&writer, selection);
 	write_tables(&writer);
 	return protobuf_write_gzipped(out, &writer.out, err);
 }

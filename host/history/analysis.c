@@ -7,9 +7,23 @@ struct analysis {
 	struct history history;
 	struct event replayed; /* Of the samples that the replay makes. */
 	bool has_needed_event; /* The input that is being read has the one that the weight needs. */
+	bool prefers_heap;
+	struct heap_ledger ledger;
 	struct consumer view;
 	struct consumer_list consumers;
 };
+
+/* No view of a weight can fail on a sample. */
+static void pass_on_heap_sample(void *context, enum heap_measure measure,
+                                const struct resolved_sample *sample)
+{
+	struct analysis *analysis = context;
+	struct error ignored;
+	if (analysis->view.heap_sample)
+		analysis->view.heap_sample(analysis->view.context, measure, sample);
+	else if (measure == analysis->replay.weight->of_heap && !sample->freed_at)
+		consumer_give_sample(&analysis->view, sample, &ignored);
+}
 
 struct analysis *analysis_new(struct store *store, const struct analysis_options *options)
 {
@@ -19,6 +33,9 @@ struct analysis *analysis_new(struct store *store, const struct analysis_options
 	analysis->keeps_history = options->keeps_history || replay_is_needed(analysis->replay);
 	analysis->history.keeps_all_samples = options->during.function != NULL;
 	analysis->history.keeps_cpu_lanes = options->keeps_cpu_lanes;
+	analysis->prefers_heap = options->prefers_heap && !options->during.function;
+	analysis->ledger =
+		(struct heap_ledger){ pass_on_heap_sample, analysis, .keeps_trends = options->keeps_trends };
 	return analysis;
 }
 
@@ -27,6 +44,7 @@ void analysis_free(struct analysis *analysis)
 	if (!analysis)
 		return;
 	history_free(&analysis->history);
+	ledger_free(&analysis->ledger);
 	tally_free(&analysis->replayed.tally);
 	pipeline_free(analysis->pipeline);
 	free(analysis);
@@ -34,17 +52,22 @@ void analysis_free(struct analysis *analysis)
 
 static bool take_event(void *context, const struct event *event, struct error *err)
 {
-	(void)err;
 	struct analysis *analysis = context;
+	if (analysis->prefers_heap && event->info.kind == EVENT_HEAP && event->passes_filter)
+		analysis->replay.weight = &heap_weights[HEAP_LIVE];
 	if (event->info.kind == analysis->replay.weight->needs.kind)
 		analysis->has_needed_event = true;
-	return true;
+	return !analysis->replay.weight->of_heap ||
+	       ledger_consumer(&analysis->ledger).event(&analysis->ledger, event, err);
 }
 
 static bool take_sample(void *context, const struct resolved_sample *sample, struct error *err)
 {
 	struct analysis *analysis = context;
 	enum event_kind kind = sample->event->info.kind;
+	if (analysis->replay.weight->of_heap && kind == EVENT_HEAP)
+		return sample->is_filtered_out ||
+		       ledger_consumer(&analysis->ledger).sample(&analysis->ledger, sample, err);
 	if (replay_is_needed(analysis->replay) && (kind == EVENT_SAMPLED || event_kind_is_scheduling(kind)))
 		return true;
 	return consumer_give_sample(&analysis->view, sample, err);
@@ -58,7 +81,7 @@ static bool finish_input(void *context, const struct overview *overview, struct 
 	if (weight->needs.option && !analysis->has_needed_event)
 		return error_set(err, "--weight %s needs a recording made with %s", weight->name,
 		                 weight->needs.option);
-	analysis->has_needed_event = false;
+	analysis->has_needed_event = analysis->prefers_heap = false;
 	if (!replay_is_needed(analysis->replay))
 		return true;
 	return replay_input(&analysis->history, history_last_input(&analysis->history), analysis->replay,
@@ -71,17 +94,23 @@ static struct consumer connect_view(struct analysis *analysis, struct consumer v
 	struct consumer_list *list = &analysis->consumers;
 	assert(!list->count);
 	analysis->view = view;
-	if (!analysis->keeps_history && !analysis->replay.weight->needs.option)
+	if (!analysis->keeps_history && !analysis->replay.weight->needs.option && !analysis->prefers_heap)
 		return view;
 	if (analysis->keeps_history)
 		list->items[list->count++] = history_consumer(&analysis->history);
+	if (analysis->prefers_heap || analysis->replay.weight->of_heap) {
+		struct consumer ledger = ledger_consumer(&analysis->ledger);
+		ledger.event = NULL;
+		ledger.sample = NULL;
+		list->items[list->count++] = ledger;
+	}
 	/* The view's samples come through here, recorded or replayed. All else reaches it directly. */
 	list->items[list->count++] = (struct consumer){
 		.context = analysis,
 		.event = take_event,
 		.sample = take_sample,
 		.finish = finish_input,
-		.wants_unfiltered = true,
+		.wants_unfiltered = analysis->replay.weight->needs.option || view.wants_unfiltered,
 	};
 	view.sample = NULL;
 	list->items[list->count++] = view;
@@ -102,6 +131,8 @@ struct entry_sink analysis_sink(struct analysis *analysis, struct consumer view)
 
 void analysis_catch_up(struct analysis *analysis, uint64_t longest)
 {
+	if (weight_is_of_held_memory(analysis->replay.weight))
+		ledger_give_held(&analysis->ledger, analysis->replay.weight->of_heap);
 	if (!analysis->replay.weight->is_of_spans)
 		return;
 	uint64_t now = analysis_overview(analysis)->end;
@@ -124,7 +155,13 @@ struct selection analysis_selection(const struct analysis *analysis, const struc
 {
 	struct selection selection = { analysis_overview(analysis), profile, &analysis->replayed,
 		                       .weight = analysis->replay.weight };
-	if (!analysis->replayed.is_replayed)
+	if (selection.weight->of_heap) {
+		selection.heap = &analysis->ledger;
+		selection.event = &analysis->ledger.event;
+		if (!selection.event->is_replayed)
+			selection.event = NULL;
+	} else if (!analysis->replayed.is_replayed) {
 		selection.event = overview_main_event(selection.overview);
+	}
 	return selection;
 }

@@ -3,9 +3,11 @@
  *
  *     entries -> pipeline -+--------------------------+-> view
  *                          +-> history --> replay ----+
+ *                          +-> the heap's ledger -----+
  */
 #pragma once
 
+#include "host/heap/ledger.h"
 #include "host/history/replay.h"
 #include "host/profile/pipeline.h"
 #include "host/profile/profile.h"
@@ -14,6 +16,8 @@
 struct analysis_options {
 	struct pipeline_options pipeline;
 	const struct weight *weight;
+	bool prefers_heap; /* Live memory takes that weight's place, if the first input has a heap. */
+	bool keeps_trends; /* In the heap's ledger. */
 	struct call_choice during;
 	bool keeps_history;   /* Even if the view's samples do not need one. */
 	bool keeps_cpu_lanes; /* In that history. */
@@ -33,8 +37,9 @@ bool analysis_read(struct analysis *analysis, const char *const *paths, size_t p
 /* For entries as they arrive. */
 struct entry_sink analysis_sink(struct analysis *analysis, struct consumer view);
 /*
- * With a sink, samples that are made from spans wait for this call. It gives the view, which must never fail,
- * the time since the last call: up to the newest record, and at most `longest`.
+ * With a sink, samples that are made from spans wait for this call, and so do those of live and peak memory,
+ * of which it gives all. Otherwise it gives the view, which must never fail, the time since the last call: up
+ * to the newest record, and at most `longest`.
  */
 void analysis_catch_up(struct analysis *analysis, uint64_t longest);
 

@@ -63,6 +63,14 @@ const struct probe_meaning *hit_decoder_meaning(const struct hit_decoder *decode
 	return decoder->has_meaning ? &decoder->meaning : NULL;
 }
 
+uint64_t hit_number(const struct hit_decoder *decoder, const struct sample *sample, size_t index)
+{
+	const value_list *values = &decoder->meaning.values;
+	const struct hit hit = { decoder->format, sample, decoder->may_omit_nul, .trusts_zero = true };
+	uint64_t bits;
+	return index < values->count && !hit_read_number(&hit, &values->items[index], 0, &bits) ? bits : 0;
+}
+
 bool hit_passes(struct hit_decoder *decoder, const struct sample *sample)
 {
 	if (!decoder->condition)

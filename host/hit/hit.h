@@ -14,6 +14,9 @@ void hit_decoder_free(struct hit_decoder *decoder); /* Accepts NULL. */
 /* NULL for a tracepoint. */
 const struct probe_meaning *hit_decoder_meaning(const struct hit_decoder *decoder);
 
+/* One of a probe's values, by its place; 0 if it is not there, or no number. */
+uint64_t hit_number(const struct hit_decoder *decoder, const struct sample *sample, size_t index);
+
 /* Whether the probe's condition holds, if it has one. */
 bool hit_passes(struct hit_decoder *decoder, const struct sample *sample);
 

@@ -63,8 +63,9 @@ static bool give_files(struct core_reading *reading, struct error *err)
 		const struct core_segment *segment = core_segment_from(core, file->start);
 		if (!(segment && segment->address <= file->start ? segment->flags & PF_X : is_elf))
 			continue;
-		const struct mapping_entry mapping = { 0,          file->start, file->end, file->file_offset,
-			                               file->path, identity };
+		const struct mapping_entry mapping = { 0,          file->start,
+			                               file->end,  file->file_offset,
+			                               file->path, .identity = identity };
 		if (core->entry_point >= file->start && core->entry_point < file->end)
 			reading->program = mapping;
 		if (!give_mapping(reading, mapping, err))

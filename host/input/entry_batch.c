@@ -89,6 +89,9 @@ static void keep_parts(struct entry_batch *batch, struct entry *entry)
 	case ENTRY_CPU_USE:
 		keep_text(batch, &entry->cpu_use.text);
 		break;
+	case ENTRY_HEAP:
+		keep_text(batch, &entry->heap.name);
+		break;
 	case ENTRY_SAMPLE:
 		entry->sample = keep_sample(batch, entry->sample);
 		break;

@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "host/history/replay.h"
+#include "host/page/flame_memory.h"
 #include "host/page/flame_timeline.h"
 #include "host/text/header.h"
 
 /* They share one scope, and the last starts the page. */
 #define MODEL_SCRIPTS(X) X(text) X(profile) X(model) X(tree)
-#define GRAPH_SCRIPTS(X) X(paint) X(graph) X(tooltip) X(table) X(threads) X(activity) X(header)
+#define GRAPH_SCRIPTS(X) X(paint) X(graph) X(tooltip) X(table) X(threads) X(activity) X(memory) X(header)
 #define SCRIPTS(X) MODEL_SCRIPTS(X) GRAPH_SCRIPTS(X) X(lanes) X(lane_paint) X(timeline) X(page)
 
 #define DECLARE(name) extern const char asset_flame_##name##_js_start[];
@@ -47,7 +48,7 @@ static void write_other(struct json *json, const struct flame_side *side, const 
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "weight", weight->page_name);
 	json_string(json, "unit", unit->symbol);
-	flame_data_json(json, &data, &event, (struct flame_naming){ 0 });
+	flame_data_json(json, &data, &event, HEAP_NOT_MEASURED, (struct flame_naming){ 0 });
 	json_end_object(json);
 	tally_free(&event.tally);
 }
@@ -72,6 +73,21 @@ static void write_others(struct json *json, const struct flame_side *side)
 	json_end_array(json);
 }
 
+static void write_heaps_others(struct json *json, const struct flame_side *side)
+{
+	json_begin_array(json, "others", JSON_INLINE);
+	for (enum heap_measure measure = HEAP_LIVE; measure < HEAP_MEASURE_COUNT; measure++) {
+		if (measure == side->data->weight->of_heap)
+			continue;
+		json_begin_object(json, NULL, JSON_INLINE);
+		json_string(json, "weight", heap_weights[measure].page_name);
+		json_string(json, "unit", heap_weights[measure].unit->symbol);
+		flame_data_json(json, side->data, side->event, measure, side->naming);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static void write_side(struct json *json, const struct flame_side *side)
 {
 	const struct event *event = side->event;
@@ -81,10 +97,15 @@ static void write_side(struct json *json, const struct flame_side *side)
 	json_uint(json, "duration", side->overview->duration);
 	write_header(json, side->overview, event);
 	json_new_line(json);
-	flame_data_json(json, side->data, event, side->naming);
+	flame_data_json(json, side->data, event, side->heap ? side->data->weight->of_heap : HEAP_NOT_MEASURED,
+	                side->naming);
 	json_new_line(json);
 	json_string(json, "weight", side->data->weight->page_name);
-	if (side->history && side->history->inputs.count) {
+	if (!side->naming.comparison)
+		flame_memory_json(json, side->overview, side->heap);
+	if (side->heap) {
+		write_heaps_others(json, side);
+	} else if (side->history && side->history->inputs.count) {
 		write_others(json, side);
 		json_new_line(json);
 		flame_timeline_json(json, "timeline", side->history, side->during);

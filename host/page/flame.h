@@ -12,6 +12,7 @@ struct flame_side {
 	struct flame_naming naming;
 	struct history *history; /* For the timeline and the other weights; or NULL. */
 	struct call_choice during;
+	const struct heap_ledger *heap; /* For all of its weights; or NULL. */
 };
 
 /* Shows one side, or compares two: before, then after. */

@@ -7,6 +7,7 @@
 #define MAX_EXACT_CELLS 200000
 #define MAX_EXACT_STRETCHES 100000
 #define MAX_BINS 500
+#define NEVER UINT64_MAX
 
 struct label {
 	const char *name, *module, *kind;
@@ -28,6 +29,8 @@ struct time_cell {
 	uint32_t node, thread;
 	uint64_t time; /* In ns; a multiple of the resolution once the cells are merged. */
 	uint64_t samples, weight;
+	uint64_t end; /* For a block of the heap, when it was freed; else NEVER. */
+	double variance;
 };
 
 /* A sample that lasts, and whose weight is its length. */
@@ -94,7 +97,7 @@ static int compare_cells(const void *left, const void *right)
 		return COMPARE(a->node, b->node);
 	if (a->thread != b->thread)
 		return COMPARE(a->thread, b->thread);
-	return COMPARE(a->time, b->time);
+	return COMPARE(a->time, b->time) ?: COMPARE(a->end, b->end);
 }
 
 /* Each resolution divides the next, so that no bin is ever split: 1, 5, 10, 50 us and so on. */
@@ -110,14 +113,19 @@ static void merge_cells(struct collection *all)
 {
 	if (all->cells.count > MAX_EXACT_CELLS || all->resolution > NS_PER_US)
 		coarsen(all);
-	vec_for_each(cell, &all->cells)
+	vec_for_each(cell, &all->cells) {
 		cell->time -= cell->time % all->resolution;
+		cell->end -= cell->end == NEVER ? 0 : cell->end % all->resolution;
+	}
 	vec_sort(&all->cells, compare_cells);
 	size_t kept = 0;
 	vec_for_each(cell, &all->cells) {
+		if (cell->end <= cell->time) /* No range ends while it is live. */
+			continue;
 		if (kept && !compare_cells(&all->cells.items[kept - 1], cell)) {
 			all->cells.items[kept - 1].samples += cell->samples;
 			all->cells.items[kept - 1].weight += cell->weight;
+			all->cells.items[kept - 1].variance += cell->variance;
 		} else {
 			all->cells.items[kept++] = *cell;
 		}
@@ -125,9 +133,10 @@ static void merge_cells(struct collection *all)
 	all->cells.count = all->merged_cells = kept;
 }
 
-static struct collection *collection_of(struct flame_data *data, const struct event *event)
+static struct collection *collection_of(struct flame_data *data, const struct event *event,
+                                        enum heap_measure measure)
 {
-	struct collection *all = map_get_or_new(&data->events, key_of(event), 0, sizeof(*all));
+	struct collection *all = map_get_or_new(&data->events, key_of(event), measure, sizeof(*all));
 	if (!all->resolution)
 		all->resolution = NS_PER_US;
 	return all;
@@ -169,30 +178,40 @@ static void bin_short_stretches(struct collection *all)
 		for (uint64_t time = stretch.start, part; time < end; time += part) {
 			part = MIN_OF(end - time, all->resolution - time % all->resolution);
 			add_cell(all, (struct time_cell){ stretch.node, stretch.thread, time,
-			                                  time == stretch.start, part });
+			                                  time == stretch.start, part, .end = NEVER });
 		}
 	}
+}
+
+static void collect(struct collection *all, const struct weight *weight, const struct resolved_sample *sample)
+{
+	uint32_t node = stack_of(all, sample), thread = thread_of(all, sample);
+	all->latest = MAX_OF(all->latest, MAX_OF(sample->elapsed + sample->duration, sample->freed_at));
+	if (sample->duration && weight->is_of_spans)
+		vec_push(&all->stretches,
+		         (struct stretch){ node, thread, sample->elapsed, sample->duration });
+	else
+		add_cell(all, (struct time_cell){ node, thread, sample->elapsed, 1 + sample->further_samples,
+		                                  sample_weight(sample, weight), sample->freed_at ?: NEVER,
+		                                  sample->variance });
 }
 
 static bool add_sample(void *context, const struct resolved_sample *sample, struct error *err)
 {
 	(void)err;
 	struct flame_data *data = context;
-	struct collection *all = collection_of(data, sample->event->leader);
-	uint32_t node = stack_of(all, sample), thread = thread_of(all, sample);
-	all->latest = MAX_OF(all->latest, sample->elapsed + sample->duration);
-	if (sample->duration && data->weight->is_of_spans)
-		vec_push(&all->stretches,
-		         (struct stretch){ node, thread, sample->elapsed, sample->duration });
-	else
-		add_cell(all, (struct time_cell){ node, thread, sample->elapsed, 1,
-		                                  sample_weight(sample, data->weight) });
+	collect(collection_of(data, sample->event->leader, HEAP_NOT_MEASURED), data->weight, sample);
 	return true;
+}
+
+static void add_heap_sample(void *context, enum heap_measure measure, const struct resolved_sample *sample)
+{
+	collect(collection_of(context, sample->event, measure), &heap_weights[measure], sample);
 }
 
 struct consumer flame_consumer(struct flame_data *data)
 {
-	return (struct consumer){ .context = data, .sample = add_sample };
+	return (struct consumer){ .context = data, .sample = add_sample, .heap_sample = add_heap_sample };
 }
 
 void flame_data_free(struct flame_data *data)
@@ -276,6 +295,17 @@ static void write_stacks(struct json *json, const struct collection *all)
 	json_end_array(json);
 }
 
+static void write_heap_cells(struct json *json, const struct collection *all)
+{
+	json_new_line(json);
+	json_begin_array(json, "estimates", JSON_INLINE);
+	vec_for_each(cell, &all->cells) {
+		json_uint(json, NULL, cell->end == NEVER ? 0 : cell->end / all->resolution);
+		json_significant(json, NULL, cell->variance, 4);
+	}
+	json_end_array(json);
+}
+
 static void write_stretches(struct json *json, struct collection *all)
 {
 	uint32_t open = 0;
@@ -292,9 +322,9 @@ static void write_stretches(struct json *json, struct collection *all)
 }
 
 void flame_data_json(struct json *json, struct flame_data *data, const struct event *event,
-                     struct flame_naming naming)
+                     enum heap_measure measure, struct flame_naming naming)
 {
-	struct collection *all = collection_of(data, event);
+	struct collection *all = collection_of(data, event, measure);
 	bin_short_stretches(all);
 	merge_cells(all);
 	json_uint(json, "resolution", all->resolution);
@@ -308,4 +338,6 @@ void flame_data_json(struct json *json, struct flame_data *data, const struct ev
 	write_stretches(json, all);
 	json_new_line(json);
 	write_stacks(json, all);
+	if (measure)
+		write_heap_cells(json, all);
 }

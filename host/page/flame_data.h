@@ -12,7 +12,7 @@
 /* Zero it but for `weight`. It points into the pipeline that fed it. */
 struct flame_data {
 	const struct weight *weight;
-	struct map events; /* What is collected of each, by its leader. */
+	struct map events; /* What is collected of each, by its leader and the heap's measure. */
 };
 
 struct consumer flame_consumer(struct flame_data *data);
@@ -28,4 +28,4 @@ struct flame_naming {
 /* Writes the members of a JSON object that hold the samples of `event`, which may be NULL.
  * assets/flame-profile.js describes them. */
 void flame_data_json(struct json *json, struct flame_data *data, const struct event *event,
-                     struct flame_naming naming);
+                     enum heap_measure measure, struct flame_naming naming);

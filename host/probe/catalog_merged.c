@@ -215,7 +215,7 @@ void warn_of_shared_code(struct probed_file *file, const struct probe_site *site
 	size_t shared_count = 0;
 	for (size_t i = 0; i < count; i++)
 		shared_count += find_sharer(file, &sites[i], shared_count ? later : first);
-	if (!shared_count)
+	if (!shared_count || file->expects_aliases)
 		return;
 	assert(first[0] && first[1]);
 	message_warning("%s shares its code with %s. A call of either gives a hit.", first[0], first[1]);

@@ -5,8 +5,8 @@
 #include "host/binary/image.h"
 
 /* Reads on from the file's name, as in "cancels threads, and ..."; NULL if it shows none. `debug` may be
- * NULL. */
-const char *return_hazard_in(const struct image *binary, const struct image *debug);
+ * NULL. Less can harm a function that never calls back into the program, such as malloc. */
+const char *return_hazard_in(const struct image *binary, const struct image *debug, bool calls_back);
 
 /* What the loader reads to find a file's libraries. The strings are the image's. */
 struct needed_libraries {

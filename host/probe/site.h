@@ -23,6 +23,7 @@ struct probed_file {
 	struct identity identity;
 	const struct arch *arch, *kernel; /* The file's, and that of the kernel that will run it. */
 	uint32_t kernel_version;          /* As KERNEL_VERSION makes it; 0 stands for the newest. */
+	bool expects_aliases;             /* So shared code is worth no warning. */
 	struct image *binary;
 	struct image *debug;           /* Or NULL. */
 	struct debug_info *debug_info; /* Or NULL. */

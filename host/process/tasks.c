@@ -7,11 +7,11 @@ static struct address_space *space_of(struct tasks *tasks, uint32_t pid)
 	return map_get_or_new(&tasks->spaces, pid, 0, sizeof(struct address_space));
 }
 
-static void drop_spaces(struct tasks *tasks)
+static void drop_spaces(struct map *spaces)
 {
-	map_for_each(entry, &tasks->spaces)
+	map_for_each(entry, spaces)
 		address_space_clear(entry->value);
-	map_free_with_values(&tasks->spaces);
+	map_free_with_values(spaces);
 }
 
 static const char *name_thread(struct tasks *tasks, uint32_t tid, const char *name)
@@ -45,7 +45,8 @@ static void apply_fork(struct tasks *tasks, const struct entry *entry)
 static void apply_mapping(struct tasks *tasks, const struct mapping_entry *entry)
 {
 	struct module *module = module_set_get(&tasks->modules, entry->path, &entry->identity);
-	address_space_map(space_of(tasks, entry->pid),
+	struct map *spaces = entry->is_of_heap ? &tasks->heap_spaces : &tasks->spaces;
+	address_space_map(map_get_or_new(spaces, entry->pid, 0, sizeof(struct address_space)),
 	                  (struct mapping){ entry->start, entry->end, entry->file_offset, module });
 }
 
@@ -60,7 +61,11 @@ void tasks_apply(struct tasks *tasks, const struct entry *entry)
 		module_set_add_vdso(&tasks->modules, entry->vdso.bytes, entry->vdso.size);
 		break;
 	case ENTRY_SEGMENT:
-		drop_spaces(tasks);
+		drop_spaces(&tasks->spaces);
+		break;
+	case ENTRY_HEAP:
+		if (entry->heap.kind == HEAP_RECORD_BEGINS)
+			drop_spaces(&tasks->heap_spaces);
 		break;
 	case ENTRY_FORK:
 		apply_fork(tasks, entry);
@@ -86,7 +91,8 @@ void tasks_apply(struct tasks *tasks, const struct entry *entry)
 void tasks_forget(struct tasks *tasks)
 {
 	lineages_free(&tasks->lineages);
-	drop_spaces(tasks);
+	drop_spaces(&tasks->spaces);
+	drop_spaces(&tasks->heap_spaces);
 	map_free(&tasks->thread_names);
 }
 
@@ -97,10 +103,17 @@ void tasks_free(struct tasks *tasks)
 	module_set_free(&tasks->modules);
 }
 
+static const struct address_space empty_space;
+
 const struct address_space *tasks_address_space(const struct tasks *tasks, uint32_t pid)
 {
-	static const struct address_space empty;
-	return map_get(&tasks->spaces, pid, 0) ?: &empty;
+	return map_get(&tasks->spaces, pid, 0) ?: &empty_space;
+}
+
+const struct address_space *tasks_space_of_sample(const struct tasks *tasks, const struct sample *sample)
+{
+	return map_get(sample->is_of_heap ? &tasks->heap_spaces : &tasks->spaces, sample->pid, 0)
+	               ?: &empty_space;
 }
 
 const char *tasks_known_name(const struct tasks *tasks, uint32_t tid)

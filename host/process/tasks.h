@@ -8,6 +8,7 @@
 struct tasks {
 	struct module_set modules;
 	struct map spaces;       /* By pid. */
+	struct map heap_spaces;  /* The same, as the last heap record has them. */
 	struct map thread_names; /* By tid. */
 	struct interner names;
 	struct lineages lineages;
@@ -22,6 +23,7 @@ void tasks_free(struct tasks *tasks);
 
 /* Valid until the next entry is applied. Empty for an unknown process. */
 const struct address_space *tasks_address_space(const struct tasks *tasks, uint32_t pid);
+const struct address_space *tasks_space_of_sample(const struct tasks *tasks, const struct sample *sample);
 /* Interned, and valid until tasks_free. A thread that was never named is ":TID", or "[exiting]". */
 const char *tasks_thread_name(struct tasks *tasks, uint32_t tid);
 /* The same, but NULL for a thread that the recording has not named. */

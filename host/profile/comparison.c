@@ -71,6 +71,7 @@ static void add_to(struct change *change, int side, const struct stack_node *sta
 	change->weight[side] += stack_weight(stack, weight);
 	change->samples[side] += stack->samples;
 	change->squares += stack->squares;
+	change->variance[side] += stack->variance;
 }
 
 static struct sum *sum_by_name(struct comparison *comparison, struct map *sums, int side,
@@ -150,11 +151,28 @@ static double p_value_of_uneven(const struct comparison *comparison, const struc
 	                                (divisor(comparison, BEFORE) + divisor(comparison, AFTER)));
 }
 
+/*
+ * A side with few samples understates its own variance, so both take it from what they have together. Where
+ * all is exact, any change is real.
+ */
+static double p_value_of_heap(const struct comparison *comparison, const struct change *change)
+{
+	double variance = 0, weights = (double)change->weight[BEFORE] + (double)change->weight[AFTER];
+	double per_unit = (change->variance[BEFORE] + change->variance[AFTER]) / fmax(weights, 1);
+	double common = weights / (divisor(comparison, BEFORE) + divisor(comparison, AFTER));
+	for (int side = 0; side < SIDE_COUNT; side++)
+		variance += per_unit * common / divisor(comparison, side);
+	double distance = fabs(change->amount[AFTER] - change->amount[BEFORE]);
+	return variance > 0 ? erfc(distance / sqrt(2 * variance)) : !(distance > 0);
+}
+
 static void test_against_noise(const struct comparison *comparison, struct change *change)
 {
 	for (int side = 0; side < SIDE_COUNT; side++)
 		change->amount[side] = (double)change->weight[side] / divisor(comparison, side);
-	if (comparison->weight->is_uneven)
+	if (comparison->weight->of_heap)
+		change->p_value = p_value_of_heap(comparison, change);
+	else if (comparison->weight->is_uneven)
 		change->p_value = p_value_of_uneven(comparison, change);
 	else
 		change->p_value = p_value_of_samples(comparison, change);

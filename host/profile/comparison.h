@@ -28,8 +28,9 @@ struct compared_side {
 
 struct change {
 	uint64_t weight[SIDE_COUNT], samples[SIDE_COUNT];
-	double squares;            /* The sum of both sides' squared periods. */
-	double amount[SIDE_COUNT]; /* The weight, on the comparison's basis. */
+	double squares;              /* The sum of both sides' squared periods. */
+	double variance[SIDE_COUNT]; /* Of an estimate of the heap. */
+	double amount[SIDE_COUNT];   /* The weight, on the comparison's basis. */
 	double p_value;
 	bool is_beyond_noise;
 };

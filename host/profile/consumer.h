@@ -7,6 +7,7 @@
 #include "host/process/lineage.h"
 #include "host/profile/frame.h"
 #include "host/profile/overview.h"
+#include "host/profile/weight.h"
 
 /* `raw` and `frames` last for one call. The event, the name and locations last as long as the pipeline. */
 struct resolved_sample {
@@ -17,6 +18,10 @@ struct resolved_sample {
 	const char *comm;          /* With a board, "BOARD:NAME". */
 	uint64_t elapsed;          /* Since the start of its own recording, in ns. */
 	uint64_t duration; /* 0, but for one that stands for a whole stretch of time from `elapsed` on. */
+	/* These three are only of the samples that a heap's ledger makes. */
+	uint64_t further_samples; /* That it stands for too. */
+	double variance;          /* Of its period. */
+	uint64_t freed_at;        /* Elapsed, if it tells of a block that is gone; else 0. */
 	bool is_off_cpu;
 	bool is_filtered_out;       /* Only for a consumer that wants those. */
 	const struct frame *frames; /* Innermost first, and so the kernel's before the user's. */
@@ -61,6 +66,8 @@ struct consumer {
 	bool (*sample)(void *context, const struct resolved_sample *sample, struct error *err);
 	/* A sample that tells of a death, unfiltered. Not for one in a consumer_list. */
 	bool (*signal)(void *context, const struct resolved_sample *sample, struct error *err);
+	/* The samples of every weight of the heap, whichever is chosen. Only an analysis calls it. */
+	void (*heap_sample)(void *context, enum heap_measure measure, const struct resolved_sample *sample);
 	/* A fork, exec, rename or exit, with the thread's name after it. */
 	bool (*task)(void *context, const struct entry *entry, const char *comm, struct error *err);
 	/* Samples of any thread may be missing here. */
@@ -92,7 +99,7 @@ static inline bool consumer_give_sample(const struct consumer *consumer, const s
 }
 
 struct consumer_list {
-	struct consumer items[3];
+	struct consumer items[4];
 	size_t count;
 };
 

@@ -22,10 +22,12 @@ void weights_add(struct weight_sums *weights, const struct stack_node *stack, bo
 	if (is_self) {
 		weights->self += stack_weight(stack, weight);
 		weights->self_samples += stack->samples;
+		weights->self_variance += stack->variance;
 	}
 	if (weights->last != stack) {
 		weights->total += stack_weight(stack, weight);
 		weights->total_samples += stack->samples;
+		weights->total_variance += stack->variance;
 	}
 	weights->last = stack;
 }
@@ -37,6 +39,15 @@ uint64_t selection_weight(const struct selection *selection)
 		if (is_selected(selection, *stack))
 			whole += stack_weight(*stack, selection->weight);
 	return whole;
+}
+
+double selection_variance(const struct selection *selection)
+{
+	double variance = 0;
+	vec_for_each(stack, &selection->profile->stacks)
+		if (is_selected(selection, *stack))
+			variance += (*stack)->variance;
+	return variance;
 }
 
 static const char *file_text(const char *path, bool is_brief)

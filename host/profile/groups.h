@@ -31,6 +31,7 @@ bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
 struct weight_sums {
 	uint64_t self, self_samples;
 	uint64_t total, total_samples; /* A sample counts once, however many of its frames belong here. */
+	double self_variance, total_variance;
 	const struct stack_node *last; /* The last stack that added to the total. */
 };
 
@@ -38,6 +39,7 @@ struct weight_sums {
 void weights_add(struct weight_sums *weights, const struct stack_node *stack, bool is_self,
                  const struct weight *weight);
 uint64_t selection_weight(const struct selection *selection);
+double selection_variance(const struct selection *selection);
 
 /* Appends what `node` has for that key, as raw text. Files are named by their whole paths, or briefly. */
 void key_text(struct buffer *out, const struct selection *selection, const struct stack_node *node,

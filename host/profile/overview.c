@@ -59,4 +59,5 @@ void overview_free(struct overview *overview)
 	vec_free(&overview->inputs);
 	tally_free(&overview->tally);
 	deaths_free(&overview->deaths);
+	memory_use_free(&overview->memory);
 }

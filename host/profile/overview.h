@@ -4,6 +4,7 @@
 #include "host/hit/hit.h"
 #include "host/profile/deaths.h"
 #include "host/profile/filter.h"
+#include "host/profile/memory_use.h"
 #include "host/profile/tally.h"
 
 #define THROTTLE_SLOTS 64
@@ -64,6 +65,7 @@ struct overview {
 	uint64_t lost[LOSS_CAUSE_COUNT];
 	uint64_t throttled; /* How many times the kernel paused an event. */
 	struct deaths deaths;
+	struct memory_use memory;
 	struct module_set *modules;
 	const struct filter *filter;
 };

@@ -5,6 +5,8 @@
 #include "host/base/message.h"
 #include "host/input/input.h"
 #include "host/process/tasks.h"
+#include "host/profile/allocator_frames.h"
+#include "host/profile/heap_probes.h"
 #include "host/profile/syscall_stacks.h"
 #include "host/profile/unpack.h"
 #include "host/profile/walker.h"
@@ -25,6 +27,8 @@ struct pipeline {
 	struct walker walker;
 	struct unpacker unpacker;
 	struct syscall_stacks syscall_stacks;
+	struct heap_probes heap_probes;
+	const struct event *probed_heap; /* This input's EVENT_HEAP, if probes feed it. */
 
 	bool is_merging, is_inside_input;
 	uint64_t samples_before;     /* Those of earlier inputs. */
@@ -64,6 +68,7 @@ void pipeline_free(struct pipeline *pipeline)
 	vec_free(&pipeline->frames);
 	unpacker_clear(&pipeline->unpacker);
 	syscall_stacks_free(&pipeline->syscall_stacks);
+	heap_probes_clear(&pipeline->heap_probes);
 	walker_free(&pipeline->walker);
 	symbolizer_free(pipeline->symbolizer);
 	tasks_free(&pipeline->tasks);
@@ -176,6 +181,8 @@ static void forget_input(struct pipeline *pipeline)
 	struct overview *overview = &pipeline->overview;
 	size_t events = overview->events.count;
 	pipeline->has_started = false;
+	pipeline->probed_heap = NULL;
+	heap_probes_clear(&pipeline->heap_probes);
 	if (events)
 		pipeline->first_event = overview->events.items[events - 1]->info.index + 1;
 	pipeline->samples_before = overview->tally.samples;
@@ -295,6 +302,8 @@ static bool take_event(struct pipeline *pipeline, const struct event_info *info,
 	}
 	find_leader(pipeline, event);
 	pipeline->events[info->index] = event;
+	if (info->kind == EVENT_HEAP && info->perf_config == HEAP_BY_PROBES)
+		pipeline->probed_heap = event;
 	add_by_index(&pipeline->overview, event);
 	return consumer_give_event(&pipeline->consumer, event, err);
 }
@@ -354,8 +363,18 @@ static bool take_signal(struct pipeline *pipeline, const struct event *event, co
 	       pipeline->consumer.signal(pipeline->consumer.context, &resolved, err);
 }
 
+static const char *thread_name_of(struct pipeline *pipeline, const struct event *event,
+                                  const struct sample *sample)
+{
+	if (event->info.kind == EVENT_HEAP)
+		return intern(&pipeline->strings, allocation_read(sample).thread_name);
+	return tasks_thread_name(&pipeline->tasks, sample->tid);
+}
+
+/* `probed` is NULL, unless the sample is an allocation that hits have made. */
 static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
-                        const struct packed_stack *packed, struct error *err)
+                        const struct packed_stack *packed, const struct probed_change *probed,
+                        struct error *err)
 {
 	struct event *event = event_at(pipeline, sample->event);
 	if (!event && (event = map_get(&pipeline->death_events, sample->event, 0)))
@@ -378,7 +397,7 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	event->all_samples++;
 	if (!packed)
 		walker_follow_probed_call(&pipeline->walker, event, sample);
-	const char *comm = tasks_thread_name(&pipeline->tasks, sample->tid);
+	const char *comm = thread_name_of(pipeline, event, sample);
 	bool is_filtered_out = !event->passes_filter || !filter_passes_cpu(pipeline->filter, sample->cpu) ||
 	                       !passes(pipeline, sample->time, sample->pid, sample->tid, comm);
 	if (is_filtered_out && !pipeline->consumer.wants_unfiltered)
@@ -387,9 +406,16 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	bool needs_frames = pipeline->consumer.sample || pipeline->filter->files.count;
 	if (packed && !unpack_stack(&pipeline->unpacker, packed, &pipeline->frames, &ending, err))
 		return false;
-	if (!packed && !is_syscall)
+	if (probed) {
+		ending = probed->ending;
+		vec_for_each(frame, probed->frames)
+			vec_push(&pipeline->frames, *frame);
+	} else if (!packed && !is_syscall) {
 		ending = walker_walk(&pipeline->walker, event, sample,
 		                     needs_frames ? &pipeline->frames : NULL);
+	}
+	if (!packed && event->info.kind == EVENT_HEAP)
+		fold_allocator_frames(&pipeline->frames);
 	is_filtered_out |=
 		!filter_passes_frames(pipeline->filter, pipeline->frames.items, pipeline->frames.count);
 	if (is_filtered_out && !pipeline->consumer.wants_unfiltered)
@@ -418,6 +444,67 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 		.outermost_module = ending.module,
 	};
 	return pipeline->consumer.sample(pipeline->consumer.context, &resolved, err);
+}
+
+static bool give_heap_change(struct pipeline *pipeline, uint64_t time, struct heap_change change,
+                             struct error *err)
+{
+	return !pipeline->consumer.entry ||
+	       give_entry(pipeline, &(struct entry){ ENTRY_HEAP, time, .heap = change }, err);
+}
+
+static bool take_heap_hit(struct pipeline *pipeline, const struct event *event, const struct sample *hit,
+                          struct error *err)
+{
+	pipeline->frames.count = 0;
+	walker_follow_probed_call(&pipeline->walker, event, hit);
+	struct stack_ending ending = walker_walk(&pipeline->walker, event, hit, &pipeline->frames);
+	struct probed_change change =
+		heap_probes_take(&pipeline->heap_probes, event, hit, &pipeline->frames, ending);
+	if (change.freed_block &&
+	    !give_heap_change(pipeline, hit->time,
+	                      (struct heap_change){ HEAP_FREE, hit->pid, "", { change.freed_block } }, err))
+		return false;
+	if (!change.has_allocated)
+		return true;
+	AUTO_BUFFER struct buffer fields = { 0 };
+	struct sample sample = { pipeline->probed_heap->info.index - pipeline->first_event, hit->pid,
+		                 hit->tid, hit->cpu, .time = hit->time };
+	change.allocation.thread_name = tasks_thread_name(&pipeline->tasks, hit->tid);
+	allocation_write(&change.allocation, &fields, &sample);
+	return take_sample(pipeline, &sample, NULL, &change, err);
+}
+
+static bool take_any_sample(struct pipeline *pipeline, const struct entry *entry, struct error *err)
+{
+	const struct event *event = event_at(pipeline, entry->sample->event);
+	if (pipeline->probed_heap && event && heap_probe_function(event))
+		return take_heap_hit(pipeline, event, entry->sample, err);
+	return take_sample(pipeline, entry->sample, entry->packed_stack, NULL, err);
+}
+
+/* Probes see no exec, and a lost hit may have been any block's free. */
+static bool follow_probed_heap(struct pipeline *pipeline, const struct entry *entry, struct error *err)
+{
+	if (entry->kind == ENTRY_EXEC || (entry->kind == ENTRY_EXIT && entry->task.pid == entry->task.tid)) {
+		enum heap_ending ending = entry->kind == ENTRY_EXEC ? ENDING_EXEC : ENDING_PLAIN;
+		return give_heap_change(pipeline, entry->time,
+		                        (struct heap_change){ HEAP_END, entry->task.pid, "", { ending } },
+		                        err);
+	}
+	if (entry->kind != ENTRY_GAP && (entry->kind != ENTRY_LOSS || !loss_is_of_samples(entry->loss.cause)))
+		return true;
+	heap_probes_clear(&pipeline->heap_probes);
+	return give_heap_change(pipeline, entry->time, (struct heap_change){ HEAP_DOUBT, .name = "" }, err);
+}
+
+static void take_heap_change(struct pipeline *pipeline, const struct entry *entry)
+{
+	struct overview *overview = &pipeline->overview;
+	const struct heap_change *change = &entry->heap;
+	if (passes(pipeline, entry->time, change->pid, change->pid, change->name))
+		memory_use_apply(&overview->memory, change, overview->inputs.count,
+		                 entry->time - MIN_OF(entry->time, overview->start));
 }
 
 static bool take_task(struct pipeline *pipeline, const struct entry *entry, struct error *err)
@@ -474,11 +561,16 @@ static bool deliver(void *context, const struct entry *entry, struct error *err)
 	deaths_apply(&pipeline->overview.deaths, entry);
 	if (pipeline->consumer.entry && !give_entry(pipeline, entry, err))
 		return false;
+	if (pipeline->probed_heap && !follow_probed_heap(pipeline, entry, err))
+		return false;
 	switch (entry->kind) {
 	case ENTRY_EVENT:
 		return take_event(pipeline, entry->event, err);
 	case ENTRY_SAMPLE:
-		return take_sample(pipeline, entry->sample, entry->packed_stack, err);
+		return take_any_sample(pipeline, entry, err);
+	case ENTRY_HEAP:
+		take_heap_change(pipeline, entry);
+		return true;
 	case ENTRY_FORK:
 	case ENTRY_EXEC:
 	case ENTRY_RENAME:

@@ -28,10 +28,8 @@ static const struct stack_origin *origin_of(struct profile *profile, const struc
 	return origin;
 }
 
-static bool add_sample(void *context, const struct resolved_sample *sample, struct error *err)
+struct stack_node *profile_node_of(struct profile *profile, const struct resolved_sample *sample)
 {
-	(void)err;
-	struct profile *profile = context;
 	struct stack_node *node = origin_of(profile, sample)->root;
 	for (size_t i = sample->frame_count; i-- > 0;) {
 		const struct location *location = sample->frames[i].location;
@@ -45,8 +43,18 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 				                       .origin = node->origin };
 		node = node->last_callee = callee;
 	}
-	if (!node->samples++)
+	return node;
+}
+
+static bool add_sample(void *context, const struct resolved_sample *sample, struct error *err)
+{
+	(void)err;
+	struct profile *profile = context;
+	struct stack_node *node = profile_node_of(profile, sample);
+	if (!node->samples)
 		vec_push(&profile->stacks, node);
+	node->samples += 1 + sample->further_samples;
+	node->variance += sample->variance;
 	node->period += sample->raw->period;
 	node->squares += (double)sample->raw->period * (double)sample->raw->period;
 	return true;

@@ -25,6 +25,7 @@ struct stack_node {
 	struct stack_node *last_callee; /* Most often the next one too. */
 	uint64_t samples, period;       /* Of the samples whose innermost frame this is. */
 	double squares;                 /* The sum of their squared periods. */
+	double variance;                /* Of `period`, where that is an estimate of the heap. */
 };
 
 struct profile {
@@ -36,8 +37,12 @@ struct profile {
 };
 
 struct consumer profile_consumer(struct profile *profile);
+/* The node of its innermost frame. The sample is not added. */
+struct stack_node *profile_node_of(struct profile *profile, const struct resolved_sample *sample);
 void profile_free(struct profile *profile);
 #define AUTO_PROFILE __attribute__((cleanup(profile_free)))
+
+struct heap_ledger;
 
 /* One event of a profile, and what to sum of it. */
 struct selection {
@@ -45,7 +50,8 @@ struct selection {
 	const struct profile *profile;
 	const struct event *event;
 	const struct weight *weight;
-	bool has_other_events; /* Every one that the filter passes, but for those of scheduling. */
+	const struct heap_ledger *heap; /* NULL unless the weight is of the heap. */
+	bool has_other_events;          /* Every one that the filter passes, but for those of scheduling. */
 };
 
 static inline bool is_selected(const struct selection *selection, const struct stack_node *stack)
@@ -57,7 +63,8 @@ static inline bool is_selected(const struct selection *selection, const struct s
 
 static inline uint64_t sample_weight(const struct resolved_sample *sample, const struct weight *weight)
 {
-	return weigh(weight, 1, sample->raw->period);
+	bool is_heaps_own = sample->event->is_replayed && sample->event->info.kind == EVENT_HEAP;
+	return is_heaps_own ? sample->raw->period : weigh(weight, 1, sample->raw->period);
 }
 
 static inline uint64_t stack_weight(const struct stack_node *stack, const struct weight *weight)

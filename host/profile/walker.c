@@ -84,7 +84,7 @@ struct stack_ending walker_walk(struct walker *walker, const struct event *event
                                 frame_list *frames)
 {
 	struct user_stack *stack = &walker->stack;
-	unwind(walker->engine, walker->machine, tasks_address_space(walker->tasks, sample->pid), sample,
+	unwind(walker->engine, walker->machine, tasks_space_of_sample(walker->tasks, sample), sample,
 	       event->info.stack_mode, stack);
 	if (frames)
 		name_frames(walker, event, sample, frames);

@@ -12,8 +12,17 @@ struct unit {
 	struct human_text (*compared_text)(double amount);
 };
 
-extern const struct unit unit_samples, unit_nanoseconds;
+extern const struct unit unit_samples, unit_nanoseconds, unit_bytes, unit_calls;
 extern const struct unit unit_events; /* Such as cycles or page faults. */
+
+enum heap_measure {
+	HEAP_NOT_MEASURED,
+	HEAP_LIVE,
+	HEAP_PEAK,
+	HEAP_ALLOCATED,
+	HEAP_ALLOCATIONS,
+	HEAP_MEASURE_COUNT,
+};
 
 struct weight {
 	const char *name;        /* After --weight. */
@@ -29,7 +38,9 @@ struct weight {
 	bool counts_samples;     /* Each weighs 1. */
 	bool is_of_spans;        /* The samples are made from the history, and weigh their time. */
 	bool leaves_out_running; /* Of those. */
-	bool is_uneven;          /* They differ so much that their count means nothing. */
+	enum heap_measure
+		of_heap; /* The samples are made by the heap's ledger, and their sums are estimates. */
+	bool is_uneven;  /* They differ so much that their count means nothing. */
 
 	/* How a sum is printed. Without `text`, views print a count of samples in its place. */
 	struct human_text (*text)(uint64_t sum);
@@ -45,10 +56,17 @@ struct weight {
 extern const struct weight *const weight_table[];
 /* The entries that code names, such as defaults. */
 extern const struct weight weight_period, weight_samples, weight_wall;
+extern const struct weight heap_weights[HEAP_MEASURE_COUNT];
 
 /* Each gives unit_samples when `event` is NULL. */
 const struct unit *period_unit(const struct event *event);
 const struct unit *weight_unit(const struct event *event, const struct weight *weight);
+
+/* It tells of one moment, and not of all that happened. */
+static inline bool weight_is_of_held_memory(const struct weight *weight)
+{
+	return weight->of_heap == HEAP_LIVE || weight->of_heap == HEAP_PEAK;
+}
 
 /* The weight of some samples, whose periods add up to `period`. */
 static inline uint64_t weigh(const struct weight *weight, uint64_t samples, uint64_t period)

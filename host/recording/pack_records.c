@@ -19,6 +19,7 @@ static const struct {
 	{ RECORD_SWITCHES, ENTRY_SWITCH },   { 106, ENTRY_GAP },
 	{ 101, ENTRY_PACKED_MODULE },        { 103, ENTRY_PACKED_FRAME },
 	{ 104, ENTRY_PACKED_PART },          { RECORD_CPU_USE, ENTRY_CPU_USE },
+	{ RECORD_HEAP, ENTRY_HEAP },
 };
 
 #define RECORD_STRING 105
@@ -252,6 +253,15 @@ static void code_cpu_use(struct pack_coder *coder, struct cpu_use *use)
 		code_string(coder, &use->text);
 }
 
+static void code_heap_change(struct pack_coder *coder, struct heap_change *change)
+{
+	CODE_UP_TO(change->kind, HEAP_CHANGE_KIND_COUNT - 1);
+	CODE(change->pid);
+	code_string(coder, &change->name);
+	for (size_t i = 0; i < ARRAY_LEN(change->numbers); i++)
+		CODE(change->numbers[i]);
+}
+
 static void code_entry(struct pack_coder *coder, struct entry *entry)
 {
 	code_time(coder, &entry->time);
@@ -295,6 +305,9 @@ static void code_entry(struct pack_coder *coder, struct entry *entry)
 		break;
 	case ENTRY_CPU_USE:
 		code_cpu_use(coder, &entry->cpu_use);
+		break;
+	case ENTRY_HEAP:
+		code_heap_change(coder, &entry->heap);
 		break;
 	case ENTRY_GAP:
 	case ENTRY_END:

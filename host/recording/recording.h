@@ -29,6 +29,7 @@ struct mapping_entry {
 	uint64_t start, end, file_offset;
 	const char *path; /* On the board; or "[vdso]", "[uprobes]", or "//anon" for generated code. */
 	struct identity identity;
+	bool is_of_heap; /* Only for the samples of its heap record, which may be older than other entries. */
 };
 
 /* Generated code, as the process's perf map names it. */
@@ -37,6 +38,26 @@ struct jit_symbol_entry {
 	uint64_t start, end;
 	uint64_t offset_in_function; /* Of `start`. */
 	const char *name;            /* "" for code that the map does not name. */
+};
+
+/* What a heap record tells beside its allocations, which are samples. */
+enum heap_change_kind {
+	HEAP_RECORD_BEGINS, /* The mappings of the one before no longer hold. */
+	HEAP_FREE,          /* The block. */
+	HEAP_SHRINK,        /* The block, and by how many bytes. */
+	HEAP_MEMORY,        /* Resident, anonymous and swapped bytes. */
+	HEAP_DOUBT,         /* BLOCK_IS_MAPPING if only those may have been freed. Pid 0 is every process. */
+	HEAP_REMARK,        /* A heap_remark, and a count. */
+	HEAP_END,           /* A heap_ending. */
+	HEAP_COST,          /* The CPU time of xassist, in us. */
+	HEAP_CHANGE_KIND_COUNT,
+};
+
+struct heap_change {
+	enum heap_change_kind kind;
+	uint32_t pid;
+	const char *name; /* Of the process. */
+	uint64_t numbers[3];
 };
 
 enum entry_kind {
@@ -61,6 +82,7 @@ enum entry_kind {
 	ENTRY_GAP,     /* Damage has taken an unknown amount of everything, up to the next entry. */
 	ENTRY_CPU_USE, /* It has a time of its own, and is in order only with those of its CPU. */
 
+	ENTRY_HEAP, /* It is in order only with the heap's samples. */
 	ENTRY_PACKED_MODULE,
 	ENTRY_PACKED_FRAME,
 	ENTRY_PACKED_PART,
@@ -96,6 +118,7 @@ struct entry {
 		struct jit_symbol_entry jit_symbol;
 		struct switch_record change;
 		struct cpu_use cpu_use;
+		struct heap_change heap;
 		struct {
 			const struct sample *sample;
 			const struct packed_stack *packed_stack; /* NULL unless it comes from a pack. */

@@ -55,16 +55,20 @@ struct parsed_dump {
 	const char *name;
 	struct thread_facts facts;
 	VEC(struct kernel_frame_name) kernel_frames;
-	struct stack_copy interrupted;
-	VEC(struct stack_word) words[MAX_DUMPED_STACKS];
+	struct dumped_words words;
 	VEC(struct mapping_entry) mappings;
 };
+
+void dumped_words_free(struct dumped_words *words)
+{
+	for (size_t i = 0; i < MAX_DUMPED_STACKS; i++)
+		vec_free(&words->of[i]);
+}
 
 static void parsed_dump_free(struct parsed_dump *dump)
 {
 	vec_free(&dump->kernel_frames);
-	for (size_t i = 0; i < MAX_DUMPED_STACKS; i++)
-		vec_free(&dump->words[i]);
+	dumped_words_free(&dump->words);
 	vec_free(&dump->mappings);
 }
 
@@ -74,10 +78,10 @@ static int compare_words(const void *left, const void *right)
 	               ((const struct stack_word *)left)->address);
 }
 
-static void read_stack(struct cursor *cur, struct parsed_dump *dump, size_t which)
+static void read_stack(struct cursor *cur, struct sample *sample, struct dumped_words *words, size_t which)
 {
-	struct stack_copy *stack = which ? &dump->interrupted : &dump->sample.stack;
-	size_t word_size = dump->sample.word_size;
+	struct stack_copy *stack = which ? &words->interrupted : &sample->stack;
+	size_t word_size = sample->word_size;
 	stack->start = cursor_varint_max(cur, UINT64_MAX - MAX_STACK_SIZE);
 	stack->size = (uint32_t)cursor_varint_max(cur, MAX_STACK_SIZE);
 	stack->hit_size_limit = cursor_varint_max(cur, 1);
@@ -95,23 +99,29 @@ static void read_stack(struct cursor *cur, struct parsed_dump *dump, size_t whic
 			value += address;
 		else if (base == BASE_LAST_FAR_VALUE)
 			value = last_far += value;
-		vec_push(&dump->words[which],
+		vec_push(&words->of[which],
 		         (struct stack_word){ address, word_size == 4 ? (uint32_t)value : value });
 	}
-	vec_sort(&dump->words[which], compare_words);
-	stack->words = dump->words[which].items;
-	stack->word_count = dump->words[which].count;
+	vec_sort(&words->of[which], compare_words);
+	stack->words = words->of[which].items;
+	stack->word_count = words->of[which].count;
 }
 
-static void read_mapping(struct cursor *cur, struct parsed_dump *dump)
+struct mapping_entry dumped_mapping_read(struct cursor *cur, uint32_t pid)
 {
-	struct mapping_entry mapping = { dump->sample.pid, .start = cursor_varint(cur) };
+	struct mapping_entry mapping = { pid, .start = cursor_varint(cur) };
 	mapping.end = mapping.start + cursor_varint_max(cur, UINT64_MAX - mapping.start);
 	mapping.file_offset = cursor_varint(cur);
 	mapping.path = cursor_string(cur);
 	mapping.identity = identity_read(cur);
 	mapping.identity.fingerprint = cursor_varint32(cur);
 	cur->failed |= mapping.end == mapping.start || strlen(mapping.path) >= MAX_PATH_SIZE;
+	return mapping;
+}
+
+static void read_mapping(struct cursor *cur, struct parsed_dump *dump)
+{
+	struct mapping_entry mapping = dumped_mapping_read(cur, dump->sample.pid);
 	if (mapping.start == dump->facts.of[DUMP_PROGRAM_ADDRESS] && dump->kind == EVENT_THREADS) {
 		dump->facts.program = mapping.path;
 		dump->facts.program_identity = mapping.identity;
@@ -121,9 +131,9 @@ static void read_mapping(struct cursor *cur, struct parsed_dump *dump)
 		vec_push(&dump->mappings, mapping);
 }
 
-static void read_user_side(struct cursor *cur, const struct arch *kernel, struct parsed_dump *dump)
+void dumped_user_side_read(struct cursor *cur, const struct arch *kernel, const struct thread_facts *facts,
+                           struct sample *sample, struct dumped_words *words)
 {
-	struct sample *sample = &dump->sample;
 	sample->word_size = (uint8_t)cursor_varint_max(cur, 8);
 	cur->failed |= sample->word_size % 4 != 0;
 	if (!sample->word_size || cur->failed)
@@ -135,13 +145,11 @@ static void read_user_side(struct cursor *cur, const struct arch *kernel, struct
 	}
 	const struct arch *arch = kernel ? arch_of_process(kernel, sample->word_size) : NULL;
 	if (arch)
-		sample_take_saved_words(sample, arch->registers, &saved, &dump->facts);
+		sample_take_saved_words(sample, arch->registers, &saved, facts);
 	uint64_t count = cursor_varint_max(cur, MAX_DUMPED_STACKS);
 	for (size_t i = 0; i < count; i++)
-		read_stack(cur, dump, i);
-	sample->interrupted_stack = count > 1 ? &dump->interrupted : NULL;
-	while (cursor_left(cur) && !cur->failed)
-		read_mapping(cur, dump);
+		read_stack(cur, sample, words, i);
+	sample->interrupted_stack = count > 1 ? &words->interrupted : NULL;
 }
 
 static void read_dump(struct cursor *cur, const struct dump_source *source, struct parsed_dump *dump)
@@ -170,7 +178,9 @@ static void read_dump(struct cursor *cur, const struct dump_source *source, stru
 		cur->failed |= frames.failed;
 		vec_push(&dump->kernel_frames, frame);
 	}
-	read_user_side(cur, source->kernel, dump);
+	dumped_user_side_read(cur, source->kernel, &dump->facts, sample, &dump->words);
+	while (sample->word_size && cursor_left(cur))
+		read_mapping(cur, dump);
 }
 
 static bool give(const struct dump_source *source, uint64_t time, struct entry entry, struct error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/format/thread_dump.h"
+#include "host/base/vec.h"
 #include "host/recording/recording.h"
 
 /* What a dump tells beside the stack. It travels as its sample's fields, so a pack keeps it. */
@@ -19,6 +20,18 @@ void thread_facts_write(struct buffer *out, const struct thread_facts *facts);
 /* Gives the sample its registers and its pc, from words as ptrace has them. Sets `may_be_wild_call`. */
 void sample_take_saved_words(struct sample *sample, const struct register_table *table,
                              const struct register_set *saved, const struct thread_facts *facts);
+
+/* What a sample's stacks point into. A zeroed one is empty. */
+struct dumped_words {
+	struct stack_copy interrupted;
+	VEC(struct stack_word) of[MAX_DUMPED_STACKS];
+};
+
+/* These two parts of a dump are parts of a heap record too. `kernel` may be NULL. */
+void dumped_user_side_read(struct cursor *cur, const struct arch *kernel, const struct thread_facts *facts,
+                           struct sample *sample, struct dumped_words *words);
+struct mapping_entry dumped_mapping_read(struct cursor *cur, uint32_t pid);
+void dumped_words_free(struct dumped_words *words);
 
 /* What a RECORD_THREAD_DUMP is read with. */
 struct dump_source {

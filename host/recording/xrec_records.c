@@ -4,7 +4,7 @@
 
 #include "common/format/sample_codec.h"
 #include "host/base/vec.h"
-#include "host/recording/thread_dump.h"
+#include "host/recording/heap_record.h"
 
 #define MAX_FILES_IN_SEGMENT (1U << 20)
 #define MAX_PATH_SIZE (8 * KIB)
@@ -25,6 +25,7 @@ struct xrec_records {
 	struct sample_codec *codec;
 	VEC(struct file) files;
 	uint64_t last_symbol;
+	struct heap_stream heap;
 	struct cursor switches; /* They lie among the samples of the next record. */
 };
 
@@ -151,6 +152,8 @@ static enum records_result read_event(struct xrec_records *records, struct curso
 	if (records->event_kinds[event.index])
 		return RECORDS_OK;
 	records->event_kinds[event.index] = (uint8_t)(event.kind + 1);
+	if (event.kind == EVENT_HEAP)
+		records->heap.interval = MIN_OF(event.period, UINT32_MAX);
 	if (event.kind == EVENT_POLLED) {
 		event.kind = EVENT_SAMPLED;
 		event.frequency = event.frequency_asked;
@@ -336,12 +339,13 @@ static enum records_result read_vdso(struct xrec_records *records, struct cursor
 	               err);
 }
 
-static enum records_result read_thread_dump(const struct xrec_records *records, struct cursor *cur,
-                                            struct error *err)
+static enum records_result read_assistants_record(struct xrec_records *records, uint64_t type,
+                                                  struct cursor *cur, struct error *err)
 {
 	const struct dump_source source = { records->arch, records->event_kinds, records->time,
 		                            records->time + records->realtime_offset, records->sink };
-	if (!thread_dump_deliver(&source, cur, err))
+	if (type == RECORD_HEAP ? !heap_record_deliver(&records->heap, &source, cur, err)
+	                        : !thread_dump_deliver(&source, cur, err))
 		return RECORDS_FAILED;
 	return cur->failed ? RECORDS_MALFORMED : RECORDS_OK;
 }
@@ -368,7 +372,8 @@ static enum records_result read_record(struct xrec_records *records, uint64_t ty
 	case RECORD_CPU_USE:
 		return read_cpu_use(records, cur, err);
 	case RECORD_THREAD_DUMP:
-		return read_thread_dump(records, cur, err);
+	case RECORD_HEAP:
+		return read_assistants_record(records, type, cur, err);
 	case RECORD_MAPPING:
 		read_mapping(records, cur, &entry);
 		break;

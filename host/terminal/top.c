@@ -8,6 +8,7 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/interrupt.h"
+#include "host/text/header.h"
 #include "host/text/process_shares.h"
 #include "host/text/quality.h"
 
@@ -51,10 +52,11 @@ static void describe_window(struct buffer *out, const struct top *top, const str
 	}
 	const struct weight *weight = selection->weight;
 	if (weight->text)
-		buffer_printf(out, "%s of %s", weight->text(selection_weight(selection)).text, weight->words);
+		describe_weighed_sum(out, selection);
 	else
 		buffer_printf(out, "%" PRIu64 " sample%s", tally.samples, plural(tally.samples));
-	buffer_printf(out, " in the last %g s", (double)top->window.length / (double)NS_PER_S);
+	if (!weight_is_of_held_memory(weight))
+		buffer_printf(out, " in the last %g s", (double)top->window.length / (double)NS_PER_S);
 	if (tally_walked(&tally))
 		buffer_printf(out, ", %s of stacks complete",
 		              human_share(tally.ends[STACK_COMPLETE], tally_walked(&tally)).text);

@@ -87,11 +87,10 @@ static bool is_newer_than_build(const struct source_file *file, const struct mod
 static void describe_shares(struct buffer *out, const struct listing *listing,
                             const struct weight_sums *weights)
 {
-	buffer_printf(
-		out, "%7.2f%% %7.2f%% %8s", percent_of(weights->self, listing->whole),
-		percent_of(weights->total, listing->whole),
-		extent_text(listing->annotation->selection.weight, weights->total, weights->self_samples)
-			.text);
+	buffer_printf(out, "%7.2f%% %7.2f%% ", percent_of(weights->self, listing->whole),
+	              percent_of(weights->total, listing->whole));
+	describe_extent(out, listing->annotation->selection.weight, weights->total, weights->self_samples,
+	                weights->total_variance);
 }
 
 static void describe_text(struct buffer *out, const struct source_file *file, uint64_t number)
@@ -102,41 +101,49 @@ static void describe_text(struct buffer *out, const struct source_file *file, ui
 	buffer_printf(out, "\n");
 }
 
+static int shares_width(const struct annotation *annotation)
+{
+	return 18 + extent_width(annotation->selection.weight);
+}
+
 /* Lines without samples, from `first` to before `end`. */
-static void describe_context(struct buffer *out, const struct source_file *file, uint64_t first, uint64_t end)
+static void describe_context(struct buffer *out, const struct annotation *annotation,
+                             const struct source_file *file, uint64_t first, uint64_t end)
 {
 	for (uint64_t number = first; number < end && number <= file->lines.count; number++) {
-		buffer_printf(out, "%26s", "");
+		buffer_printf(out, "%*s", shares_width(annotation), "");
 		describe_text(out, file, number);
 	}
 }
 
 /* Between two lines that are shown, `previous` being 0 at the start. */
 static void describe_gap(struct buffer *out, const struct source_file *file, uint64_t previous, uint64_t next,
-                         uint64_t context)
+                         const struct annotation *annotation)
 {
+	const uint64_t context = annotation->context;
 	uint64_t resume = next > context ? next - context : 1;
 	if (previous && resume <= previous + context + 2) {
 		resume = previous + 1;
 	} else if (previous) {
-		describe_context(out, file, previous + 1, previous + 1 + context);
-		buffer_printf(out, "%33s\n", "...");
+		describe_context(out, annotation, file, previous + 1, previous + 1 + context);
+		buffer_printf(out, "%*s\n", shares_width(annotation) + 7, "...");
 	}
-	describe_context(out, file, resume, next);
+	describe_context(out, annotation, file, resume, next);
 }
 
 static void describe_lines(struct buffer *out, const struct listing *listing, const struct source_file *file,
                            const struct annotated_line *first, const struct annotated_line *end)
 {
-	uint64_t context = listing->annotation->context, previous = 0;
+	const struct annotation *annotation = listing->annotation;
+	uint64_t context = annotation->context, previous = 0;
 	uint64_t definition = listing->function->definition.line;
 	if (file->path && !first->is_elsewhere && definition && definition < first->source.line) {
-		describe_context(out, file, definition, definition + 1);
+		describe_context(out, annotation, file, definition, definition + 1);
 		previous = definition;
 	}
 	for (const struct annotated_line *line = first; line < end; line++) {
 		if (file->path)
-			describe_gap(out, file, previous, line->source.line, context);
+			describe_gap(out, file, previous, line->source.line, annotation);
 		previous = line->source.line;
 		describe_shares(out, listing, &line->weights);
 		if (previous <= file->lines.count) {
@@ -147,7 +154,7 @@ static void describe_lines(struct buffer *out, const struct listing *listing, co
 		escape_text(out, short_file_name(line->source.file));
 		buffer_printf(out, ":%u\n", line->source.line);
 	}
-	describe_context(out, file, previous + 1, previous + 1 + context);
+	describe_context(out, annotation, file, previous + 1, previous + 1 + context);
 }
 
 static void describe_file(struct buffer *out, const struct listing *listing,
@@ -169,7 +176,9 @@ static void describe_file(struct buffer *out, const struct listing *listing,
 			out,
 			"# It was not found; give --source-dir DIR or --source-map OLD=NEW. Looked at:\n%s",
 			buffer_text(&file.tried));
-	buffer_printf(out, "#   Self    Total %8s   Line\n", listing->annotation->selection.weight->heading);
+	buffer_printf(out, "#   Self    Total ");
+	describe_extent_heading(out, listing->annotation->selection.weight);
+	buffer_printf(out, "   Line\n");
 	describe_lines(out, listing, &file, first, end);
 }
 

@@ -1,6 +1,7 @@
 #include "host/text/cells.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "host/base/escape.h"
@@ -31,7 +32,17 @@ void escape_padded(struct buffer *out, const char *text, size_t width)
 	buffer_printf(out, "%*s", (int)(MAX_OF(width, used + 2) - used), "");
 }
 
-struct human_text extent_text(const struct weight *weight, uint64_t sum, uint64_t samples)
+struct human_text error_text(double variance, double amount)
+{
+	struct human_text out = { "" };
+	double percent = variance > 0 && amount > 0 ? 100 * sqrt(variance) / amount : 0;
+	if (percent > 0)
+		snprintf(out.text, sizeof(out.text), "±%.*f%%", percent < 9.95,
+		         fmin(fmax(percent, 0.1), 999));
+	return out;
+}
+
+static struct human_text extent_text(const struct weight *weight, uint64_t sum, uint64_t samples)
 {
 	if (weight->text && sum)
 		return weight->text(sum);
@@ -40,6 +51,25 @@ struct human_text extent_text(const struct weight *weight, uint64_t sum, uint64_
 	struct human_text out;
 	snprintf(out.text, sizeof(out.text), "%" PRIu64, samples);
 	return out;
+}
+
+int extent_width(const struct weight *weight)
+{
+	return weight->of_heap ? 17 : 8;
+}
+
+void describe_extent_heading(struct buffer *out, const struct weight *weight)
+{
+	buffer_printf(out, weight->of_heap ? "%10s  Error" : "%8s", weight->heading);
+}
+
+void describe_extent(struct buffer *out, const struct weight *weight, uint64_t sum, uint64_t samples,
+                     double variance)
+{
+	const struct human_text error = error_text(variance, (double)sum);
+	buffer_printf(out, "%*s", weight->of_heap ? 10 : 8, extent_text(weight, sum, samples).text);
+	if (weight->of_heap) /* The sign takes two bytes. */
+		buffer_printf(out, " %*s", *error.text ? 7 : 6, error.text);
 }
 
 struct human_text seconds_text(uint64_t ns)

@@ -14,8 +14,17 @@ size_t column_width(size_t width, const char *text);
 /* Fills up with spaces, and always adds two. */
 void escape_padded(struct buffer *out, const char *text, size_t width);
 
-/* The column beside the shares: the sum if the weight has a text for it, or else the count of samples. */
-struct human_text extent_text(const struct weight *weight, uint64_t sum, uint64_t samples);
+/*
+ * The column beside the shares: the sum if the weight has a text for it, or else the count of samples. For
+ * the heap, its error follows.
+ */
+void describe_extent(struct buffer *out, const struct weight *weight, uint64_t sum, uint64_t samples,
+                     double variance);
+void describe_extent_heading(struct buffer *out, const struct weight *weight);
+int extent_width(const struct weight *weight);
+
+/* One standard error, as "±12%"; or "" for an exact amount. */
+struct human_text error_text(double variance, double amount);
 
 /* "812.500000", as --time takes it. */
 struct human_text seconds_text(uint64_t ns);

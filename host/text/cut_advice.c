@@ -77,13 +77,13 @@ static void advise_on_generated_code(struct buffer *out, const struct overview *
 		return;
 	}
 	buffer_printf(out, "that code was generated, and has no unwind tables; ");
-	advise_on_runtimes(out, overview->modules);
+	advise_on_runtimes(out, overview);
 }
 
 static void advise_on_builtins(struct buffer *out, const struct overview *overview)
 {
 	buffer_printf(out, "part of that file has no unwind tables, and only a perf map says which; ");
-	advise_on_runtimes(out, overview->modules);
+	advise_on_runtimes(out, overview);
 }
 
 static void advise(struct buffer *out, const struct overview *overview, const struct stack_tally *tally,

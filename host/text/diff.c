@@ -55,18 +55,21 @@ static struct human_text change_text(const struct change *change)
 	return out;
 }
 
-static const char *change_verdict(const struct change *change)
+static const char *change_verdict(const struct comparison *comparison, const struct change *change)
 {
 	if (!change->is_beyond_noise)
 		return "noise";
+	if (comparison->weight->of_heap)
+		return change_percent(change) > 0 ? "more" : "less";
 	if (change_percent(change) > 0)
 		return "slower";
 	return "faster";
 }
 
-static const char *verdict(const struct compared_function *function)
+static const char *verdict(const struct comparison *comparison, const struct compared_function *function)
 {
-	return change_verdict(function->self.is_beyond_noise ? &function->self : &function->total);
+	return change_verdict(comparison,
+	                      function->self.is_beyond_noise ? &function->self : &function->total);
 }
 
 static void describe_side(struct buffer *out, const char *title, const struct compared_side *side,
@@ -137,7 +140,8 @@ void describe_diff(struct buffer *out, const struct comparison *comparison, doub
 {
 	const char *test = "exact binomial test";
 	if (comparison->weight->is_uneven)
-		test = "binomial test on effective counts";
+		test = comparison->weight->of_heap ? "by standard errors"
+		                                   : "binomial test on effective counts";
 	describe_side(out, "BEFORE is", &comparison->sides[BEFORE], comparison->weight);
 	describe_side(out, "AFTER is", &comparison->sides[AFTER], comparison->weight);
 	describe_whole(out, comparison);
@@ -158,7 +162,7 @@ void describe_diff(struct buffer *out, const struct comparison *comparison, doub
 			hidden++;
 			continue;
 		}
-		buffer_printf(out, "  %-6s", verdict(function));
+		buffer_printf(out, "  %-6s", verdict(comparison, function));
 		describe_change(out, comparison, &function->self);
 		buffer_printf(out, " %6.1f%% %6.1f%%", share_of(comparison, &function->self, BEFORE),
 		              share_of(comparison, &function->self, AFTER));
@@ -210,7 +214,7 @@ static void write_change(struct json *json, const char *key, const struct compar
 	}
 	json_fixed(json, "change_percent", change_percent(change), 4);
 	json_significant(json, "p_value", change->p_value, 6);
-	json_string(json, "verdict", change_verdict(change));
+	json_string(json, "verdict", change_verdict(comparison, change));
 	json_end_object(json);
 }
 
@@ -221,7 +225,7 @@ static void write_function(struct json *json, const struct comparison *compariso
 	json_string(json, "sym", function->name);
 	json_string(json, "module", function->module);
 	json_bool(json, "kernel", function->is_kernel);
-	json_string(json, "verdict", verdict(function));
+	json_string(json, "verdict", verdict(comparison, function));
 	json_bool(json, "fails", fails(function, fail_above));
 	write_change(json, "self", comparison, &function->self);
 	write_change(json, "total", comparison, &function->total);

@@ -4,6 +4,7 @@
 
 #include "host/base/escape.h"
 #include "host/text/cells.h"
+#include "host/text/memory.h"
 #include "host/text/quality.h"
 
 #define MAX_PROBES_LISTED 8
@@ -31,6 +32,15 @@ static void describe_samples(struct buffer *out, const struct overview *overview
 	describe_source(out, overview);
 }
 
+void describe_weighed_sum(struct buffer *out, const struct selection *selection)
+{
+	const struct weight *weight = selection->weight;
+	uint64_t sum = selection_weight(selection);
+	struct human_text error = error_text(selection_variance(selection), (double)sum);
+	buffer_printf(out, "%s%s%s %s%s", weight->text(sum).text, *error.text ? " " : "", error.text,
+	              weight->unit == &unit_calls ? "" : "of ", weight->words);
+}
+
 void describe_selection(struct buffer *out, const struct selection *selection)
 {
 	const struct weight *weight = selection->weight;
@@ -38,7 +48,7 @@ void describe_selection(struct buffer *out, const struct selection *selection)
 		describe_samples(out, selection->overview, selection->event);
 		return;
 	}
-	buffer_printf(out, "%s of %s", weight->text(selection_weight(selection)).text, weight->words);
+	describe_weighed_sum(out, selection);
 	if (weight->is_of_spans)
 		buffer_printf(out, ", summed over threads");
 	describe_source(out, selection->overview);
@@ -84,7 +94,8 @@ static void describe_other_events(struct buffer *out, const struct overview *ove
 {
 	uint64_t probe_count = 0, unlisted_hits = 0;
 	vec_for_each(other, &overview->events) {
-		if (*other == event)
+		if (*other == event ||
+		    (event && event->info.kind == EVENT_HEAP && (*other)->info.kind == EVENT_HEAP))
 			continue;
 		bool is_probe = (*other)->info.kind == EVENT_PROBE && (*other)->tally.samples;
 		if (is_probe && ++probe_count > MAX_PROBES_LISTED)
@@ -107,7 +118,7 @@ void describe_caveats(struct buffer *out, const struct overview *overview, const
 		buffer_printf(
 			out,
 			"# Shares are of the time in system calls. report --syscalls also gives their errors.\n");
-	if (!event || !event->is_replayed)
+	if (!event || !event->is_replayed || event->info.kind == EVENT_HEAP)
 		describe_other_events(out, overview, event);
 	describe_quality(out, "# ", overview, tally_of(overview, event));
 }
@@ -132,5 +143,6 @@ void describe_selection_header(struct buffer *out, const struct selection *selec
 		return;
 	}
 	describe_selection(out, selection);
+	describe_memory(out, selection);
 	describe_caveats(out, selection->overview, selection->event);
 }

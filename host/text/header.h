@@ -5,6 +5,8 @@
 #include "host/base/json.h"
 #include "host/profile/groups.h"
 
+/* "1.50 s of wall time", for a weight that has a text. */
+void describe_weighed_sum(struct buffer *out, const struct selection *selection);
 /* One line: how many samples of what, or their sum if the weight has a text for it, and from where. */
 void describe_selection(struct buffer *out, const struct selection *selection);
 /* The recording's quality, and the events that are not shown, in lines that start with '#'. */

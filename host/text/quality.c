@@ -6,6 +6,7 @@
 #include "host/base/human.h"
 #include "host/text/cut_advice.h"
 #include "host/text/deaths.h"
+#include "host/text/memory.h"
 #include "host/text/runtime_advice.h"
 
 #define MAX_PROGRAMS_SHOWN 5
@@ -29,6 +30,7 @@ static const struct {
 	[LOSS_STARVED] = { "starved",
 	                   "busy or real-time threads kept the agent from running; use --realtime" },
 	[LOSS_CPU_USE] = { "cpu-use", "the ring or the link was full; what had the CPUs then is not known" },
+	[LOSS_HEAP] = { "heap", "the agent fell behind, so amounts are too low; raise --heap-interval" },
 	[LOSS_SYSCALLS] = { "syscalls",
 	                    "the ring or the link was full; name fewer calls with --syscalls=NAME,..." },
 };
@@ -64,6 +66,8 @@ void describe_event(struct buffer *out, const char *name, const struct event_inf
 	escape_text(out, name);
 	if (event->frequency)
 		buffer_printf(out, " at %" PRIu64 " Hz", event->frequency);
+	else if (event->kind == EVENT_HEAP && event->period > 1)
+		buffer_printf(out, " every %s", human_size(event->period).text);
 	else if (event->period > 1)
 		buffer_printf(out, " every %" PRIu64, event->period);
 }
@@ -182,7 +186,7 @@ static void describe_stacks(struct buffer *out, const char *prefix, const struct
 	if (tally_lacks_generated_names(tally)) {
 		buffer_printf(out, "%sNames: %s of stacks have generated code with no name; ", prefix,
 		              human_share(tally->lacking_generated_names, walked).text);
-		advise_on_runtimes(out, overview->modules);
+		advise_on_runtimes(out, overview);
 		buffer_printf(out, ".\n");
 	}
 }
@@ -213,6 +217,7 @@ void describe_quality(struct buffer *out, const char *prefix, const struct overv
 	describe_scheduling(out, prefix, overview);
 	describe_stacks(out, prefix, overview, tally);
 	describe_deaths(out, prefix, overview);
+	describe_memory_events(out, prefix, overview);
 }
 
 void write_stack_ends(struct json *json, const char *key, const struct stack_tally *tally)

@@ -8,6 +8,7 @@
 #include "host/base/human.h"
 #include "host/text/cells.h"
 #include "host/text/header.h"
+#include "host/text/memory.h"
 #include "host/text/process_shares.h"
 
 #define MAX_INDENTED_DEPTH 48
@@ -98,7 +99,9 @@ static void describe_table(struct buffer *out, const struct report *report)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t widths[KEY_COUNT] = { 0 }, count = report->keys.count;
-	buffer_printf(out, "#   Self    Total %8s  ", report->selection.weight->heading);
+	buffer_printf(out, "#   Self    Total ");
+	describe_extent_heading(out, report->selection.weight);
+	buffer_printf(out, "  ");
 	for (size_t i = 0; i < count; i++) {
 		widths[i] = strlen(headings[report->keys.items[i]]);
 		vec_for_each(group, &report->groups)
@@ -106,11 +109,12 @@ static void describe_table(struct buffer *out, const struct report *report)
 		describe_cell(out, headings[report->keys.items[i]], widths[i], i + 1 == count);
 	}
 	vec_for_each(group, &report->groups) {
-		buffer_printf(out, "%7.2f%% %7.2f%% %8s  ", percent_of(group->weights.self, report->whole),
-		              percent_of(group->weights.total, report->whole),
-		              extent_text(report->selection.weight, group->weights.self,
-		                          group->weights.self_samples)
-		                      .text);
+		const struct weight_sums *sums = &group->weights;
+		buffer_printf(out, "%7.2f%% %7.2f%% ", percent_of(sums->self, report->whole),
+		              percent_of(sums->total, report->whole));
+		describe_extent(out, report->selection.weight, sums->self, sums->self_samples,
+		                sums->self_variance);
+		buffer_printf(out, "  ");
 		for (size_t i = 0; i < count; i++)
 			describe_cell(out, cell(&text, report, group, i), widths[i], i + 1 == count);
 	}
@@ -126,15 +130,17 @@ static void describe_tree(struct buffer *out, const struct report *report)
 	size_t width = strlen("Module");
 	vec_for_each(row, &report->tree.rows)
 		width = column_width(width, module_of(row));
-	buffer_printf(out, "#  Total     Self %8s  %-*s  Function, and %s\n",
-	              report->selection.weight->heading, (int)width, "Module",
+	buffer_printf(out, "#  Total     Self ");
+	describe_extent_heading(out, report->selection.weight);
+	buffer_printf(out, "  %-*s  Function, and %s\n", (int)width, "Module",
 	              report->view == VIEW_TREE ? "what it calls" : "what calls it");
 	vec_for_each(row, &report->tree.rows) {
-		buffer_printf(
-			out, "%7.2f%% %7.2f%% %8s  ", percent_of(row->weights.total, report->whole),
-			percent_of(row->weights.self, report->whole),
-			extent_text(report->selection.weight, row->weights.total, row->weights.total_samples)
-				.text);
+		const struct weight_sums *sums = &row->weights;
+		buffer_printf(out, "%7.2f%% %7.2f%% ", percent_of(sums->total, report->whole),
+		              percent_of(sums->self, report->whole));
+		describe_extent(out, report->selection.weight, sums->total, sums->total_samples,
+		                sums->total_variance);
+		buffer_printf(out, "  ");
 		escape_padded(out, module_of(row), width + 2);
 		buffer_printf(out, "%*s", 2 * (int)MIN_OF(row->depth, MAX_INDENTED_DEPTH), "");
 		if (row->depth > MAX_INDENTED_DEPTH)
@@ -160,6 +166,7 @@ void describe_report(struct buffer *out, const struct report *report)
 		describe_selection(out, &report->selection);
 		describe_process_shares(out, &report->processes, MOST_PROCESSES);
 		buffer_printf(out, "#\n");
+		describe_memory(out, &report->selection);
 		describe_caveats(out, report->selection.overview, report->selection.event);
 	} else {
 		describe_selection_header(out, &report->selection);

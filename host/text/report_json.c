@@ -1,19 +1,27 @@
 /* docs/reading.md promises these keys. */
+#include <math.h>
+
 #include "host/text/cells.h"
 #include "host/text/header.h"
 #include "host/text/latency.h"
+#include "host/text/memory.h"
 #include "host/text/probe_counts.h"
 #include "host/text/process_shares.h"
 #include "host/text/report.h"
 
-static void write_weights(struct json *json, const struct weight_sums *weights, uint64_t whole)
+static void write_weights(struct json *json, const struct weight_sums *weights, const struct report *report)
 {
+	const uint64_t whole = report->whole;
 	json_uint(json, "self", weights->self);
 	json_uint(json, "total", weights->total);
 	json_uint(json, "self_samples", weights->self_samples);
 	json_uint(json, "total_samples", weights->total_samples);
 	json_fixed(json, "self_percent", percent_of(weights->self, whole), 4);
 	json_fixed(json, "total_percent", percent_of(weights->total, whole), 4);
+	if (!report->selection.heap)
+		return;
+	json_fixed(json, "self_error", sqrt(weights->self_variance), 0);
+	json_fixed(json, "total_error", sqrt(weights->total_variance), 0);
 }
 
 static void write_key(struct json *json, const struct report *report, const struct stack_node *node,
@@ -42,7 +50,7 @@ static void write_rows(struct json *json, const struct report *report)
 		json_begin_object(json, NULL, JSON_INLINE);
 		for (size_t i = 0; i < report->keys.count; i++)
 			write_key(json, report, group->example, report->keys.items[i]);
-		write_weights(json, &group->weights, report->whole);
+		write_weights(json, &group->weights, report);
 		json_end_object(json);
 	}
 	vec_for_each(row, &report->tree.rows) {
@@ -52,7 +60,7 @@ static void write_rows(struct json *json, const struct report *report)
 		json_string(json, "kind", row->kind);
 		json_string(json, "name", row->name);
 		json_string(json, "dso", row->function ? row->function->file : NULL);
-		write_weights(json, &row->weights, report->whole);
+		write_weights(json, &row->weights, report);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -81,6 +89,7 @@ void describe_report_json(struct buffer *out, const struct report *report, struc
 	json_uint(&json, "hidden", report->hidden);
 	if (report->starts_with_processes)
 		write_process_shares(&json, &report->processes);
+	write_memory_members(&json, selection);
 	write_rows(&json, report);
 	latency_write_json(&json, "latency", calls);
 	write_probe_counts(&json, "probes", selection->overview);

@@ -41,8 +41,14 @@ static bool is_among(const struct module_set *modules, const struct runtime *run
 	return false;
 }
 
-void advise_on_runtimes(struct buffer *out, const struct module_set *modules)
+void advise_on_runtimes(struct buffer *out, const struct overview *overview)
 {
+	const struct module_set *modules = overview->modules;
+	const struct event *shown = overview_main_event(overview);
+	if (shown && shown->info.kind == EVENT_HEAP && shown->info.perf_config == HEAP_BY_LIBRARY) {
+		buffer_printf(out, "--heap reads no perf map, so only the native callers are shown");
+		return;
+	}
 	size_t count = 0;
 	for (size_t i = 0; modules && i < ARRAY_LEN(runtimes); i++)
 		if (is_among(modules, &runtimes[i]))

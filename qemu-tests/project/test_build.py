@@ -151,6 +151,8 @@ def test_agent_is_small_and_static(arch):
     assert agent.stat().st_size <= 128 * 1024
     assert relay.stat().st_size <= 16 * 1024  # It is typed into a shell.
     assistant = REPOSITORY / f"build/xassist-{arch}"
-    assert sum(program.stat().st_size for program in (agent, relay, assistant)) <= 256 * 1024
+    library = REPOSITORY / f"build/libxheap-{arch}.so"
+    assert library.stat().st_size <= 16 * 1024
+    assert sum(program.stat().st_size for program in (agent, relay, assistant, library)) <= 256 * 1024
     for program in agent, relay, assistant:
         assert b"There is no dynamic section" in run_tool("env", "LC_ALL=C", "readelf", "--dynamic", program)

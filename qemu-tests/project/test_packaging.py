@@ -117,7 +117,8 @@ def test_the_installed_program_profiles_a_board(shipped, place, board, board_dir
 
 
 def test_install_and_uninstall(shipped, helps):
-    expected = {"bin/xanalyze", *(f"lib/xanalyze/xagent-{arch}" for arch in ARCHES),
+    expected = {"bin/xanalyze", *(f"lib/xanalyze/libxheap-{arch}.so" for arch in ARCHES),
+                *(f"lib/xanalyze/xagent-{arch}" for arch in ARCHES),
                 *(f"share/man/man1/{name}.1" for name in ("xanalyze", "xagent")),
                 *(f"share/man/man1/xanalyze-{name}.1" for name in helps),
                 "share/bash-completion/completions/xanalyze", "share/zsh/site-functions/_xanalyze",

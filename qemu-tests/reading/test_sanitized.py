@@ -79,6 +79,14 @@ def test_hangs_and_crashes(board, board_dir, compile, both):
                         "report core", "pack -o - core"], "")
 
 
+@pytest.mark.slow
+@pytest.mark.boards("arm64")
+def test_the_heap(board, board_dir, compile, both):
+    path = board.push(compile("heap.c").unstripped, f"{board_dir}/app")
+    both.sanitized("record", "--sysroot", board.sysroot, "--heap", "--memory", "--", path, "serve", "30")
+    both.agree_on_each([*FOR_ANY_RECORDING, "report --leaks", "report --leaks --json"], "fill_cache")
+
+
 def test_waits_timed_calls_and_kernel_frames(board, board_dir, compile, both):
     program = compile("camd.c", flags=board.spec.probe_flags)
     plugin = compile("camd_plugin.c", link="shared")

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from boards.budget import ODD_FUNCTION, build
+from boards.compiler import PROGRAMS
 from boards.process import HarnessError, quote, run_tool, tied_to_us, wait_until
 from boards.runner import PROGRAM
 
@@ -210,3 +211,12 @@ def test_a_whole_board_starts_with_processes(board, terminal):
     terminal.wait_for(r"Hz \| by self")
     terminal.press("q")
     terminal.wait_for_clean_end(0)
+
+
+def test_the_heap(terminal, local, tmp_path):
+    run_tool("gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", PROGRAMS / "heap.c", "-o", tmp_path / "heap")
+    terminal.start(*local, "--heap", "--window", "1s", "--", tmp_path / "heap", "serve")
+    # The cache was filled long before the window.
+    terminal.wait_for(r"of live memory(.*\n)+.* leak *\n.* 3\.0 MiB +heap +fill_cache *$")
+    terminal.press("q")
+    terminal.wait_for(r"^status 0")

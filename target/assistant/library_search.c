@@ -11,6 +11,7 @@
 
 #include "common/io.h"
 #include "common/lines.h"
+#include "target/assistant/elf_kind.h"
 #include "target/assistant/environment.h"
 #include "target/assistant/jobs.h"
 #include "target/base/procfs.h"
@@ -21,14 +22,6 @@
 	"/lib64:/usr/lib64:/lib:/usr/lib:/lib32:/usr/lib32:/usr/local/lib:/system/lib64:/system/lib"
 #define USUAL_COMMAND_FOLDERS "/usr/local/bin:/bin:/usr/bin"
 #define LOADER_LIMIT_S 20
-#define ELF_START_SIZE 4096
-
-/* What we need of an ELF file. */
-struct elf_kind {
-	uint8_t elf_class; /* 0 for any other file. */
-	uint16_t machine;
-	char loader[128]; /* Or "". */
-};
 
 struct library_search {
 	const char *name;
@@ -39,52 +32,13 @@ struct library_search {
 	bool is_found;
 };
 
-static void read_loader(struct cursor start, struct elf_kind *kind)
-{
-	bool is_wide = kind->elf_class == ELFCLASS64;
-	size_t word = is_wide ? 8 : 4;
-	cursor_seek(&start, is_wide ? offsetof(Elf64_Ehdr, e_phoff) : offsetof(Elf32_Ehdr, e_phoff));
-	uint64_t at = cursor_uint(&start, word);
-	cursor_seek(&start, is_wide ? offsetof(Elf64_Ehdr, e_phentsize) : offsetof(Elf32_Ehdr, e_phentsize));
-	uint64_t step = cursor_uint(&start, 2);
-	for (uint64_t left = cursor_uint(&start, 2); left && !start.failed; left--, at += step) {
-		cursor_seek(&start, at);
-		if (cursor_uint(&start, 4) != PT_INTERP)
-			continue;
-		cursor_seek(&start, at + word); /* p_offset, in both classes. */
-		cursor_seek(&start, cursor_uint(&start, word));
-		copy_text(kind->loader, sizeof(kind->loader), cursor_string(&start));
-	}
-}
-
-static struct elf_kind kind_of(const char *root, const char *path)
-{
-	char whole[PATH_MAX];
-	struct stat status;
-	struct elf_kind kind = { 0 };
-	snprintf(whole, sizeof(whole), "%s%s", root, path);
-	if (stat(whole, &status) != 0 || !S_ISREG(status.st_mode)) /* Opening a device could act. */
-		return kind;
-	uint8_t bytes[ELF_START_SIZE];
-	AUTO_CLOSE int fd = open(whole, O_RDONLY | O_CLOEXEC);
-	ssize_t size = read(fd, bytes, sizeof(bytes));
-	if (size < (ssize_t)sizeof(Elf32_Ehdr) || memcmp(bytes, ELFMAG, SELFMAG) != 0)
-		return kind;
-	struct cursor start = cursor_over(bytes, (size_t)size);
-	kind.elf_class = bytes[EI_CLASS];
-	cursor_seek(&start, offsetof(Elf32_Ehdr, e_machine));
-	kind.machine = (uint16_t)cursor_uint(&start, 2);
-	read_loader(start, &kind);
-	return kind;
-}
-
 /* This and the other steps return whether it has been found. */
 static bool try_folder(struct library_search *search, const char *folder, size_t length)
 {
 	if (search->is_found || !length)
 		return search->is_found;
 	snprintf(search->path, sizeof(search->path), "%.*s/%s", (int)length, folder, search->name);
-	struct elf_kind kind = kind_of(search->root, search->path);
+	struct elf_kind kind = elf_kind_of(search->root, search->path);
 	const struct elf_kind *wanted = &search->program;
 	bool fits = !wanted->elf_class ||
 	            (kind.elf_class == wanted->elf_class && kind.machine == wanted->machine);
@@ -171,23 +125,30 @@ static bool ask_loader(struct library_search *search, const char *program)
 	return search->is_found;
 }
 
-static bool try_command(struct library_search *search, const char *command)
+bool find_command(const char *command, char path[PATH_MAX])
 {
 	struct library_search program = { .name = command };
 	if (strchr(command, '/'))
 		copy_text(program.path, sizeof(program.path), command);
 	else if (!try_setting(&program, "PATH") && !try_folders(&program, USUAL_COMMAND_FOLDERS))
 		return false;
-	/* $ORIGIN is the folder of the file itself, and not of a link to it. */
-	char real[PATH_MAX], link[32];
+	char link[32];
 	AUTO_CLOSE int fd = open(program.path, O_PATH | O_CLOEXEC);
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	ssize_t length = readlink(link, real, sizeof(real) - 1);
-	if (length <= 0)
+	ssize_t length = readlink(link, path, PATH_MAX - 1);
+	path[MAX_OF(length, 0)] = '\0';
+	return length > 0;
+}
+
+static bool try_command(struct library_search *search, const char *command)
+{
+	/* $ORIGIN is the folder of the file itself, and not of a link to it. */
+	char real[PATH_MAX];
+	if (!find_command(command, real))
 		return false;
-	real[length] = '\0';
-	search->program = kind_of("", real);
-	if (!search->program.elf_class || strcmp(strrchr(program.path, '/') + 1, search->name) != 0)
+	search->program = elf_kind_of("", real);
+	const char *slash = strrchr(command, '/');
+	if (!search->program.elf_class || strcmp(slash ? slash + 1 : command, search->name) != 0)
 		return ask_loader(search, real);
 	copy_text(search->path, sizeof(search->path), real);
 	return search->is_found = true;
@@ -240,7 +201,7 @@ static bool search_everywhere(struct library_search *search, const char *command
 {
 	if (search->pid) {
 		snprintf(search->root, sizeof(search->root), "/proc/%" PRIu32, search->pid);
-		search->program = kind_of(search->root, "/exe");
+		search->program = elf_kind_of(search->root, "/exe");
 		snprintf(search->root, sizeof(search->root), "/proc/%" PRIu32 "/root", search->pid);
 		if (!try_process(search, search->pid))
 			return true;
@@ -249,7 +210,7 @@ static bool search_everywhere(struct library_search *search, const char *command
 	}
 	bool is_for_any_program = !search->program.elf_class;
 	if (is_for_any_program) /* Of a board's two kinds of library, that of its shell comes first. */
-		search->program = kind_of("", "/bin/sh");
+		search->program = elf_kind_of("", "/bin/sh");
 	if (try_library_path(search))
 		return true;
 	if (!is_for_any_program)
@@ -260,14 +221,19 @@ static bool search_everywhere(struct library_search *search, const char *command
 	return search->is_found;
 }
 
+bool search_library(const char *name, const char *process, const char *command, struct buffer *answer)
+{
+	struct library_search search = { .name = name, .pid = *process ? procfs_find_process(process) : 0 };
+	bool is_found = search_everywhere(&search, command);
+	if (is_found)
+		buffer_string(answer, search.path);
+	return is_found;
+}
+
 bool find_library(struct cursor *question, struct buffer *answer, struct error *err)
 {
-	struct library_search search = { .name = cursor_string(question) };
-	const char *process = cursor_string(question), *command = cursor_string(question);
-	search.pid = *process ? procfs_find_process(process) : 0;
-	if (!search_everywhere(&search, command))
-		return error_set(err,
-		                 "no file of that name is loaded, or on the library path; give its path");
-	buffer_string(answer, search.path);
-	return true;
+	const char *name = cursor_string(question), *process = cursor_string(question),
+		   *command = cursor_string(question);
+	return search_library(name, process, command, answer) ||
+	       error_set(err, "no file of that name is loaded, or on the library path; give its path");
 }

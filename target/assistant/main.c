@@ -11,6 +11,7 @@
 #include "target/crash/catcher.h"
 #include "target/dump/dump_job.h"
 #include "target/dump/input.h"
+#include "target/memory/memory_job.h"
 
 #define MAX_QUESTION_SIZE (2 * MIB)
 #define ANSWER_LIMIT_S 60
@@ -22,6 +23,13 @@ static bool describe_trial(struct buffer *answer)
 	buffer_varint(answer, trial.count);
 	buffer_varint(answer, trial.hits);
 	return true;
+}
+
+static bool install(struct cursor *question, struct error *err)
+{
+	const char *path = cursor_string(question);
+	struct cursor library = cursor_blob(question);
+	return library.size ? install_library(path, library, err) : install_own_copy(path, err);
 }
 
 static bool answer_question(uint64_t kind, struct cursor *question, struct buffer *answer, struct error *err)
@@ -46,7 +54,9 @@ static bool answer_question(uint64_t kind, struct cursor *question, struct buffe
 	case QUESTION_STOP_CATCHING:
 		return stop_catching(answer, err);
 	case QUESTION_INSTALL:
-		return install_own_copy(cursor_string(question), err);
+		return install(question, err);
+	case QUESTION_PROGRAM:
+		return describe_program(question, answer);
 	default:
 		return error_set(err, "xassist does not know that question");
 	}
@@ -72,13 +82,16 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	fcntl(STDOUT_FILENO, F_SETFL, 0);
-	if (kind == QUESTION_COUNT || kind == QUESTION_DUMPS || kind == QUESTION_CAUGHT) {
-		(kind == QUESTION_COUNT   ? serve_counts
-		 : kind == QUESTION_DUMPS ? serve_dumps
-		                          : serve_caught)(&question);
+	static void (*const sources[QUESTION_MEMORY + 1])(struct cursor *) = {
+		[QUESTION_COUNT] = serve_counts,
+		[QUESTION_DUMPS] = serve_dumps,
+		[QUESTION_CAUGHT] = serve_caught,
+		[QUESTION_MEMORY] = serve_memory,
+	};
+	if (kind < ARRAY_LEN(sources) && sources[kind]) {
+		sources[kind](&question);
 		return 0;
 	}
-
 	signal(SIGALRM, SIG_DFL);
 	alarm(ANSWER_LIMIT_S);
 	struct error err;

@@ -86,7 +86,18 @@ bool procfs_each_mapping_of_any_kind(uint32_t pid,
 	return visit_maps(pid, &(struct mapping_visitor){ visit, context, .wants_data = true });
 }
 
-static uint32_t status_number(char *text, const char *label)
+void each_mapping_in(char *text, bool (*visit)(void *context, const struct mapping_report *mapping),
+                     void *context)
+{
+	struct mapping_visitor visitor = { visit, context, .wants_data = true };
+	for (char *end; (end = strchr(text, '\n')); text = end + 1) {
+		*end = '\0';
+		if (!visit_maps_line(&visitor, text))
+			return;
+	}
+}
+
+uint32_t status_number(char *text, const char *label)
 {
 	char *value = strstr(text, label);
 	if (!value)

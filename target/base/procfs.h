@@ -32,6 +32,13 @@ bool procfs_each_mapping_of_any_kind(uint32_t pid,
                                      bool (*visit)(void *context, const struct mapping_report *mapping),
                                      void *context);
 
+/* The same for the text of such a file, which it changes. */
+void each_mapping_in(char *text, bool (*visit)(void *context, const struct mapping_report *mapping),
+                     void *context);
+
+/* The number after a label in such a file as `status`; or 0. */
+uint32_t status_number(char *text, const char *label);
+
 uint64_t procfs_available_memory(void); /* In bytes; UINT64_MAX if it does not say. */
 uint64_t procfs_oom_kills(void);        /* Since the boot; 0 before Linux 4.13. */
 bool procfs_status(uint32_t tid, struct task_status *status);

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <string.h>
+#include <time.h>
 
 #include "arch/agent.h"
 #include "common/io.h"
@@ -11,6 +12,13 @@
 void say_ready(void)
 {
 	write_all(STDOUT_FILENO, "", 1);
+}
+
+uint64_t own_cpu_time(void)
+{
+	struct timespec time = { 0 };
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 }
 
 bool is_asked_to_end(void)

@@ -1,6 +1,5 @@
 /* Sampling for a kernel with no perf events: at each tick, every thread that runs or could is stopped. */
 #include <string.h>
-#include <time.h>
 
 #include "common/io.h"
 #include "target/base/small_libc.h"
@@ -51,13 +50,6 @@ static void drop_ended(struct named_threads *list)
 			    &(struct named_threads){ { (uint8_t *)&id, .size = sizeof(id) } }))
 			add_id(list, id);
 	}
-}
-
-static uint64_t own_cpu_time(void)
-{
-	struct timespec time = { 0 };
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 }
 
 static bool sample_if_running(void *context, uint32_t tid)

@@ -21,10 +21,8 @@ struct view_filling {
 	uint64_t program_inode;
 };
 
-static bool add_mapping(void *context, const struct mapping_report *report)
+bool view_add_mapping(struct process_view *view, const struct mapping_report *report)
 {
-	const struct view_filling *search = context;
-	struct process_view *view = search->view;
 	struct viewed_mapping mapping = { report->start,
 		                          report->end,
 		                          report->file_offset,
@@ -35,14 +33,24 @@ static bool add_mapping(void *context, const struct mapping_report *report)
 		                          .is_plain_memory =
 		                                  !strcmp(report->path, "//anon") ||
 		                                  !strncmp(report->path, "[stack", strlen("[stack")) };
-	if (mapping.is_code)
+	if (mapping.is_code) {
 		buffer_string(&view->paths, report->path);
-	/* An overlay may give the file another inode. The program is then the first, as it mostly is. */
-	if (mapping.is_code && mapping.inode &&
-	    (!view->program_address || mapping.inode == search->program_inode))
-		view->program_address = mapping.start;
+		view->code_start = view->code_end ? view->code_start : mapping.start;
+		view->code_end = mapping.end;
+	}
 	buffer_bytes(&view->mappings, &mapping, sizeof(mapping));
 	return !view->mappings.failed && !view->paths.failed;
+}
+
+static bool add_mapping(void *context, const struct mapping_report *report)
+{
+	const struct view_filling *search = context;
+	struct process_view *view = search->view;
+	/* An overlay may give the file another inode. The program is then the first, as it mostly is. */
+	if (report->permissions[2] == 'x' && report->inode &&
+	    (!view->program_address || report->inode == search->program_inode))
+		view->program_address = report->start;
+	return view_add_mapping(view, report);
 }
 
 void process_view_open(struct process_view *view, uint32_t tid)
@@ -95,7 +103,7 @@ static struct identity find_identity(const struct process_view *view, const stru
 	struct vdso found = { 0 };
 	struct stat status;
 	if (!strcmp(path, "[vdso]")) {
-		vdso_read(&found, view->tid);
+		vdso_read(&found, view->registers == agent_registers ? (uint32_t)getpid() : view->tid);
 		buffer_free(&found.image);
 	} else if (mapping->inode) {
 		const struct file_request request = { .path = path,
@@ -108,12 +116,14 @@ static struct identity find_identity(const struct process_view *view, const stru
 	return found.identity;
 }
 
-struct identity view_identity(const struct process_view *view, const struct viewed_mapping *mapping)
+struct identity view_identity(const struct process_view *view, struct viewed_mapping *mapping)
 {
 	static struct {
 		uint64_t key;
 		struct identity identity;
 	} known[REMEMBERED_IDENTITIES];
+	if (mapping->is_identified)
+		return mapping->identity;
 	const char *path = view_path(view, mapping);
 	const uint64_t numbers[] = { mapping->inode, mapping->end - mapping->start,
 		                     view->registers->word_size, monotonic_ns() / IDENTITY_LIFETIME };
@@ -123,7 +133,8 @@ struct identity view_identity(const struct process_view *view, const struct view
 		known[slot].key = key;
 		known[slot].identity = find_identity(view, mapping);
 	}
-	return known[slot].identity;
+	mapping->is_identified = true;
+	return mapping->identity = known[slot].identity;
 }
 
 uint64_t view_number(const struct process_view *view, uint64_t address, size_t size)

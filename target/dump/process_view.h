@@ -10,6 +10,9 @@ struct viewed_mapping {
 	size_t path; /* Where it is in the view's `paths`. */
 	bool is_code, is_readable, is_plain_memory;
 	bool is_wanted; /* The dump that is being written points into it. */
+	bool is_identified;
+	struct identity identity;
+	uint64_t announced_in; /* The last heap record that did. */
 };
 
 struct process_view {
@@ -18,6 +21,7 @@ struct process_view {
 	int memory;
 	bool is_forbidden;
 	uint64_t program_address;
+	uint64_t code_start, code_end; /* Of all that is executable. */
 	struct buffer mappings, paths;
 };
 
@@ -26,17 +30,24 @@ void process_view_open(struct process_view *view, uint32_t tid);
 void process_view_close(struct process_view *view);
 #define AUTO_PROCESS_VIEW __attribute__((cleanup(process_view_close)))
 
+/* For a view that its user fills, by rising address. False if memory has run out. */
+bool view_add_mapping(struct process_view *view, const struct mapping_report *report);
+
 /* The first that ends above the address, or NULL. */
 struct viewed_mapping *view_mapping_from(const struct process_view *view, uint64_t address);
 const char *view_path(const struct process_view *view, const struct viewed_mapping *mapping);
 /* Of its file, or of the vDSO. A few are remembered. */
-struct identity view_identity(const struct process_view *view, const struct viewed_mapping *mapping);
+struct identity view_identity(const struct process_view *view, struct viewed_mapping *mapping);
 
 static inline struct viewed_mapping *view_mappings_end(const struct process_view *view)
 {
 	return (struct viewed_mapping *)view->mappings.data +
 	       view->mappings.size / sizeof(struct viewed_mapping);
 }
+
+#define view_for_each_mapping(mapping, view)                                                                 \
+	for (struct viewed_mapping *mapping = view_mapping_from(view, 0);                                    \
+	     (mapping) && (mapping) < view_mappings_end(view); (mapping)++)
 
 /* Of up to 8 bytes; 0 where it cannot be read. */
 uint64_t view_number(const struct process_view *view, uint64_t address, size_t size);

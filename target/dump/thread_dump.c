@@ -29,7 +29,7 @@ uint64_t dump_register(const struct thread_dump *dump, const struct process_view
 
 void dump_copy_stacks(struct thread_dump *dump, const struct process_view *view, uint32_t limit)
 {
-	static uint8_t bytes[MAX_DUMPED_STACKS][MAX_STACK_SIZE];
+	static _Alignas(long) uint8_t bytes[MAX_DUMPED_STACKS][MAX_STACK_SIZE];
 	const struct register_table *table = view->registers;
 	limit = MIN_OF(limit, MAX_STACK_SIZE);
 	dump->stacks[1].size = 0;
@@ -40,6 +40,8 @@ void dump_copy_stacks(struct thread_dump *dump, const struct process_view *view,
 	if (sp)
 		view_copy_stack(view, sp, bytes[1], limit, &dump->stacks[1]);
 }
+
+#define ODD_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
 struct classifying {
 	const struct thread_dump *dump;
@@ -54,8 +56,9 @@ static bool note_if_code(struct classifying *how, uint64_t address)
 	if (!mapping || !mapping->is_code || address < mapping->start)
 		return false;
 	mapping->is_wanted = true;
-	const uint64_t place[] = { mapping->inode, address - mapping->start };
-	how->hash = fnv_update(how->hash, place, sizeof(place));
+	how->hash =
+		((how->hash ^ mapping->inode) * ODD_MULTIPLIER ^ (address - mapping->start)) * ODD_MULTIPLIER;
+	how->hash ^= how->hash >> 32;
 	return true;
 }
 
@@ -96,14 +99,41 @@ static uint64_t folded(uint64_t difference)
 	return difference << 1 ^ -(difference >> 63);
 }
 
+/* Most words are data. Returns the index of the next that might leave, or the count. */
+static size_t next_candidate(const struct classifying *how, const struct stack_copy *stack, size_t index,
+                             size_t count)
+{
+	if (how->keeps_all || how->view->registers->word_size != sizeof(long) || how->dump->stacks[1].size)
+		return index;
+	const unsigned long *words = __builtin_assume_aligned(stack->bytes, sizeof(long)),
+			    bits = (unsigned long)how->address_bits;
+	const unsigned long code = (unsigned long)how->view->code_start,
+			    code_size = (unsigned long)how->view->code_end - code;
+	const unsigned long window = (unsigned long)(stack->start - STACK_WINDOW_BELOW);
+	while (index < count && (words[index] & bits) - code >= code_size &&
+	       (words[index] & bits) - window > STACK_WINDOW_BELOW + STACK_WINDOW_ABOVE)
+		index++;
+	return index;
+}
+
+static uint8_t *put_varint(uint8_t *next, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*next++ = (uint8_t)(value | 0x80);
+	*next = (uint8_t)value;
+	return next + 1;
+}
+
 /* A recursion's frames come out as equal bytes, which LZ4 then removes. */
 static void write_stack(struct buffer *out, struct classifying *how, const struct stack_copy *stack)
 {
 	const uint64_t near = 2 * STACK_WINDOW_ABOVE;
 	size_t size = how->view->registers->word_size;
-	AUTO_BUFFER struct buffer words = { 0 };
+	const size_t count = stack->size / size;
+	static uint8_t words[2 * MAX_STACK_SIZE]; /* A word of 4 bytes takes at most 8. */
+	uint8_t *end = words;
 	uint64_t last_far = 0;
-	for (size_t i = 0, next = 0; i < stack->size / size; i++) {
+	for (size_t i = 0, next = 0; (i = next_candidate(how, stack, i, count)) < count; i++) {
 		uint64_t value = copied_word(stack, i, size), address = stack->start + i * size;
 		if (!may_leave(how, &value))
 			continue;
@@ -118,31 +148,24 @@ static void write_stack(struct buffer *out, struct classifying *how, const struc
 		} else {
 			last_far = value;
 		}
-		buffer_varint(&words, (i - next) << WORD_BASE_BITS | base);
-		buffer_varint(&words, coded);
+		end = put_varint(put_varint(end, (i - next) << WORD_BASE_BITS | base), coded);
 		next = i + 1;
 	}
 	buffer_varint(out, stack->start);
 	buffer_varint(out, stack->size);
 	buffer_varint(out, stack->hit_size_limit);
-	buffer_blob(out, words.data, words.size);
-	out->failed |= words.failed;
+	buffer_blob(out, words, (size_t)(end - words));
 }
 
-static void write_mappings(struct buffer *out, const struct process_view *view)
+void dump_write_mapping(struct buffer *out, const struct process_view *view, struct viewed_mapping *mapping)
 {
-	for (const struct viewed_mapping *mapping = view_mapping_from(view, 0);
-	     mapping < view_mappings_end(view); mapping++) {
-		if (!mapping->is_wanted)
-			continue;
-		struct identity identity = view_identity(view, mapping);
-		buffer_varint(out, mapping->start);
-		buffer_varint(out, mapping->end - mapping->start);
-		buffer_varint(out, mapping->file_offset);
-		buffer_string(out, view_path(view, mapping));
-		identity_write(out, &identity);
-		buffer_varint(out, identity.fingerprint);
-	}
+	struct identity identity = view_identity(view, mapping);
+	buffer_varint(out, mapping->start);
+	buffer_varint(out, mapping->end - mapping->start);
+	buffer_varint(out, mapping->file_offset);
+	buffer_string(out, view_path(view, mapping));
+	identity_write(out, &identity);
+	buffer_varint(out, identity.fingerprint);
 }
 
 /* "[<0>] NAME+0x1c/0x80 [MODULE]" */
@@ -187,17 +210,11 @@ static void write_facts(struct buffer *out, const struct thread_dump *dump, cons
 	buffer_blob(out, dump->kernel_frames.data, dump->kernel_frames.size);
 }
 
-uint64_t dump_write(struct buffer *out, const struct thread_dump *dump, struct process_view *view,
-                    enum stack_mode mode)
+uint64_t dump_write_user_side(struct buffer *out, const struct thread_dump *dump, struct process_view *view,
+                              enum stack_mode mode)
 {
 	struct classifying how = { dump, view, mode == STACK_FULL, ~agent_auth_mask(), FNV_START };
-	buffer_varint(out, view->pid);
-	buffer_varint(out, dump->tid);
-	buffer_varint(out, view->parent_pid);
-	buffer_string(out, dump->name);
-	write_facts(out, dump, view, how.keeps_all);
-	for (struct viewed_mapping *mapping = view_mapping_from(view, 0);
-	     mapping && mapping < view_mappings_end(view); mapping++)
+	view_for_each_mapping(mapping, view)
 		mapping->is_wanted = false;
 	bool has_user_side = view->registers && dump->saved.present;
 	buffer_varint(out, has_user_side ? view->registers->word_size : 0);
@@ -209,15 +226,28 @@ uint64_t dump_write(struct buffer *out, const struct thread_dump *dump, struct p
 	buffer_varint(out, count);
 	for (size_t i = 0; i < count; i++)
 		write_stack(out, &how, &dump->stacks[i]);
-	write_mappings(out, view);
 	return how.hash;
+}
+
+uint64_t dump_write(struct buffer *out, const struct thread_dump *dump, struct process_view *view,
+                    enum stack_mode mode)
+{
+	buffer_varint(out, view->pid);
+	buffer_varint(out, dump->tid);
+	buffer_varint(out, view->parent_pid);
+	buffer_string(out, dump->name);
+	write_facts(out, dump, view, mode == STACK_FULL);
+	uint64_t hash = dump_write_user_side(out, dump, view, mode);
+	view_for_each_mapping(mapping, view)
+		if (mapping->is_wanted)
+			dump_write_mapping(out, view, mapping);
+	return hash;
 }
 
 bool dump_write_vdso(struct buffer *out, const struct process_view *view)
 {
 	struct vdso vdso = { 0 };
-	for (const struct viewed_mapping *mapping = view_mapping_from(view, 0);
-	     mapping && mapping < view_mappings_end(view); mapping++)
+	view_for_each_mapping(mapping, view)
 		if (mapping->is_wanted && !strcmp(view_path(view, mapping), "[vdso]"))
 			vdso_read(&vdso, view->tid);
 	bool has_any = vdso.image.size;

@@ -30,6 +30,11 @@ void dump_copy_kernel_stack(struct thread_dump *dump, const struct process_view 
 uint64_t dump_write(struct buffer *out, const struct thread_dump *dump, struct process_view *view,
                     enum stack_mode mode);
 
+/* The parts of that which a heap record has too: the registers and stacks, and one mapping. */
+uint64_t dump_write_user_side(struct buffer *out, const struct thread_dump *dump, struct process_view *view,
+                              enum stack_mode mode);
+void dump_write_mapping(struct buffer *out, const struct process_view *view, struct viewed_mapping *mapping);
+
 /* What comes before that. `time` is 0 for what has no time in this boot. The last two are times of day. */
 struct dump_head {
 	uint64_t event, time, period, first_time, last_time;

@@ -1,4 +1,4 @@
-/* What xassist takes: thread dumps for the recording, or the counts of `stat`. See common/assistant.h. */
+/* What xassist takes: thread dumps, heap records, or the counts of `stat`. See common/assistant.h. */
 #include "common/io.h"
 #include "common/link.h"
 #include "target/base/notice.h"
@@ -42,9 +42,7 @@ static bool assistant_source_open(void *state, struct live_recording *recording,
 {
 	struct assistant_source *source = state;
 	source->recording = recording;
-	for (source->request = recording->plan->events;
-	     event_traits(source->request->kind)->source != SOURCE_ASSISTANT;)
-		source->request++;
+	source->request = recording->first_request;
 	bool has_started = start_assistant(source, err);
 	buffer_consume(&source->answer, has_started ? 1 : source->answer.size);
 	if (has_started || source->request->kind != EVENT_FIRST_WAIT)
@@ -60,23 +58,33 @@ static void assistant_source_announce(void *state)
 		write_all(source->assistant.input, "", 1);
 }
 
+/* While the link or the disk is behind, xassist must wait. */
+static bool is_heard(const struct assistant_source *source)
+{
+	return source->assistant.pid && output_has_room(source->recording->output);
+}
+
 static size_t assistant_source_poll_fds(const void *state, struct pollfd *fds, size_t max)
 {
 	const struct assistant_source *source = state;
 	(void)max;
 	*fds = (struct pollfd){ .fd = source->assistant.output, .events = POLLIN };
-	return source->assistant.pid != 0;
+	return is_heard(source);
 }
 
 static bool assistant_source_has_ended(void *state)
 {
-	return !listen_to_assistant(state);
+	struct assistant_source *source = state;
+	if (is_heard(source))
+		listen_to_assistant(source);
+	return !source->assistant.pid;
 }
 
 static bool assistant_source_work(void *state)
 {
 	struct assistant_source *source = state;
-	listen_to_assistant(source);
+	assistant_source_has_ended(source);
+	struct recording_times *times = &source->recording->times;
 	struct buffer *answer = &source->answer;
 	if (source->request->kind == EVENT_COUNTERS) {
 		if (answer->size)
@@ -90,6 +98,8 @@ static bool assistant_source_work(void *state)
 		if (records.failed)
 			break;
 		output_record(source->recording->output, type, &fields);
+		if (!times->watching_since)
+			times->watching_since = monotonic_ns();
 	}
 	buffer_consume(answer, taken);
 	return true;

@@ -25,6 +25,7 @@ void detach_standard_streams(void)
 struct child_setup {
 	enum command_output output;
 	int pipes[2][2];
+	const char *const *environment;
 };
 
 static void set_up_child(void *context)
@@ -34,6 +35,8 @@ static void set_up_child(void *context)
 	static const int signals[] = { SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ };
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
 		signal(signals[i], SIG_DFL);
+	for (const char *const *setting = setup->environment; !list_is_empty(setting); setting++)
+		putenv((char *)*setting);
 	if (setup->output == OUTPUT_TO_STDERR)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (setup->output == OUTPUT_INHERITED || setup->output == OUTPUT_TO_STDERR)
@@ -44,9 +47,10 @@ static void set_up_child(void *context)
 	dup2(setup->pipes[1][WRITE_END], STDERR_FILENO);
 }
 
-bool command_prepare(struct launched_command *command, const char *const *argv, struct error *err)
+bool command_prepare(struct launched_command *command, const struct plan *plan, struct error *err)
 {
-	struct child_setup setup = { command->output, { { -1, -1 }, { -1, -1 } } };
+	const char *const *argv = plan->command;
+	struct child_setup setup = { command->output, { { -1, -1 }, { -1, -1 } }, plan->environment };
 	int(*pipes)[2] = setup.pipes;
 	pid_t pid = -1;
 	if (command->output == OUTPUT_PIPED && (pipe2(pipes[0], O_CLOEXEC) || pipe2(pipes[1], O_CLOEXEC)))

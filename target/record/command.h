@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/gate.h"
+#include "common/plan.h"
 
 enum command_output {
 	OUTPUT_PIPED,
@@ -25,7 +26,7 @@ struct launched_command {
 void detach_standard_streams(void);
 
 /* It waits at its gate. */
-bool command_prepare(struct launched_command *command, const char *const *argv, struct error *err);
+bool command_prepare(struct launched_command *command, const struct plan *plan, struct error *err);
 
 bool command_is_running(struct launched_command *command);
 /* Signals it and the rest of its process group. Its status then counts as 0. */

@@ -387,6 +387,11 @@ void output_cpu_use(struct output *output, const struct cpu_use *use)
 	writer_cpu_use(output->writer, use);
 }
 
+bool output_has_room(const struct output *output)
+{
+	return backlog_is_below(output, OUTPUT_BACKLOG_LIMIT);
+}
+
 void output_record(struct output *output, enum record_type type, const struct cursor *fields)
 {
 	begin_record(output, monotonic_ns());

@@ -46,6 +46,8 @@ void output_switch(struct output *output, struct thread *thread, enum switch_kin
  */
 uint32_t output_admit_cpu_use(struct output *output, uint64_t time);
 void output_cpu_use(struct output *output, const struct cpu_use *use);
+/* Whether it would keep a sample now. */
+bool output_has_room(const struct output *output);
 /* One that xassist has made. */
 void output_record(struct output *output, enum record_type type, const struct cursor *fields);
 void output_counts(struct output *output, const struct buffer *counts);

@@ -17,6 +17,7 @@
 static const struct source_type *const source_types[] = {
 	[SOURCE_PERF] = &perf_source_type,
 	[SOURCE_ASSISTANT] = &assistant_source_type,
+	[SOURCE_MEMORY] = &assistant_source_type,
 };
 static_assert(ARRAY_LEN(source_types) == SOURCE_COUNT, "each source needs a row");
 
@@ -66,11 +67,21 @@ static void recorder_free(struct recorder *recorder)
 	free(recorder);
 }
 
+static const struct event_request *first_request_for(const struct plan *plan, enum source_id id)
+{
+	for (size_t i = 0; i < plan->event_count; i++)
+		if (event_traits(plan->events[i].kind)->source == id)
+			return &plan->events[i];
+	return NULL;
+}
+
 /* After the command's fork, so that it inherits none of this. */
-static void raise_own_priority(void)
+static void raise_own_priority(const struct plan *plan)
 {
 	setpriority(PRIO_PROCESS, 0, AGENT_NICENESS);
-	/* If the board runs out of memory, the kernel should kill us, and not what we watch. */
+	/* If the board runs out of memory, the kernel should kill us, unless that is what we are to see. */
+	if (first_request_for(plan, SOURCE_MEMORY))
+		return;
 	AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
 	write_all(score, "1000", 4);
 }
@@ -92,11 +103,8 @@ static bool open_sources(struct recorder *recorder, struct error *err)
 	if (!recording->events)
 		return out_of_memory(err);
 	add_event_states(recorder, plan);
-	bool is_needed[SOURCE_COUNT] = { 0 };
-	for (size_t i = 0; i < plan->event_count; i++)
-		is_needed[event_traits(plan->events[i].kind)->source] = true;
-	for (size_t id = 0; id < SOURCE_COUNT; id++) {
-		if (!is_needed[id])
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+		if (!(recording->first_request = first_request_for(plan, id)))
 			continue;
 		struct running_source source = { source_types[id], calloc(1, source_types[id]->state_size) };
 		if (!source.state)
@@ -131,14 +139,14 @@ static bool start(struct recorder *recorder, struct output_sink sink, struct err
 	struct live_recording *recording = &recorder->recording;
 	const struct plan *plan = recording->plan;
 	bool has_command = !list_is_empty(plan->command);
-	if (has_command && !command_prepare(recorder->command, plan->command, err))
+	if (has_command && !command_prepare(recorder->command, plan, err))
 		return false;
 	if (!plan->whole_system && list_is_empty(plan->processes) && list_is_empty(plan->threads))
 		recording->watched_command = plan->gated_pid ?: (uint32_t)recorder->command->pid;
 	recording->whole_system.agent_pid = (uint32_t)getpid();
 	if (plan->whole_system)
 		recording->whole_system.server_pid = procfs_find_server();
-	raise_own_priority();
+	raise_own_priority(plan);
 	if (!open_sources(recorder, err))
 		return false;
 	recording->output =

@@ -24,7 +24,8 @@ struct live_recording {
 	/* The command, if only it is watched; else 0. It waits just before its exec until the sources have
 	 * started. */
 	uint32_t watched_command;
-	struct output *output; /* NULL until the sources are open. */
+	const struct event_request *first_request; /* Of the source that is being opened. */
+	struct output *output;                     /* NULL until the sources are open. */
 	struct recording_times times;
 
 	/* For a source to set as it opens. */

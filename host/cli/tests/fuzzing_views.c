@@ -32,6 +32,8 @@ static const struct view {
 	{ &report_command, { "--during", "cycle" } },
 	{ &report_command, { "--wakeups" } },
 	{ &report_command, { "--syscalls" } },
+	{ &report_command, { "--leaks" } },
+	{ &report_command, { "--weight", "peak", "--json" } },
 	{ &crashes_command, { NULL } },
 	{ &crashes_command, { "--json" } },
 	{ &stacks_command, { NULL } },

@@ -5,6 +5,8 @@ const AXIS_HEIGHT = 18;
 const MIN_BAR_WIDTH = 6;
 const MIN_SAMPLES_A_BAR = 8;
 const MIN_DRAG = 3;
+/** @type {Record<string, string>} */
+const RANGE_HINTS = {live: "Drag to see what a range allocated and did not free", peak: "A range does not change the peak"};
 
 /**
  * The least of 1, 2, 5, 10 and so on that is at least `least`.
@@ -18,6 +20,7 @@ function roundStep(least) {
 class ActivityChart {
 	/** @param {Profile} profile @param {(span: Span | null) => void} onChange */
 	constructor(profile, onChange) {
+		showCurveLegend(profile.curves);
 		this.profile = profile;
 		this.onChange = onChange;
 		this.canvas = /** @type {HTMLCanvasElement} */ (byId("activity"));
@@ -42,7 +45,9 @@ class ActivityChart {
 		const most = Math.max(20, Math.min(this.canvas.clientWidth / MIN_BAR_WIDTH, this.samples / MIN_SAMPLES_A_BAR));
 		this.filter = filter;
 		this.barLength = Math.ceil(duration / most / resolution) * resolution;
-		this.bars = weightsOverTime(this.profile, filter.threads, this.barLength);
+		this.bars = this.profile.isOfHeldMemory && this.profile.curves.length ? new Float64Array() :
+			weightsOverTime(this.profile, filter.threads, this.barLength);
+		byId("time-hint").textContent = RANGE_HINTS[this.profile.weight] || "Drag to choose a time range";
 		this.draw(filter.span);
 	}
 
@@ -86,13 +91,14 @@ class ActivityChart {
 			return;
 		const context = freshContext(this.canvas), palette = new Palette();
 		const scale = this.canvas.clientWidth / duration, height = this.canvas.clientHeight - AXIS_HEIGHT;
-		const tallest = Math.max(...this.bars) || 1, barWidth = this.barLength * scale;
+		const tallest = Math.max(1, ...this.bars), barWidth = this.barLength * scale;
 		this.bars.forEach((weight, index) => {
 			const middle = (index + 0.5) * this.barLength, size = Math.ceil((height - 2) * weight / tallest);
 			const left = Math.round(index * barWidth);
 			context.fillStyle = palette.colour(middle >= from && middle < to ? "user" : "thread");
 			context.fillRect(left, height - size, Math.round((index + 1) * barWidth) - left - 1, size);
 		});
+		drawCurves(context, palette, this.profile.curves, scale, height);
 		this.drawAxis(context, palette, scale, height);
 		if (span) {
 			context.strokeStyle = palette.colour("accent");

@@ -14,6 +14,7 @@ class Sum {
 		this.samples = 0;
 		this.weightBefore = 0;
 		this.samplesBefore = 0;
+		this.variance = 0;
 	}
 }
 
@@ -21,10 +22,10 @@ class Sum {
  * The weight of a cell that passes, or -1. A stretch gives the part that overlaps, and a bin must be wholly inside.
  * @param {Profile} profile @param {Filter} filter @param {Cell} cell
  */
-function passingWeight(profile, {threads, span}, {thread, time, length, weight}) {
-	if (threads && !threads.has(thread))
+function passingWeight(profile, {threads, span}, {thread, time, length, weight, freed}) {
+	if ((threads && !threads.has(thread)) || freed < (span ? span.to : Infinity))
 		return -1;
-	if (!span)
+	if (!span || profile.weight === "peak")
 		return weight;
 	if (length)
 		return Math.max(0, Math.min(time + length, span.to) - Math.max(time, span.from)) || -1;
@@ -39,12 +40,14 @@ class Slice {
 		this.profile = profile;
 		this.weights = new Float64Array(profile.stackCount);
 		this.samples = new Float64Array(profile.stackCount);
+		this.variances = new Float64Array(profile.stackCount);
 		for (const cell of profile.cells) {
 			const weight = passingWeight(profile, filter, cell);
 			if (weight < 0)
 				continue;
 			this.weights[cell.stack] += weight;
 			this.samples[cell.stack] += cell.samples;
+			this.variances[cell.stack] += cell.variance;
 		}
 		/** Those that have samples. */
 		this.stacks = [...this.samples.keys()].filter(stack => this.samples[stack] || this.weights[stack]);
@@ -59,6 +62,7 @@ class Slice {
 		} else {
 			sum.weight += this.weights[stack];
 			sum.samples += this.samples[stack];
+			sum.variance += this.variances[stack];
 		}
 	}
 

@@ -16,14 +16,17 @@
  * @property {number[]} nodes Pairs, numbered from 1: how far back the caller is (node 0 is none), and a frame.
  * @property {number[][]} stacks The innermost node, then for each cell its thread, tick, samples and weight.
  * @property {number[][]} stretches The innermost node, then for each stretch of time its thread, start and length.
- * @property {string} weight "cpu", "off-cpu" or "wall".
+ * @property {number[]} [estimates] For the heap, two for each cell: the tick of its free or 0, and its variance.
+ * @property {Curve[]} [curves]
+ * @property {string} weight "cpu", "off-cpu", "wall", or one of the heap's.
  * @property {Recording[]} [others] The same time under other weights. They have no title, header or duration.
  * @property {TimelineData | null} [timeline]
  *
  * @typedef {{name: string, module: string, kind: Kind}} Label
  * @typedef {{name: string, ids: string}} Thread
- * @typedef {{stack: number, thread: number, time: number, samples: number, weight: number, length: number}} Cell
- * Only a stretch has a length.
+ * @typedef {{stack: number, thread: number, time: number, samples: number, weight: number, length: number,
+ *     freed: number, variance: number}} Cell
+ * Only a stretch has a length. `freed` is a time, and is infinite for all but a block that was freed.
  */
 
 /**
@@ -69,6 +72,7 @@ class Profile {
 		const last = recordings[recordings.length - 1], parts = [...recordings, ...last.others || []];
 		this.isDiff = recordings.length > 1;
 		this.unit = last.unit;
+		this.curves = last.curves || [];
 		this.resolution = last.resolution;
 		/** Every cell lies before this time. */
 		this.duration = Math.max(Math.ceil(last.duration / last.resolution), 1) * last.resolution;
@@ -107,6 +111,10 @@ class Profile {
 	/** @param {string} weight One of `weights`. */
 	use(weight) {
 		Object.assign(this, this.weights.get(weight), {weight});
+	}
+
+	get isOfHeldMemory() {
+		return this.weight === "live" || this.weight === "peak";
 	}
 
 	get isBinned() {
@@ -165,12 +173,13 @@ class Profile {
 	}
 
 	/** @private @param {Recording} recording @param {number} first @param {number[]} threads */
-	addCells({stacks, stretches, resolution}, first, threads) {
+	addCells({stacks, stretches, resolution, estimates = []}, first, threads) {
+		let place = 0;
 		stretches.forEach((numbers, index) => {
 			for (let at = 1; at < numbers.length; at += 3) {
 				const time = numbers[at + 1], length = numbers[at + 2];
 				this.cells.push({stack: first + stacks.length + index, thread: threads[numbers[at]], time,
-					samples: 1, weight: length, length});
+					samples: 1, weight: length, length, freed: Infinity, variance: 0});
 				this.duration = Math.max(this.duration, time + length);
 			}
 		});
@@ -178,7 +187,8 @@ class Profile {
 			for (let at = 1; at < numbers.length; at += 4) {
 				const time = numbers[at + 1] * resolution;
 				this.cells.push({stack: first + index, thread: threads[numbers[at]], time,
-					samples: numbers[at + 2], weight: numbers[at + 3], length: 0});
+					samples: numbers[at + 2], weight: numbers[at + 3], length: 0,
+					freed: estimates[place++] * resolution || Infinity, variance: estimates[place++] || 0});
 				this.duration = Math.max(this.duration, time + resolution);
 			}
 		});

@@ -31,6 +31,12 @@ function formatDuration(ns) {
 	return `${Number((ns / 1000 ** power).toPrecision(4))} ${["ns", "µs", "ms", "s"][power]}`;
 }
 
+/** @param {number} bytes */
+function formatBytes(bytes) {
+	const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+	return `${(bytes / 1024 ** power).toFixed(power && 1)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
 const COUNT_FORMAT = new Intl.NumberFormat("en");
 
 /** @param {number} count @param {string} plural */
@@ -55,6 +61,13 @@ function formatAmount(weight, samples, unit) {
  */
 function describeSum(slice, sum) {
 	const share = formatShare(slice.share(sum));
+	const {isDiff, unit} = slice.profile;
+	if (unit === "bytes" || unit === "allocations") {
+		const format = (/** @type {number} */ amount) => unit === "bytes" ? formatBytes(amount) : formatCount(amount, unit);
+		const error = sum.variance ? ` ±${Math.ceil(100 * Math.sqrt(sum.variance) / (sum.weight || 1))}%` : "";
+		return isDiff ? [`${formatShare(slice.shareBefore(sum))} → ${share}`, `${format(sum.weightBefore)} → ${format(sum.weight)}`] :
+			[share, format(sum.weight) + error];
+	}
 	if (!slice.profile.isDiff && slice.profile.weight !== "cpu")
 		return [share, formatDuration(sum.weight)];
 	if (!slice.profile.isDiff)

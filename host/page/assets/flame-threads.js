@@ -33,7 +33,7 @@ class ThreadPicker {
 	weigh({cells, isDiff}) {
 		this.weights.fill(0);
 		for (const cell of cells)
-			this.weights[cell.thread] += cell.weight;
+			this.weights[cell.thread] += cell.freed === Infinity ? cell.weight : 0;
 		// A share of two recordings together would mean nothing.
 		this.whole = isDiff ? 0 : this.weights.reduce((a, b) => a + b, 0);
 		this.order.sort((a, b) => this.weights[b] - this.weights[a]);

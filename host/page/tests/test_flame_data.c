@@ -26,7 +26,7 @@ static void check_ticks(uint64_t count, uint64_t interval, uint64_t resolution)
 	AUTO_BUFFER struct buffer json = { 0 };
 	struct json writer = json_compact(&json);
 	json_begin_object(&writer, NULL, JSON_INLINE);
-	flame_data_json(&writer, &data, &event, (struct flame_naming){ 0 });
+	flame_data_json(&writer, &data, &event, HEAP_NOT_MEASURED, (struct flame_naming){ 0 });
 	char *next = strchr(buffer_text(&json), ':') + 1;
 	assert_int_equal(strtoull(next, NULL, 10), resolution);
 

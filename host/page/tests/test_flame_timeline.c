@@ -124,7 +124,7 @@ static void test_brief_waits_fall_into_bins_and_lose_no_time(void **state)
 	AUTO_BUFFER struct buffer json = { 0 };
 	struct json writer = json_compact(&json);
 	json_begin_object(&writer, NULL, JSON_INLINE);
-	flame_data_json(&writer, &data, &event, (struct flame_naming){ 0 });
+	flame_data_json(&writer, &data, &event, HEAP_NOT_MEASURED, (struct flame_naming){ 0 });
 	assert_non_null(strstr(buffer_text(&json), ",2000000000,777777777"));
 	size_t stretches, bins;
 	uint64_t exact = sum_weights(buffer_text(&json), "\"stretches\"", 3, &stretches);

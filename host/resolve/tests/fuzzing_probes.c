@@ -90,7 +90,7 @@ void probe_functions(struct store *store, const char *path, struct slice slice)
 	size_t slack = -bytes.size % (size_t)getpagesize();
 	ASAN_POISON_MEMORY_REGION(bytes.data + bytes.size, slack);
 
-	return_hazard_in(file->binary, file->debug);
+	return_hazard_in(file->binary, file->debug, true);
 	AUTO_BUFFER struct buffer text = { 0 };
 	list_functions(file, "*", &text, &err);
 	const copy_list *copies = &catalog_of(file)->copies;
