@@ -12,7 +12,7 @@
 
 struct next_functions next;
 
-struct symbol_table {
+struct exported_symbols {
 	ElfW(Sym) * symbols;
 	const char *strings;
 	const uint16_t *versions;
@@ -25,7 +25,7 @@ static void *pointer_to(word address)
 	return (void *)address; // NOLINT(performance-no-int-to-ptr)
 }
 
-static void read_dynamic_section(const ElfW(Dyn) * entry, word base, struct symbol_table *table)
+static void read_dynamic_section(const ElfW(Dyn) * entry, word base, struct exported_symbols *table)
 {
 	for (; entry->d_tag != DT_NULL; entry++) {
 		/* Only some loaders add the base in place. */
@@ -43,9 +43,9 @@ static void read_dynamic_section(const ElfW(Dyn) * entry, word base, struct symb
 	}
 }
 
-static struct symbol_table table_of(const struct dl_phdr_info *file)
+static struct exported_symbols table_of(const struct dl_phdr_info *file)
 {
-	struct symbol_table table = { 0 };
+	struct exported_symbols table = { 0 };
 	for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum; part++) {
 		word address = file->dlpi_addr + part->p_vaddr;
 		if (part->p_type == PT_DYNAMIC) {
@@ -58,7 +58,7 @@ static struct symbol_table table_of(const struct dl_phdr_info *file)
 	return table;
 }
 
-static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
+static bool defines(const struct exported_symbols *table, uint32_t index, const char *name)
 {
 	const ElfW(Sym) *symbol = &table->symbols[index];
 	return symbol->st_shndx != SHN_UNDEF &&
@@ -66,7 +66,7 @@ static bool defines(const struct symbol_table *table, uint32_t index, const char
 	       !strcmp(table->strings + symbol->st_name, name);
 }
 
-static ElfW(Sym) * find_by_gnu_hash(const struct symbol_table *table, const char *name)
+static ElfW(Sym) * find_by_gnu_hash(const struct exported_symbols *table, const char *name)
 {
 	uint32_t hash = 5381, bucket_count = table->gnu_hash[0], first_hashed = table->gnu_hash[1];
 	for (const char *letter = name; *letter; letter++)
@@ -82,7 +82,7 @@ static ElfW(Sym) * find_by_gnu_hash(const struct symbol_table *table, const char
 	return NULL;
 }
 
-static ElfW(Sym) * find_symbol(const struct symbol_table *table, const char *name)
+static ElfW(Sym) * find_symbol(const struct exported_symbols *table, const char *name)
 {
 	if (table->gnu_hash)
 		return find_by_gnu_hash(table, name);
@@ -119,7 +119,7 @@ static const char *name_after(const char *name)
 static int search_file(struct dl_phdr_info *file, size_t size, void *context)
 {
 	(void)size;
-	struct symbol_table *own = context, table = table_of(file);
+	struct exported_symbols *own = context, table = table_of(file);
 	if (!own->symbols) {
 		if ((word)symbol_names - table.code_start < table.code_size)
 			*own = table;
@@ -143,7 +143,7 @@ static int search_file(struct dl_phdr_info *file, size_t size, void *context)
 
 void find_next_functions(void)
 {
-	struct symbol_table own = { 0 };
+	struct exported_symbols own = { 0 };
 	heap_prepare_cpu();
 	dl_iterate_phdr(search_file, &own);
 	const char *name = symbol_names;

@@ -19,10 +19,19 @@
 	X(malloc, "malloc")                                                                                  \
 	X(calloc, "calloc")                                                                                  \
 	X(realloc, "realloc")                                                                                \
-	X(reallocarray, "reallocarray") X(free, "free") X(memalign, "memalign")                              \
-		X(aligned_alloc, "aligned_alloc") X(posix_memalign, "posix_memalign") X(valloc, "valloc")    \
-			X(pvalloc, "pvalloc") X(mmap, "mmap") X(mmap64, "mmap64") X(mremap, "mremap")        \
-				X(munmap, "munmap") X(dlclose, "dlclose") X(prctl, "prctl")
+	X(reallocarray, "reallocarray")                                                                      \
+	X(free, "free")                                                                                      \
+	X(memalign, "memalign")                                                                              \
+	X(aligned_alloc, "aligned_alloc")                                                                    \
+	X(posix_memalign, "posix_memalign")                                                                  \
+	X(valloc, "valloc")                                                                                  \
+	X(pvalloc, "pvalloc")                                                                                \
+	X(mmap, "mmap")                                                                                      \
+	X(mmap64, "mmap64")                                                                                  \
+	X(mremap, "mremap")                                                                                  \
+	X(munmap, "munmap")                                                                                  \
+	X(dlclose, "dlclose")                                                                                \
+	X(prctl, "prctl")
 
 #define NEW_FORMS(X, name, start)                                                                            \
 	X(name, start)                                                                                       \
