@@ -7,9 +7,9 @@
 
 #include "common/buffer.h"
 #include "common/parse.h"
+#include "host/base/intern.h"
 #include "host/base/typed_text.h"
-
-#define CUT_COMM_LENGTH 15
+#include "host/probe/name_pattern.h"
 
 static const struct option_spec help_option = { .id = OPTION_HELP, .letter = 'h' };
 
@@ -54,6 +54,11 @@ static bool keeps_blanks(const struct option_spec *spec)
 	return spec->id == OPTION_COMM || spec->id == OPTION_PID;
 }
 
+static bool is_operand(const char *word)
+{
+	return word[0] != '-' || !word[1];
+}
+
 /* Takes the next word of `*argv` when the option needs a value and has none attached. */
 static bool add_option(const struct option_spec *spec, char *value, char ***argv, struct arguments *out,
                        struct error *err)
@@ -71,7 +76,30 @@ static bool add_option(const struct option_spec *spec, char *value, char ***argv
 	if (value && !keeps_blanks(spec))
 		value = trim_blanks(value);
 	vec_push(&out->options, (struct given_option){ spec, value });
+	while (value && !strcmp(spec->value_name, "FILE...") && **argv && is_operand(**argv)) {
+		drop_line_ending(**argv);
+		vec_push(&out->options, (struct given_option){ spec, *(*argv)++ });
+	}
 	return true;
+}
+
+static bool refuse_long(const struct command *command, const char *text, size_t length, struct error *err)
+{
+	AUTO_FREE char *wanted = must_asprintf("--%.*s", (int)length, text);
+	AUTO_BUFFER struct buffer hint = { 0 };
+	struct suggestions near = { .wanted = wanted };
+	struct interner names = { 0 };
+	for (const struct option_group *const *group = command->groups; *group; group++) {
+		for (const struct option_spec *spec = (*group)->options; spec->id != END_OF_OPTIONS; spec++) {
+			AUTO_FREE char *name = must_asprintf("--%s", option_name(spec->id));
+			suggestions_offer(&near, intern(&names, name));
+		}
+	}
+	suggestions_offer(&near, "--help");
+	suggestions_keep_nearest(&near);
+	suggestions_text(&near, &hint);
+	interner_free(&names);
+	return error_usage(err, "unknown option %s%s", wanted, buffer_text(&hint));
 }
 
 static bool parse_long(const struct command *command, char *text, char ***argv, struct arguments *out,
@@ -80,7 +108,7 @@ static bool parse_long(const struct command *command, char *text, char ***argv, 
 	size_t length = strcspn(text, "=");
 	const struct option_spec *spec = find_spec(command, true, text, length);
 	if (!spec)
-		return error_usage(err, "unknown option --%.*s", (int)length, text);
+		return refuse_long(command, text, length, err);
 	return add_option(spec, text[length] ? text + length + 1 : NULL, argv, out, err);
 }
 
@@ -98,13 +126,25 @@ static bool parse_letters(const struct command *command, char *text, char ***arg
 	return true;
 }
 
+/* With "--" further on, a stray word is more likely a value that lost its option. */
+static bool has_separator(char **argv)
+{
+	for (; *argv; argv++)
+		if (!strcmp(*argv, "--"))
+			return true;
+	return false;
+}
+
 bool arguments_parse(const struct command *command, char **argv, struct arguments *out, struct error *err)
 {
 	bool only_operands = false;
 	while (*argv && !out->command) {
 		char *word = *argv++;
 		drop_line_ending(word);
-		if (only_operands || word[0] != '-' || !word[1]) {
+		if (is_operand(word) && command->takes_command && !command->max_operands &&
+		    !has_separator(argv)) {
+			out->command = argv - 1;
+		} else if (only_operands || is_operand(word)) {
 			if (out->operands.count == command->max_operands)
 				return error_usage(err, "unexpected argument '%s'%s", word,
 				                   command->takes_command ? "; put -- before a command to run"
@@ -268,7 +308,7 @@ static void print_option(const struct option_spec *spec)
 	}
 	printf("%*s%s", help_column - width, "", spec->help);
 	if (spec->alias)
-		printf(" (also --%s)", spec->alias);
+		printf("\n%*sAlso --%s", help_column, "", spec->alias);
 	putchar('\n');
 }
 

@@ -5,10 +5,14 @@
 #include "host/base/vec.h"
 #include "host/cli/option_ids.h"
 
+/* The kernel keeps this much of a thread's name. */
+#define CUT_COMM_LENGTH 15
+
 struct option_spec {
 	enum option_id id;
 	char letter; /* 0 for none. */
-	/* NULL for a switch. In brackets, as in "[=LIST]", the value is optional. */
+	/* NULL for a switch. In brackets, as in "[=LIST]", the value is optional. "FILE..." takes the words
+	 * up to the next option. */
 	const char *value_name;
 	const char *help;
 	const char *alias; /* Another long name, or NULL. */
@@ -29,7 +33,7 @@ struct arguments {
 	VEC(struct given_option) options; /* In the order given. */
 	VEC(const char *) operands;
 	VEC(size_t) options_before; /* For each operand, how many options came before it. */
-	char **command;             /* What follows "--", ending with NULL; or NULL. */
+	char **command;             /* The command to run, ending with NULL; or NULL. */
 };
 
 struct command {

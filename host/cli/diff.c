@@ -8,16 +8,21 @@
 #include "host/base/message.h"
 #include "host/cli/output_file.h"
 #include "host/page/flame.h"
+#include "host/profile/run_spread.h"
 
 #define DEFAULT_MIN_PERCENT 0.5
+#define DEFAULT_FAIL_MIN_SHARE 1
+/* Shells use the statuses above this. */
+#define MAX_FAIL_STATUS 125
 
 static const struct option_group diff_option_group = {
 	"Comparison",
 	(const struct option_spec[]){
+		{ OPTION_BEFORE, 0, "FILE...", "Several runs from before the change; three are a good start",
+	          NULL },
+		{ OPTION_AFTER, 0, "FILE...", "Several runs from after it", NULL },
 		{ OPTION_PER, 0, "run|second|share",
-	          "Compare whole amounts (default), amounts per second recorded, or shares", NULL },
-		{ OPTION_FAIL_ABOVE, 0, "PERCENT",
-	          "Exit with 1 if a function grew by more than this, and than noise", NULL },
+	          "Compare whole amounts (default), amounts per second, or shares", NULL },
 		{ OPTION_MIN_PERCENT, 0, "PERCENT", "Leave out noise under this total share; default 0.5",
 	          NULL },
 		{ OPTION_JSON, 0, NULL, "Print every function, as JSON", NULL },
@@ -27,114 +32,211 @@ static const struct option_group diff_option_group = {
 	},
 };
 
-static bool find_paths(const struct arguments *arguments, struct compared_side *sides, struct error *err)
+static const struct option_group gate_option_group = {
+	"Failing a build",
+	(const struct option_spec[]){
+		{ OPTION_FAIL_ABOVE, 0, "PERCENT", "Fail if a function grew by more than this, beyond noise",
+	          NULL },
+		{ OPTION_FAIL_MIN_SHARE, 0, "PERCENT",
+	          "Only a function with this share or more can fail; default 1", NULL },
+		{ OPTION_FAIL_TOTAL_ABOVE, 0, "PERCENT",
+	          "Fail if the total grew by more than this, beyond noise", NULL },
+		{ OPTION_FAIL_STATUS, 0, "N",
+	          "The exit status when it fails; default 1, as for an unreadable file", NULL },
+		{ 0 },
+	},
+};
+
+struct diff_run {
+	const char *path;
+	struct reading reading;
+	struct profile profile;
+	struct flame_data flame;
+};
+
+struct diff_runs {
+	struct diff_run items[SIDE_COUNT][MAX_RUNS_A_SIDE];
+	size_t count[SIDE_COUNT];
+};
+
+static void runs_free(struct diff_runs *runs)
 {
-	if (arguments->operands.count != SIDE_COUNT || option_given(arguments, OPTION_INPUT))
-		return error_usage(err, "give two recordings, BEFORE and AFTER, without -i");
-	for (int side = 0; side < SIDE_COUNT; side++)
-		sides[side].path = arguments->operands.items[side];
-	return strcmp(sides[BEFORE].path, "-") || strcmp(sides[AFTER].path, "-") ||
-	       error_usage(err, "only one of the recordings can come from stdin");
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		for (size_t i = 0; i < runs->count[side]; i++) {
+			flame_data_free(&runs->items[side][i].flame);
+			profile_free(&runs->items[side][i].profile);
+			reading_close(&runs->items[side][i].reading);
+		}
+	}
 }
 
-static bool read_side(const struct arguments *arguments, struct reading *reading, struct profile *profile,
-                      struct flame_data *flame, struct compared_side *side, struct error *err)
+static bool add_path(struct diff_runs *runs, int side, const char *path, struct error *err)
 {
-	const char *page = option_value(arguments, OPTION_OUTPUT, NULL);
-	struct consumer_list views = { .items = { profile_consumer(profile) }, .count = 1 };
-	if (page)
-		views.items[views.count++] = flame_consumer(flame);
-	if (!reading_open_path(reading, arguments, side->path, err) ||
-	    (page && !output_check(page, reading, err)) ||
-	    !reading_run(reading, consumer_of_list(&views), err))
-		return false;
-	side->overview = analysis_overview(reading->analysis);
-	side->profile = profile;
-	side->event = analysis_selection(reading->analysis, profile).event;
-	if (!side->event || !side->event->tally.samples)
-		return error_set(err, "%s has no samples to compare", side->path);
+	if (runs->count[side] == MAX_RUNS_A_SIDE)
+		return error_usage(err, "a side can have at most %d runs", MAX_RUNS_A_SIDE);
+	for (int other = 0; other < SIDE_COUNT; other++) {
+		for (size_t i = 0; i < runs->count[other]; i++) {
+			const char *earlier = runs->items[other][i].path;
+			if (!strcmp(path, "-") && !strcmp(earlier, "-"))
+				return error_usage(err, "only one of the recordings can come from stdin");
+			if (other == side && is_same_file(path, earlier))
+				return error_usage(err,
+				                   "%s is given twice. Each run needs a recording of its own",
+				                   path);
+		}
+	}
+	runs->items[side][runs->count[side]++] = (struct diff_run){ path, .reading.prefers_heap = true };
 	return true;
 }
 
-static bool write_page(const char *path, struct comparison *comparison, struct flame_data *before,
-                       struct flame_data *after, struct error *err)
+static bool find_paths(const struct arguments *arguments, struct diff_runs *runs, struct error *err)
 {
-	struct flame_data *data[SIDE_COUNT] = { [BEFORE] = before, [AFTER] = after };
+	bool has_before = option_given(arguments, OPTION_BEFORE),
+	     has_after = option_given(arguments, OPTION_AFTER);
+	if (has_before != has_after || arguments->operands.count != (has_before ? 0 : SIDE_COUNT) ||
+	    option_given(arguments, OPTION_INPUT))
+		return error_usage(err,
+		                   "give two recordings, BEFORE and AFTER, without -i.\n"
+		                   "For several runs, give --before FILE... and --after FILE... instead");
+	for (size_t side = 0; side < arguments->operands.count; side++)
+		if (!add_path(runs, (int)side, arguments->operands.items[side], err))
+			return false;
+	vec_for_each(option, &arguments->options)
+		if ((option_is(option, OPTION_BEFORE) || option_is(option, OPTION_AFTER)) &&
+		    !add_path(runs, option_is(option, OPTION_AFTER) ? AFTER : BEFORE, option->value, err))
+			return false;
+	return true;
+}
+
+/* A gate that can never fail is refused. */
+static bool read_gate(const struct arguments *arguments, enum basis basis, struct gate *gate,
+                      uint64_t *status, struct error *err)
+{
+	bool limits_functions = option_given(arguments, OPTION_FAIL_ABOVE),
+	     limits_total = option_given(arguments, OPTION_FAIL_TOTAL_ABOVE);
+	if (!limits_functions && option_given(arguments, OPTION_FAIL_MIN_SHARE))
+		return error_usage(err, "--fail-min-share needs --fail-above");
+	if (!limits_functions && !limits_total && option_given(arguments, OPTION_FAIL_STATUS))
+		return error_usage(err, "--fail-status needs --fail-above or --fail-total-above");
+	if (limits_total && basis == BASIS_SHARE)
+		return error_usage(
+			err, "with --per share the total is always 100%%. Leave out --fail-total-above");
+	return option_percent(arguments, OPTION_FAIL_ABOVE, &gate->function_limit, err) &&
+	       option_percent(arguments, OPTION_FAIL_TOTAL_ABOVE, &gate->total_limit, err) &&
+	       option_percent(arguments, OPTION_FAIL_MIN_SHARE, &gate->min_share, err) &&
+	       (gate->min_share <= 100 || error_usage(err, "--fail-min-share is a share, so at most 100")) &&
+	       option_number(arguments, OPTION_FAIL_STATUS, 1, MAX_FAIL_STATUS, status, err);
+}
+
+static bool read_run(const struct arguments *arguments, struct diff_run *run, struct comparison *comparison,
+                     int side, struct error *err)
+{
+	const char *page = option_value(arguments, OPTION_OUTPUT, NULL);
+	struct reading *reading = &run->reading;
+	struct consumer_list views = { .items = { profile_consumer(&run->profile) }, .count = 1 };
+	run->flame.weight = comparison->weight;
+	if (page)
+		views.items[views.count++] = flame_consumer(&run->flame);
+	if (!reading_open_path(reading, arguments, run->path, err) ||
+	    (page && !output_check(page, reading, err)) ||
+	    !reading_run(reading, consumer_of_list(&views), err))
+		return false;
+	const struct event *event = analysis_selection(reading->analysis, &run->profile).event;
+	if (!event || !event->tally.samples)
+		return error_set(err, "%s has no samples to compare", run->path);
+	if (!comparison->runs[BEFORE].count)
+		comparison->weight = reading->weight;
+	run->flame.weight = comparison->weight;
+	vec_push(&comparison->runs[side],
+	         (struct compared_side){ run->path, analysis_overview(reading->analysis), &run->profile,
+	                                 event });
+	return true;
+}
+
+static bool write_page(const char *path, struct comparison *comparison, struct diff_runs *runs,
+                       struct error *err)
+{
 	struct flame_side shown[SIDE_COUNT];
-	for (int side = 0; side < SIDE_COUNT; side++)
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		const char *title = comparison->sides[side].path;
+		AUTO_FREE char *of_several =
+			must_asprintf("%s, the median of %zu runs", title, runs->count[side]);
 		shown[side] = (struct flame_side){
-			.title = comparison->sides[side].path,
+			.title = runs->count[side] > 1 ? intern(&comparison->names, of_several) : title,
 			.overview = comparison->sides[side].overview,
 			.event = comparison->sides[side].event,
-			.data = data[side],
+			.data = &runs->items[side][comparison->typical_run[side]].flame,
 			.naming = { comparison, side },
 		};
+	}
 	AUTO_BUFFER struct buffer page = { 0 };
 	flame_page(&page, shown, SIDE_COUNT);
 	return output_write(path, &page, err);
 }
 
-static bool report_regressions(const struct comparison *comparison, double percent)
+static bool report_regressions(const struct comparison *comparison, const struct gate *gate)
 {
 	AUTO_BUFFER struct buffer lines = { 0 };
-	size_t count = describe_regressions(&lines, comparison, percent);
-	if (!count)
-		return false;
+	AUTO_BUFFER struct buffer growth = { 0 };
+	size_t count = describe_regressions(&lines, comparison, gate);
 	fflush(stdout);
-	message_error("%zu function%s grew by more than %g%%, beyond sampling noise:", count, plural(count),
-	              percent);
-	fputs(buffer_text(&lines), stderr);
-	return true;
+	if (gate_fails_total(gate, comparison)) {
+		describe_growth(&growth, comparison, &comparison->whole);
+		message_error("the total grew by more than %g%%, beyond noise: %s", gate->total_limit,
+		              buffer_text(&growth));
+	}
+	if (count) {
+		message_error("%zu function%s grew by more than %g%%, beyond noise:", count, plural(count),
+		              gate->function_limit);
+		fputs(buffer_text(&lines), stderr);
+	}
+	return count || growth.size;
 }
 
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
-	AUTO_READING struct reading before = { .prefers_heap = true };
-	AUTO_READING struct reading after = { .prefers_heap = true };
-	AUTO_PROFILE struct profile before_profile = { 0 };
-	AUTO_PROFILE struct profile after_profile = { 0 };
+	__attribute__((cleanup(runs_free))) struct diff_runs runs = { 0 };
 	AUTO_COMPARISON struct comparison comparison = { .weight = &weight_period };
-	double fail_above = INFINITY, min_percent = DEFAULT_MIN_PERCENT;
+	struct gate gate = { INFINITY, INFINITY, DEFAULT_FAIL_MIN_SHARE };
+	double min_percent = DEFAULT_MIN_PERCENT;
+	uint64_t fail_status = 1;
 	int basis = BASIS_RUN;
-	if (!find_paths(arguments, comparison.sides, err) ||
-	    !option_weight(arguments, &comparison.weight, err) ||
+	if (!find_paths(arguments, &runs, err) || !option_weight(arguments, &comparison.weight, err) ||
 	    !option_choice(arguments, OPTION_PER, basis_names, &basis, err) ||
-	    !option_percent(arguments, OPTION_FAIL_ABOVE, &fail_above, err) ||
+	    !read_gate(arguments, (enum basis)basis, &gate, &fail_status, err) ||
 	    !option_percent(arguments, OPTION_MIN_PERCENT, &min_percent, err))
 		return false;
 	comparison.basis = (enum basis)basis;
-	AUTO_FLAME_DATA struct flame_data before_flame = { .weight = comparison.weight };
-	AUTO_FLAME_DATA struct flame_data after_flame = { .weight = comparison.weight };
+	for (int side = 0; side < SIDE_COUNT; side++)
+		for (size_t i = 0; i < runs.count[side]; i++)
+			if (!read_run(arguments, &runs.items[side][i], &comparison, side, err))
+				return false;
 	const char *page = option_value(arguments, OPTION_OUTPUT, NULL);
-	if (!read_side(arguments, &before, &before_profile, &before_flame, &comparison.sides[BEFORE], err) ||
-	    !read_side(arguments, &after, &after_profile, &after_flame, &comparison.sides[AFTER], err))
-		return false;
-	comparison.weight = before_flame.weight = after_flame.weight = before.weight;
-	if (!comparison_make(&comparison, err) ||
-	    (page && !write_page(page, &comparison, &before_flame, &after_flame, err)))
+	if (!comparison_make(&comparison, err) || (page && !write_page(page, &comparison, &runs, err)))
 		return false;
 
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (option_given(arguments, OPTION_JSON))
-		describe_diff_json(&text, &comparison, fail_above);
+		describe_diff_json(&text, &comparison, &gate);
 	else
 		describe_diff(&text, &comparison, min_percent);
 	if (!page || strcmp(page, "-") != 0)
 		fputs(buffer_text(&text), stdout);
-	*status = report_regressions(&comparison, fail_above);
+	*status = report_regressions(&comparison, &gate) ? (int)fail_status : 0;
 	return true;
 }
 
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "Show which functions got slower or faster between two recordings",
-	.usage = "[OPTION...] BEFORE AFTER",
+	.usage = "[OPTION...] {BEFORE AFTER | --before FILE... --after FILE...}",
 	.examples = "xanalyze diff profile.xrec.old profile.xrec\n"
 		    "xanalyze diff --per second monday.xrec friday.xrec\n"
 		    "xanalyze diff -o diff.html before.xrec after.xrec\n"
-		    "xanalyze diff --fail-above 10 --json main.xrec branch.xrec",
-	.groups = (const struct option_group *const[]){ &diff_option_group, &reading_option_group,
-	                                                &weight_option_group, &store_option_group, NULL },
+		    "xanalyze diff --fail-above 10 --before main-*.xrec --after branch-*.xrec",
+	.groups = (const struct option_group *const[]){ &diff_option_group, &gate_option_group,
+	                                                &reading_option_group, &weight_option_group,
+	                                                &store_option_group, NULL },
 	.max_operands = SIDE_COUNT,
 	.run = run,
 };

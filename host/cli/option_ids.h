@@ -3,8 +3,10 @@
 #pragma once
 
 #define OPTION_IDS(X)                                                                                        \
+	X(OPTION_AFTER, "after")                                                                             \
 	X(OPTION_AGENT_DIR, "agent-dir")                                                                     \
 	X(OPTION_ALL_CPUS, "all-cpus")                                                                       \
+	X(OPTION_BEFORE, "before")                                                                           \
 	X(OPTION_BOARD, "board")                                                                             \
 	X(OPTION_BREAKPOINTS, "breakpoints")                                                                 \
 	X(OPTION_CALL_GRAPH, "call-graph")                                                                   \
@@ -24,6 +26,9 @@
 	X(OPTION_EVENT, "event")                                                                             \
 	X(OPTION_EXEC, "exec")                                                                               \
 	X(OPTION_FAIL_ABOVE, "fail-above")                                                                   \
+	X(OPTION_FAIL_MIN_SHARE, "fail-min-share")                                                           \
+	X(OPTION_FAIL_STATUS, "fail-status")                                                                 \
+	X(OPTION_FAIL_TOTAL_ABOVE, "fail-total-above")                                                       \
 	X(OPTION_FIELDS, "fields")                                                                           \
 	X(OPTION_FORCE, "force")                                                                             \
 	X(OPTION_FORMAT, "format")                                                                           \
@@ -45,6 +50,7 @@
 	X(OPTION_MIN, "min")                                                                                 \
 	X(OPTION_MIN_PERCENT, "min-percent")                                                                 \
 	X(OPTION_NO_BPF, "no-bpf")                                                                           \
+	X(OPTION_NO_CHILDREN, "no-children")                                                                 \
 	X(OPTION_NO_INLINE, "no-inline")                                                                     \
 	X(OPTION_OFF_CPU, "off-cpu")                                                                         \
 	X(OPTION_OUTPUT, "output")                                                                           \
@@ -68,6 +74,7 @@
 	X(OPTION_STACKS, "stacks")                                                                           \
 	X(OPTION_STOP, "stop")                                                                               \
 	X(OPTION_SUDO, "sudo")                                                                               \
+	X(OPTION_STDIO, "stdio")                                                                             \
 	X(OPTION_SYSCALLS, "syscalls")                                                                       \
 	X(OPTION_SYSROOT, "sysroot")                                                                         \
 	X(OPTION_TID, "tid")                                                                                 \

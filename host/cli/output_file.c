@@ -3,6 +3,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 static bool is_input(const char *output, const char *input)
 {
 	struct stat a, b;

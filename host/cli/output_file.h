@@ -5,6 +5,8 @@
 
 #include "host/cli/reading.h"
 
+/* Whether both paths lead to one file. */
+bool is_same_file(const char *a, const char *b);
 /* Refuses a path that is one of the inputs. Call it before reading them. */
 bool output_check(const char *path, const struct reading *reading, struct error *err);
 /* "-" is stdout. Call it after reading, so that a bad input leaves an earlier output alone. */

@@ -6,6 +6,7 @@
 #include "host/base/interrupt.h"
 #include "host/base/message.h"
 #include "host/cli/board_options.h"
+#include "host/cli/output_file.h"
 #include "host/cli/store_options.h"
 #include "host/cli/summary.h"
 
@@ -19,13 +20,6 @@ static const struct option_group pull_option_group = {
 		{ 0 },
 	},
 };
-
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
 
 static bool pull_from_board(const struct arguments *arguments, struct pull_options *options, bool *is_running,
                             struct error *err)

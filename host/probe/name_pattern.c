@@ -157,23 +157,31 @@ bool path_matches(const char *wanted, const char *path)
 }
 
 /* Insertions, deletions and changes that turn one into the other, ignoring case. */
+static bool is_same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Two letters that are swapped count as one mistake. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-	size_t row[MAX_COMPARED_LENGTH + 1];
+	size_t rows[3][MAX_COMPARED_LENGTH + 1];
 	if (a_length > MAX_COMPARED_LENGTH || b_length > MAX_COMPARED_LENGTH)
 		return MAX_COMPARED_LENGTH;
 	for (size_t j = 0; j <= b_length; j++)
-		row[j] = j;
-	for (size_t i = 0; i < a_length; i++) {
-		size_t diagonal = row[0]++;
-		for (size_t j = 0; j < b_length; j++) {
-			size_t changed =
-				diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
-			diagonal = row[j + 1];
-			row[j + 1] = MIN_OF(changed, MIN_OF(row[j], row[j + 1]) + 1);
+		rows[0][j] = j;
+	for (size_t i = 1; i <= a_length; i++) {
+		size_t *row = rows[i % 3], *above = rows[(i - 1) % 3], *two_above = rows[(i + 1) % 3];
+		row[0] = i;
+		for (size_t j = 1; j <= b_length; j++) {
+			row[j] = MIN_OF(above[j - 1] + !is_same_letter(a[i - 1], b[j - 1]),
+			                MIN_OF(row[j - 1], above[j]) + 1);
+			if (i > 1 && j > 1 && is_same_letter(a[i - 1], b[j - 2]) &&
+			    is_same_letter(a[i - 2], b[j - 1]))
+				row[j] = MIN_OF(row[j], two_above[j - 2] + 1);
 		}
 	}
-	return row[b_length];
+	return rows[a_length % 3][b_length];
 }
 
 /* Compares only the last components, without parameters. SIZE_MAX if they are not alike. */
@@ -207,6 +215,13 @@ void suggestions_offer(struct suggestions *suggestions, const char *name)
 		suggestions->best[i] = suggestions->best[i - 1];
 	suggestions->best[place].name = name;
 	suggestions->best[place].distance = distance;
+}
+
+void suggestions_keep_nearest(struct suggestions *suggestions)
+{
+	while (suggestions->count &&
+	       suggestions->best[suggestions->count - 1].distance > suggestions->best[0].distance)
+		suggestions->count--;
 }
 
 const char *suggestions_text(const struct suggestions *suggestions, struct buffer *storage)

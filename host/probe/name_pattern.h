@@ -46,5 +46,7 @@ struct suggestions {
 
 /* Keeps `name`, which must outlive the suggestions, if it is near enough. */
 void suggestions_offer(struct suggestions *suggestions, const char *name);
+/* Drops those that are further away than the first. */
+void suggestions_keep_nearest(struct suggestions *suggestions);
 /* "; did you mean A, B?" or nothing. Valid until `storage` changes. */
 const char *suggestions_text(const struct suggestions *suggestions, struct buffer *storage);

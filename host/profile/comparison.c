@@ -1,13 +1,17 @@
 #include "host/profile/comparison.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
+
+#include "host/profile/run_spread.h"
 
 struct sum {
 	struct compared_function row;
 	const char *modules[SIDE_COUNT];
 	bool is_in_several;
 	const struct stack_node *last_stack; /* The last that added to its total. */
+	struct run_amount by_run[];          /* Of self in each run, then of total. */
 };
 
 /* The chance of `hits` or more, which must be at least the mean so that the terms fall. */
@@ -43,7 +47,7 @@ double change_percent(const struct change *change)
 
 bool change_exceeds(const struct change *change, double percent)
 {
-	return change->is_beyond_noise && change_percent(change) > percent;
+	return change->is_beyond_noise && change_percent(change) > percent && change->net_percent > percent;
 }
 
 static bool has_build(const struct overview *overview, const struct module *wanted)
@@ -65,13 +69,30 @@ const char *comparison_name(struct comparison *comparison, int side, const struc
 	return intern(&comparison->names, name);
 }
 
-static void add_to(struct change *change, int side, const struct stack_node *stack,
+static size_t run_count(const struct comparison *comparison)
+{
+	return comparison->runs[BEFORE].count + comparison->runs[AFTER].count;
+}
+
+bool comparison_has_several_runs(const struct comparison *comparison)
+{
+	return run_count(comparison) > SIDE_COUNT;
+}
+
+static void add_to(struct change *change, int side, struct run_amount *of_run, const struct stack_node *stack,
                    const struct weight *weight)
 {
 	change->weight[side] += stack_weight(stack, weight);
 	change->samples[side] += stack->samples;
 	change->squares += stack->squares;
 	change->variance[side] += stack->variance;
+	double amount = (double)stack_weight(stack, weight);
+	of_run->amount += amount;
+	of_run->samples += (double)stack->samples;
+	if (weight->is_uneven)
+		of_run->sampling_variance += weight->of_heap ? stack->variance : stack->squares;
+	else if (stack->samples)
+		of_run->sampling_variance += amount * amount / (double)stack->samples;
 }
 
 static struct sum *sum_by_name(struct comparison *comparison, struct map *sums, int side,
@@ -79,7 +100,8 @@ static struct sum *sum_by_name(struct comparison *comparison, struct map *sums, 
 {
 	const char *name = comparison_name(comparison, side, location);
 	const char *module = short_file_name(location->function->file);
-	struct sum *sum = map_get_or_new(sums, key_of(name), location->function->is_kernel, sizeof(*sum));
+	struct sum *sum = map_get_or_new(sums, key_of(name), location->function->is_kernel,
+	                                 sizeof(*sum) + 2 * run_count(comparison) * sizeof(*sum->by_run));
 	sum->row.name = name;
 	sum->row.is_kernel = location->function->is_kernel;
 	sum->is_in_several |= sum->modules[side] && strcmp(sum->modules[side], module);
@@ -88,13 +110,14 @@ static struct sum *sum_by_name(struct comparison *comparison, struct map *sums, 
 	return sum;
 }
 
-static void add_side(struct comparison *comparison, struct map *sums, int side)
+static void add_run(struct comparison *comparison, struct map *sums, int side,
+                    const struct compared_side *run, size_t index, struct run_amount *whole)
 {
 	struct map by_function = { 0 };
-	vec_for_each(stack, &comparison->sides[side].profile->stacks) {
-		if ((*stack)->origin->event != comparison->sides[side].event)
+	vec_for_each(stack, &run->profile->stacks) {
+		if ((*stack)->origin->event != run->event)
 			continue;
-		add_to(&comparison->whole, side, *stack, comparison->weight);
+		add_to(&comparison->whole, side, &whole[index], *stack, comparison->weight);
 		for (const struct stack_node *node = *stack; node->caller; node = node->caller) {
 			struct sum *sum = map_get(&by_function, key_of(node->location->function), 0);
 			if (!sum) {
@@ -102,22 +125,75 @@ static void add_side(struct comparison *comparison, struct map *sums, int side)
 				map_put(&by_function, key_of(node->location->function), 0, sum);
 			}
 			if (node == *stack)
-				add_to(&sum->row.self, side, *stack, comparison->weight);
+				add_to(&sum->row.self, side, &sum->by_run[index], *stack, comparison->weight);
 			if (sum->last_stack != *stack)
-				add_to(&sum->row.total, side, *stack, comparison->weight);
+				add_to(&sum->row.total, side, &sum->by_run[run_count(comparison) + index],
+				       *stack, comparison->weight);
 			sum->last_stack = *stack;
 		}
 	}
 	map_free(&by_function);
 }
 
-static double divisor(const struct comparison *comparison, int side)
+static uint64_t weight_of_run(const struct comparison *comparison, const struct compared_side *run)
+{
+	uint64_t weight = 0;
+	vec_for_each(stack, &run->profile->stacks)
+		if ((*stack)->origin->event == run->event)
+			weight += stack_weight(*stack, comparison->weight);
+	return weight;
+}
+
+static double divisor_of_run(const struct comparison *comparison, const struct compared_side *run)
 {
 	if (comparison->basis == BASIS_SECOND)
-		return (double)MAX_OF(comparison->sides[side].overview->duration, 1) / (double)NS_PER_S;
+		return (double)MAX_OF(run->overview->duration, 1) / (double)NS_PER_S;
 	if (comparison->basis == BASIS_SHARE)
-		return (double)MAX_OF(comparison->whole.weight[side], 1);
+		return (double)MAX_OF(weight_of_run(comparison, run), 1);
 	return 1;
+}
+
+static void choose_typical_run(struct comparison *comparison, int side)
+{
+	size_t count = comparison->runs[side].count;
+	double amounts[MAX_RUNS_A_SIDE];
+	for (size_t i = 0; i < count; i++) {
+		const struct compared_side *run = &comparison->runs[side].items[i];
+		amounts[i] = (double)weight_of_run(comparison, run) / divisor_of_run(comparison, run);
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t rank = 0;
+		for (size_t other = 0; other < count; other++)
+			rank += other < i ? amounts[other] <= amounts[i] : amounts[other] < amounts[i];
+		if (rank == (count - 1) / 2)
+			comparison->typical_run[side] = i;
+	}
+	comparison->sides[side] = comparison->runs[side].items[comparison->typical_run[side]];
+}
+
+static void divide(struct run_amount *of_run, double divisor)
+{
+	of_run->amount /= divisor;
+	of_run->sampling_variance /= divisor * divisor;
+}
+
+static void add_runs(struct comparison *comparison, struct map *sums, struct run_amount *whole)
+{
+	size_t index = 0;
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		vec_for_each(run, &comparison->runs[side]) {
+			double divisor = divisor_of_run(comparison, run);
+			comparison->divisor[side] += divisor;
+			add_run(comparison, sums, side, run, index, whole);
+			divide(&whole[index], divisor);
+			map_for_each(entry, sums) {
+				struct sum *sum = entry->value;
+				divide(&sum->by_run[index], divisor);
+				divide(&sum->by_run[run_count(comparison) + index], divisor);
+			}
+			index++;
+		}
+	}
 }
 
 /*
@@ -130,7 +206,7 @@ static double p_value_of_samples(const struct comparison *comparison, const stru
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		const struct change *known = change->weight[side] ? change : &comparison->whole;
 		per_sample[side] = (double)known->weight[side] / (double)known->samples[side] /
-		                   divisor(comparison, side);
+		                   comparison->divisor[side];
 	}
 	return binomial_p_value(change->samples[AFTER], change->samples[BEFORE],
 	                        per_sample[BEFORE] / (per_sample[BEFORE] + per_sample[AFTER]));
@@ -147,8 +223,8 @@ static double p_value_of_uneven(const struct comparison *comparison, const struc
 		return 1;
 	double unit = change->squares / (before + after);
 	return binomial_p_value((uint64_t)round(after / unit), (uint64_t)round(before / unit),
-	                        divisor(comparison, AFTER) /
-	                                (divisor(comparison, BEFORE) + divisor(comparison, AFTER)));
+	                        comparison->divisor[AFTER] /
+	                                (comparison->divisor[BEFORE] + comparison->divisor[AFTER]));
 }
 
 /*
@@ -159,9 +235,9 @@ static double p_value_of_heap(const struct comparison *comparison, const struct 
 {
 	double variance = 0, weights = (double)change->weight[BEFORE] + (double)change->weight[AFTER];
 	double per_unit = (change->variance[BEFORE] + change->variance[AFTER]) / fmax(weights, 1);
-	double common = weights / (divisor(comparison, BEFORE) + divisor(comparison, AFTER));
+	double common = weights / (comparison->divisor[BEFORE] + comparison->divisor[AFTER]);
 	for (int side = 0; side < SIDE_COUNT; side++)
-		variance += per_unit * common / divisor(comparison, side);
+		variance += per_unit * common / comparison->divisor[side];
 	double distance = fabs(change->amount[AFTER] - change->amount[BEFORE]);
 	return variance > 0 ? erfc(distance / sqrt(2 * variance)) : !(distance > 0);
 }
@@ -169,14 +245,61 @@ static double p_value_of_heap(const struct comparison *comparison, const struct 
 static void test_against_noise(const struct comparison *comparison, struct change *change)
 {
 	for (int side = 0; side < SIDE_COUNT; side++)
-		change->amount[side] = (double)change->weight[side] / divisor(comparison, side);
+		change->amount[side] = (double)change->weight[side] / comparison->divisor[side];
 	if (comparison->weight->of_heap)
 		change->p_value = p_value_of_heap(comparison, change);
 	else if (comparison->weight->is_uneven)
 		change->p_value = p_value_of_uneven(comparison, change);
 	else
 		change->p_value = p_value_of_samples(comparison, change);
-	change->is_beyond_noise = change->p_value < comparison->p_limit;
+	change->p_limit = comparison->p_limit;
+	change->net_percent = change_percent(change);
+	change->is_beyond_noise = change->p_value < change->p_limit;
+}
+
+/* A change has to stand out from sampling and from the runs' spread, and in one direction. */
+static void test_further(struct change *change, struct spread_test test, double p_limit)
+{
+	bool agrees = (test.percent > 0) == (change_percent(change) > 0);
+	change->p_value = agrees ? fmax(change->p_value, test.p_value) : 1;
+	change->p_limit = p_limit;
+	change->net_percent = test.percent;
+	change->is_beyond_noise = change->p_value < p_limit;
+}
+
+static double both_amounts(const struct change *change)
+{
+	return change->amount[BEFORE] + change->amount[AFTER];
+}
+
+/*
+ * Half of the false alarm rate goes to the whole, a quarter to the selves and a quarter to the totals. Those
+ * share theirs by size, so that a thousand tiny functions do not hide a change in a large one.
+ */
+static void test_against_spread(struct comparison *comparison, struct map *sums,
+                                const struct run_amount *whole)
+{
+	struct run_spread spread = { .before_count = comparison->runs[BEFORE].count,
+		                     .count = run_count(comparison) };
+	VEC(const struct run_amount *) selves = { 0 };
+	double all_selves = DBL_MIN, all_totals = DBL_MIN;
+	map_for_each(entry, sums) {
+		struct sum *sum = entry->value;
+		vec_push(&selves, sum->by_run);
+		all_selves += both_amounts(&sum->row.self);
+		all_totals += both_amounts(&sum->row.total);
+	}
+	comparison->p_limit = FALSE_ALARM_RATE / 2;
+	test_further(&comparison->whole, spread_test_whole(&spread, whole), comparison->p_limit);
+	spread_learn(&spread, selves.items, selves.count, comparison->whole.is_beyond_noise);
+	vec_free(&selves);
+	map_for_each(entry, sums) {
+		struct sum *sum = entry->value;
+		test_further(&sum->row.self, spread_test_function(&spread, sum->by_run),
+		             FALSE_ALARM_RATE / 4 * both_amounts(&sum->row.self) / all_selves);
+		test_further(&sum->row.total, spread_test_function(&spread, sum->by_run + spread.count),
+		             FALSE_ALARM_RATE / 4 * both_amounts(&sum->row.total) / all_totals);
+	}
 }
 
 static double size_of(const struct change *change)
@@ -210,31 +333,35 @@ static int compare_functions(const void *left, const void *right)
 	return order;
 }
 
-static bool check_sides(const struct comparison *comparison, struct error *err)
+static bool check_pair(const struct comparison *comparison, const struct compared_side *first,
+                       const struct compared_side *second, struct error *err)
 {
-	const struct compared_side *sides = comparison->sides;
-	const struct event_info *before = &sides[BEFORE].event->info, *after = &sides[AFTER].event->info;
-	if (strcmp(before->name, after->name))
+	const struct event_info *a = &first->event->info, *b = &second->event->info;
+	if (strcmp(a->name, b->name))
 		return error_set(
 			err,
-			"%s shows %s but %s shows %s, and those do not compare; record both with one -e, "
-			"or pick an event of both with --event",
-			sides[BEFORE].path, before->name, sides[AFTER].path, after->name);
+			"%s shows %s but %s shows %s.\n"
+			"Record both with the same -e, or choose an event that both have with --event",
+			first->path, a->name, second->path, b->name);
 	if (comparison->weight->counts_samples && comparison->basis != BASIS_SHARE &&
-	    (before->frequency != after->frequency || before->period != after->period))
+	    (a->frequency != b->frequency || a->period != b->period))
 		return error_set(err,
-		                 "the recordings were sampled at different rates, so their counts of samples "
-		                 "do not compare; leave out --weight samples, or add --per share");
+		                 "the recordings were sampled at different rates, so their counts cannot be "
+		                 "compared.\nLeave out --weight samples, or add --per share");
 	return true;
 }
 
 bool comparison_make(struct comparison *comparison, struct error *err)
 {
-	if (!check_sides(comparison, err))
-		return false;
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		vec_for_each(run, &comparison->runs[side])
+			if (!check_pair(comparison, comparison->runs[BEFORE].items, run, err))
+				return false;
+		choose_typical_run(comparison, side);
+	}
 	struct map sums = { 0 };
-	for (int side = 0; side < SIDE_COUNT; side++)
-		add_side(comparison, &sums, side);
+	struct run_amount whole[SIDE_COUNT * MAX_RUNS_A_SIDE] = { 0 };
+	add_runs(comparison, &sums, whole);
 	/* Bonferroni's correction: each function is tested twice, and the whole once. */
 	comparison->p_limit = FALSE_ALARM_RATE / (double)(2 * sums.count + 1);
 	test_against_noise(comparison, &comparison->whole);
@@ -242,8 +369,11 @@ bool comparison_make(struct comparison *comparison, struct error *err)
 		struct sum *sum = entry->value;
 		test_against_noise(comparison, &sum->row.self);
 		test_against_noise(comparison, &sum->row.total);
-		vec_push(&comparison->functions, sum->row);
 	}
+	if (comparison_has_several_runs(comparison))
+		test_against_spread(comparison, &sums, whole);
+	map_for_each(entry, &sums)
+		vec_push(&comparison->functions, ((struct sum *)entry->value)->row);
 	map_free_with_values(&sums);
 	vec_sort(&comparison->functions, compare_functions);
 	return true;
@@ -251,6 +381,8 @@ bool comparison_make(struct comparison *comparison, struct error *err)
 
 void comparison_free(struct comparison *comparison)
 {
+	for (int side = 0; side < SIDE_COUNT; side++)
+		vec_free(&comparison->runs[side]);
 	vec_free(&comparison->functions);
 	interner_free(&comparison->names);
 }

@@ -1,4 +1,4 @@
-/* Two profiles, function by function, with each change tested against sampling noise. */
+/* Runs before and after, function by function, with each change tested against noise. */
 #pragma once
 
 #include "host/profile/profile.h"
@@ -26,12 +26,14 @@ struct compared_side {
 	const struct event *event; /* It has samples. */
 };
 
+/* Weights and samples are sums over a side's runs. */
 struct change {
 	uint64_t weight[SIDE_COUNT], samples[SIDE_COUNT];
 	double squares;              /* The sum of both sides' squared periods. */
 	double variance[SIDE_COUNT]; /* Of an estimate of the heap. */
 	double amount[SIDE_COUNT];   /* The weight, on the comparison's basis. */
-	double p_value;
+	double p_value, p_limit;
+	double net_percent; /* The change, less what the machine's own slowness explains. */
 	bool is_beyond_noise;
 };
 
@@ -44,18 +46,22 @@ struct compared_function {
 
 struct comparison {
 	/* The caller sets these, and zeroes the rest. */
-	struct compared_side sides[SIDE_COUNT];
+	VEC(struct compared_side) runs[SIDE_COUNT]; /* From 1 to MAX_RUNS_A_SIDE each. */
 	const struct weight *weight;
 	enum basis basis;
 
+	size_t typical_run[SIDE_COUNT];         /* The one with the median amount. */
+	struct compared_side sides[SIDE_COUNT]; /* Those runs. */
+	double divisor[SIDE_COUNT];             /* From weights to amounts. */
 	struct change whole;
 	VEC(struct compared_function) functions; /* Changes beyond noise first, then by the change of self. */
-	double p_limit; /* A change is beyond noise when its p-value is below this. */
+	double p_limit;                          /* That of every change, unless there are several runs. */
 	struct interner names;
 };
 
 /* Fails when the sides cannot be compared: other events, or counts of samples taken at other rates. */
 bool comparison_make(struct comparison *comparison, struct error *err);
+bool comparison_has_several_runs(const struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 #define AUTO_COMPARISON __attribute__((cleanup(comparison_free)))
 

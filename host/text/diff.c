@@ -72,19 +72,31 @@ static const char *verdict(const struct comparison *comparison, const struct com
 	                      function->self.is_beyond_noise ? &function->self : &function->total);
 }
 
-static void describe_side(struct buffer *out, const char *title, const struct compared_side *side,
-                          const struct weight *weight)
+static void describe_run(struct buffer *out, const char *title, const struct compared_side *run,
+                         const struct weight *weight)
 {
-	buffer_printf(out, "# %s ", title);
-	escape_text(out, side->path);
-	buffer_printf(out, ": ");
-	describe_selection(
-		out, &(struct selection){ side->overview, side->profile, side->event, .weight = weight });
-	if (!side->overview->file.finished)
+	buffer_printf(out, "# %s is ", title);
+	escape_text(out, run->path);
+	buffer_printf(out, ":\n#   ");
+	describe_selection(out,
+	                   &(struct selection){ run->overview, run->profile, run->event, .weight = weight });
+	if (!run->overview->file.finished)
 		buffer_printf(out, "#   The file is cut short or damaged, so its amounts are too low.\n");
-	if (!weight->is_of_spans && (overview_lost_samples(side->overview) || side->overview->throttled))
+	if (!weight->is_of_spans && (overview_lost_samples(run->overview) || run->overview->throttled))
 		buffer_printf(out, "#   Samples are missing, so its amounts are too low.\n");
-	describe_quality(out, "#   ", side->overview, &side->event->tally);
+}
+
+static void describe_side(struct buffer *out, const char *title, const struct comparison *comparison,
+                          int side)
+{
+	size_t count = comparison->runs[side].count;
+	for (size_t i = 0; i < count; i++) {
+		const struct compared_side *run = &comparison->runs[side].items[i];
+		AUTO_FREE char *numbered = must_asprintf("%s, run %zu of %zu,", title, i + 1, count);
+		describe_run(out, count > 1 ? numbered : title, run, comparison->weight);
+		if (i == comparison->typical_run[side])
+			describe_quality(out, "#   ", run->overview, &run->event->tally);
+	}
 }
 
 static void describe_whole(struct buffer *out, const struct comparison *comparison)
@@ -96,25 +108,26 @@ static void describe_whole(struct buffer *out, const struct comparison *comparis
 			"# Shares are compared: when one grows, the others fall without getting faster.\n");
 		return;
 	}
-	buffer_printf(out, "# In all%s: %s before, %s after, %s.\n",
-	              comparison->basis == BASIS_SECOND ? ", per second" : "",
+	struct human_text change = change_text(whole);
+	buffer_printf(out, "# Total%s: %s before, %s after: %s%s.\n",
+	              comparison->basis == BASIS_SECOND ? " per second" : "",
 	              amount_text(comparison, whole->amount[BEFORE]).text,
-	              amount_text(comparison, whole->amount[AFTER]).text, change_text(whole).text);
+	              amount_text(comparison, whole->amount[AFTER]).text, change.text + (*change.text == '~'),
+	              whole->is_beyond_noise ? "" : ", which is within noise");
 	bool some_grew = false, some_fell = false;
 	vec_for_each(function, &comparison->functions) {
 		some_grew |= change_exceeds(&function->self, 0);
 		some_fell |= function->self.is_beyond_noise && change_percent(&function->self) < 0;
 	}
 	if (whole->is_beyond_noise)
-		buffer_printf(out, "# The whole changed, so shares move even where a function did not: "
-		                   "verdicts go by amounts.\n");
+		buffer_printf(out, "# The total changed, so shares move even where a function did not. "
+		                   "Verdicts use amounts.\n");
 	else if (some_grew && some_fell && !comparison->weight->is_uneven)
 		buffer_printf(out,
-		              "# The whole held still. If the program is never idle, what fell may only have "
-		              "been crowded out by what grew.\n");
+		              "# If the program is never idle, some functions may have fallen only because "
+		              "others grew.\n");
 	if (comparison->basis == BASIS_RUN)
-		buffer_printf(out,
-		              "# This takes both runs to have done the same work; otherwise see --per.\n");
+		buffer_printf(out, "# This assumes that every run did the same work. If not, see --per.\n");
 }
 
 static void describe_change(struct buffer *out, const struct comparison *comparison,
@@ -138,15 +151,17 @@ static bool is_shown(const struct comparison *comparison, const struct compared_
 
 void describe_diff(struct buffer *out, const struct comparison *comparison, double min_percent)
 {
-	const char *test = "exact binomial test";
-	if (comparison->weight->is_uneven)
-		test = comparison->weight->of_heap ? "by standard errors"
-		                                   : "binomial test on effective counts";
-	describe_side(out, "BEFORE is", &comparison->sides[BEFORE], comparison->weight);
-	describe_side(out, "AFTER is", &comparison->sides[AFTER], comparison->weight);
+	describe_side(out, "BEFORE", comparison, BEFORE);
+	describe_side(out, "AFTER", comparison, AFTER);
 	describe_whole(out, comparison);
-	buffer_printf(out, "# ~ marks a change within sampling noise (%s, %g%% for the table).\n", test,
-	              100 * FALSE_ALARM_RATE);
+	if (comparison_has_several_runs(comparison))
+		buffer_printf(
+			out,
+			"# Amounts are means. ~ marks a change within the noise of sampling and between runs.\n");
+	else
+		buffer_printf(
+			out,
+			"# ~ marks a change within sampling noise. For noise between runs, see --before.\n");
 	size_t width = strlen("Module"), hidden = 0;
 	vec_for_each(function, &comparison->functions)
 		if (is_shown(comparison, function, min_percent))
@@ -173,29 +188,30 @@ void describe_diff(struct buffer *out, const struct comparison *comparison, doub
 		buffer_printf(out, "\n");
 	}
 	if (hidden)
-		buffer_printf(out, "# Not shown: %zu within noise and under %g%%; see --min-percent.\n",
+		buffer_printf(out, "# Not shown: %zu within noise and under %g%%. See --min-percent.\n",
 		              hidden, min_percent);
 }
 
-static bool fails(const struct compared_function *function, double percent)
+void describe_growth(struct buffer *out, const struct comparison *comparison, const struct change *change)
 {
-	return change_exceeds(&function->self, percent) || change_exceeds(&function->total, percent);
+	buffer_printf(out, "%s, from %s to %s", change_text(change).text,
+	              amount_text(comparison, change->amount[BEFORE]).text,
+	              amount_text(comparison, change->amount[AFTER]).text);
 }
 
-size_t describe_regressions(struct buffer *out, const struct comparison *comparison, double percent)
+size_t describe_regressions(struct buffer *out, const struct comparison *comparison, const struct gate *gate)
 {
 	size_t count = 0;
 	vec_for_each(function, &comparison->functions) {
-		if (!fails(function, percent))
+		const struct change *change = gate_failing_change(gate, comparison, function);
+		if (!change)
 			continue;
 		count++;
-		bool is_self = change_exceeds(&function->self, percent);
-		const struct change *change = is_self ? &function->self : &function->total;
 		buffer_printf(out, "  ");
 		escape_text(out, function->name);
-		buffer_printf(out, ": %s %s, from %s to %s\n", is_self ? "self" : "total",
-		              change_text(change).text, amount_text(comparison, change->amount[BEFORE]).text,
-		              amount_text(comparison, change->amount[AFTER]).text);
+		buffer_printf(out, ": %s ", change == &function->self ? "self" : "total");
+		describe_growth(out, comparison, change);
+		buffer_printf(out, "\n");
 	}
 	return count;
 }
@@ -214,25 +230,26 @@ static void write_change(struct json *json, const char *key, const struct compar
 	}
 	json_fixed(json, "change_percent", change_percent(change), 4);
 	json_significant(json, "p_value", change->p_value, 6);
+	json_significant(json, "p_limit", change->p_limit, 6);
 	json_string(json, "verdict", change_verdict(comparison, change));
 	json_end_object(json);
 }
 
 static void write_function(struct json *json, const struct comparison *comparison,
-                           const struct compared_function *function, double fail_above)
+                           const struct compared_function *function, const struct gate *gate)
 {
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "sym", function->name);
 	json_string(json, "module", function->module);
 	json_bool(json, "kernel", function->is_kernel);
 	json_string(json, "verdict", verdict(comparison, function));
-	json_bool(json, "fails", fails(function, fail_above));
+	json_bool(json, "fails", gate_failing_change(gate, comparison, function));
 	write_change(json, "self", comparison, &function->self);
 	write_change(json, "total", comparison, &function->total);
 	json_end_object(json);
 }
 
-void describe_diff_json(struct buffer *out, const struct comparison *comparison, double fail_above)
+void describe_diff_json(struct buffer *out, const struct comparison *comparison, const struct gate *gate)
 {
 	struct json json = json_readable(out);
 	json_begin_object(&json, NULL, JSON_LINES);
@@ -242,15 +259,20 @@ void describe_diff_json(struct buffer *out, const struct comparison *comparison,
 		json_begin_object(&json, side_names[side], JSON_INLINE);
 		json_string(&json, "path", shown->path);
 		write_recording_members(&json, shown->overview, shown->event);
+		json_begin_array(&json, "runs", JSON_INLINE);
+		vec_for_each(run, &comparison->runs[side])
+			json_string(&json, NULL, run->path);
+		json_end_array(&json);
 		json_end_object(&json);
 	}
 	json_string(&json, "unit", unit_of(comparison)->name);
 	json_string(&json, "per", basis_names[comparison->basis]);
 	json_significant(&json, "p_limit", comparison->p_limit, 6);
 	write_change(&json, "whole", comparison, &comparison->whole);
+	json_bool(&json, "whole_fails", gate_fails_total(gate, comparison));
 	json_begin_array(&json, "functions", JSON_LINES);
 	vec_for_each(function, &comparison->functions)
-		write_function(&json, comparison, function, fail_above);
+		write_function(&json, comparison, function, gate);
 	json_end_array(&json);
 	json_end_object(&json);
 	json_finish(&json);

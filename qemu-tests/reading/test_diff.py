@@ -75,6 +75,37 @@ def test_fail_above_needs_both_the_size_and_the_certainty(run):
     run("diff", "--fail-above", "0", "before", "sparse")
 
 
+def test_the_gate_has_a_total_a_smallest_share_and_a_status(run):
+    failed = run("diff", "--fail-total-above", 50, "--fail-status", 7, "--json", "before", "after", status=7)
+    assert "the total grew by more than 50%" in failed.stderr and json.loads(failed.stdout)["whole_fails"]
+    run("diff", "--fail-total-above", 150, "before", "after")
+    run("diff", "--fail-total-above", 0, "after", "before")
+    # parse has 73% of the time after, and main has it all.
+    for share, fails in (60, True), (85, False):
+        rows = functions(run, "--fail-above", 20, "--fail-min-share", share, "before", "after", status=1)
+        assert rows["parse"]["fails"] == fails and rows["main"]["fails"]
+
+
+@pytest.mark.slow
+def test_several_runs_tell_a_change_from_their_own_spread(run):
+    def runs(name, *budgets):
+        for number, (parse, render) in enumerate(budgets):
+            record(run, f"{name}{number}", "-F", 1999, "--", run.cwd / "old app", parse, render, 0, 150)
+        return [f"{name}{number}" for number in range(len(budgets))]
+
+    steady, slower = runs("steady", *[(150, 200)] * 3), runs("slower", *[(300, 200)] * 3)
+    erratic = runs("erratic", (150, 200), (600, 200), (150, 200))
+    gate = ["--fail-above", 10, "--before", *steady, "--after"]
+    rows = functions(run, *gate, *slower, status=1)
+    assert rows["parse"]["fails"] and rows["render"]["verdict"] == "noise"
+    after = rows["parse"]["self"]["after"]
+    assert after["amount"] == pytest.approx(after["weight"] / 3) == pytest.approx(300e6, rel=0.25)
+    # The same mean, which sampling alone would not explain.
+    assert functions(run, *gate, *erratic)["parse"]["verdict"] == "noise"
+    assert functions(run, steady[0], erratic[1])["parse"]["verdict"] == "slower"
+    assert "AFTER, run 3 of 3, is slower2" in run("diff", *gate, *slower, status=1).stdout
+
+
 @pytest.mark.slow
 def test_fail_above_is_exact(run):
     rows = functions(run, "--fail-above", "20%", "before", "after", status=1)
@@ -120,6 +151,15 @@ def test_odd_names_are_whole_and_harmless(run):
     (["before"], 2, "give two recordings"),
     (["-", "-"], 2, "only one"),
     (["before", "after", "--fail-above", "nan"], 2, "--fail-above takes a percentage"),
+    (["--before", "before", "sparse"], 2, "--before FILE... and --after FILE..."),
+    (["before", "--before", "sparse", "--after", "after"], 2, "give two recordings"),
+    (["--before", "before", "./before", "--after", "after"], 2, "./before is given twice"),
+    (["--before", *map(str, range(21)), "--after", "after"], 2, "at most 20 runs"),
+    (["--before", "before", "faults", "--after", "after"], 1, "but faults shows page-faults"),
+    (["before", "after", "--fail-status", "3"], 2, "--fail-status needs"),
+    (["before", "after", "--fail-min-share", "3"], 2, "--fail-min-share needs"),
+    (["before", "after", "--fail-total-above", "3", "--per", "share"], 2, "always 100%"),
+    (["before", "absent", "--fail-above", "3", "--fail-status", "3"], 1, "absent"),
     (["before", "faults"], 1, "before shows cpu-clock but faults shows page-faults"),
     (["before", "sparse", "--weight", "samples"], 1, "different rates"),
     (["before", "after", "--comm", "nobody"], 1, "before has no samples"),
