@@ -1,4 +1,5 @@
 #include "host/board/capture.h"
+#include "host/board/plan_advice.h"
 
 #include <inttypes.h>
 
@@ -419,5 +420,7 @@ bool capture_run(struct board *board, const struct capture_options *options, str
 	message_clear_progress();
 	fetcher_free(capture.fetcher);
 	xrec_reader_free(capture.reader);
+	if (!ok)
+		advise_on_missing_names(board, options->plan, err);
 	return ok;
 }

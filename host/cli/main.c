@@ -7,6 +7,7 @@
 #include "host/base/signal_settings.h"
 #include "host/base/typed_text.h"
 #include "host/cli/command.h"
+#include "host/probe/name_pattern.h"
 
 #define BOARD_COMMANDS(X) X(record) X(trace) X(stacks) X(crashes) X(pull) X(deploy) X(doctor) X(list) X(stat)
 #define VIEW_COMMANDS(X) X(top) X(report) X(annotate) X(flame) X(diff) X(script) X(export) X(pack) X(info)
@@ -65,6 +66,17 @@ static int run(const struct command *command, char **argv)
 	return STATUS_WRONG_CALL;
 }
 
+static int refuse_command(const char *name)
+{
+	AUTO_BUFFER struct buffer hint = { 0 };
+	struct suggestions near = { .wanted = name };
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		suggestions_offer(&near, commands[i]->name);
+	suggestions_keep_nearest(&near);
+	message_error("unknown command '%s'%s\nSee 'xanalyze --help'.", name, suggestions_text(&near, &hint));
+	return STATUS_WRONG_CALL;
+}
+
 int main(int argc, char **argv)
 {
 	signal_settings_init();
@@ -87,6 +99,5 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		if (!strcmp(name, commands[i]->name))
 			return run(commands[i], wants_help ? (char *[]){ "--help", NULL } : argv + 2);
-	message_error("unknown command '%s'\nSee 'xanalyze --help'.", name);
-	return STATUS_WRONG_CALL;
+	return refuse_command(name);
 }

@@ -7,6 +7,7 @@
 #include "host/base/message.h"
 #include "host/base/typed_text.h"
 #include "host/cli/plan_options.h"
+#include "host/probe/name_pattern.h"
 
 const struct option_group reading_option_group = {
 	.title = "Input and filters",
@@ -21,9 +22,9 @@ const struct option_group reading_option_group = {
 			{ OPTION_DSO, 0, "FILE,...", "Only samples in these programs and libraries", "dsos" },
 			{ OPTION_EVENT, 0, "NAME", "Only this event, or those that a glob matches", NULL },
 			{ OPTION_TIME, 0, "FROM,TO",
-	                  "Only this span; each end is empty or like 812.5, +2s or 14:30:05", NULL },
+	                  "Only this time; each end is empty or like 812.5, +2s or 14:30:05", NULL },
 			{ OPTION_NO_INLINE, 0, NULL,
-	                  "Count inlined code as part of the function that holds it", NULL },
+	                  "Count inlined code as part of the function that it is in", NULL },
 			{ OPTION_KALLSYMS, 0, "FILE", "For a perf.data: a copy of the board's /proc/kallsyms",
 	                  NULL },
 			{ OPTION_UNWINDER, 0, "cached|libunwind",
@@ -38,7 +39,7 @@ const struct option_group weight_option_group = {
 		(const struct option_spec[]){
 			{ OPTION_WEIGHT, 0, "WEIGHT",
 	                  "period, samples; off-cpu, wall; or live, peak, allocated, allocations", NULL },
-			{ OPTION_DURING, 0, "FUNC", "Only while a call that --latency timed is under way",
+			{ OPTION_DURING, 0, "FUNC", "Only during calls of a function that --latency timed",
 	                  NULL },
 			{ OPTION_SLOWER_THAN, 0, "T", "With --during: only calls that took longer than this",
 	                  NULL },
@@ -163,6 +164,21 @@ void reading_close(struct reading *reading)
 	filter_free(&reading->filter);
 }
 
+static void warn_if_no_thread_is_named(const struct overview *overview, const char *wanted)
+{
+	AUTO_BUFFER struct buffer hint = { 0 };
+	AUTO_FREE char *cut = must_strndup(wanted, CUT_COMM_LENGTH);
+	struct suggestions near = { .wanted = cut };
+	map_for_each(name, &overview->thread_names.strings) {
+		if (!strcmp(name->value, wanted))
+			return;
+		suggestions_offer(&near, name->value);
+	}
+	suggestions_keep_nearest(&near);
+	if (near.count)
+		message_warning("no thread is named '%s'%s", wanted, suggestions_text(&near, &hint));
+}
+
 bool reading_run(struct reading *reading, struct consumer consumer, struct error *err)
 {
 	if (!analysis_read(reading->analysis, reading->paths.items, reading->paths.count, consumer, err))
@@ -176,5 +192,7 @@ bool reading_run(struct reading *reading, struct consumer consumer, struct error
 		message_warning("the recording has no samples");
 	else if (!overview->tally.samples)
 		message_warning("none of the %" PRIu64 " samples passes the filters", overview->all_samples);
+	vec_for_each(comm, &reading->filter.comms)
+		warn_if_no_thread_is_named(overview, *comm);
 	return true;
 }

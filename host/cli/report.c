@@ -36,6 +36,9 @@ static const struct option_group report_option_group = {
 	          "Leave out smaller totals; default 0.5 for a tree or --during in text, else 0",
 	          "percent-limit" },
 		{ OPTION_JSON, 0, NULL, "Print JSON", NULL },
+		{ OPTION_STDIO, 0, NULL, "As in perf. It changes nothing: the report is always text", NULL },
+		{ OPTION_NO_CHILDREN, 0, NULL, "As in perf. It changes nothing: rows are sorted by self",
+	          NULL },
 		{ 0 },
 	},
 };

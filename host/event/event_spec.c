@@ -5,7 +5,9 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#include "host/base/intern.h"
 #include "host/base/typed_text.h"
+#include "host/probe/name_pattern.h"
 #include "host/recording/event_names.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -100,9 +102,25 @@ static bool take_plain_name(struct event_spec *spec, const char *name)
 	return length && length <= 16 && !digits[length];
 }
 
+static void suggest_name(const char *wanted, struct buffer *hint)
+{
+	AUTO_FREE char *plain = must_strndup(wanted, strcspn(wanted, ":/"));
+	AUTO_BUFFER struct buffer name = { 0 };
+	struct suggestions near = { .wanted = plain };
+	struct interner names = { 0 };
+	for (size_t i = 0; event_name_at(i, &name); i++, name.size = 0)
+		suggestions_offer(&near, intern(&names, buffer_text(&name)));
+	suggestions_keep_nearest(&near);
+	suggestions_text(&near, hint);
+	interner_free(&names);
+}
+
 static bool refuse_name(const struct event_spec *spec, struct error *err)
 {
 	AUTO_BUFFER struct buffer names = { 0 };
+	suggest_name(spec->name, &names);
+	if (names.size)
+		return error_usage(err, "unknown event '%s'%s", spec->name, buffer_text(&names));
 	event_names_list(&names);
 	return error_usage(
 		err,

@@ -58,6 +58,7 @@ void overview_free(struct overview *overview)
 	vec_free(&overview->events);
 	vec_free(&overview->inputs);
 	tally_free(&overview->tally);
+	interner_free(&overview->thread_names);
 	deaths_free(&overview->deaths);
 	memory_use_free(&overview->memory);
 }

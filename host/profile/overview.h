@@ -1,6 +1,7 @@
 /* What is known of the recordings so far: their boards, events, times and losses. Views only read it. */
 #pragma once
 
+#include "host/base/intern.h"
 #include "host/hit/hit.h"
 #include "host/profile/deaths.h"
 #include "host/profile/filter.h"
@@ -68,6 +69,7 @@ struct overview {
 	struct memory_use memory;
 	struct module_set *modules;
 	const struct filter *filter;
+	struct interner thread_names; /* All that were met, if the filter goes by names. */
 };
 
 uint64_t overview_lost_samples(const struct overview *overview);

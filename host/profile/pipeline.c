@@ -109,9 +109,16 @@ static const char *with_board(struct pipeline *pipeline, const char *comm)
 	return name;
 }
 
+static void note_thread_name(struct pipeline *pipeline, const char *comm)
+{
+	if (pipeline->filter->comms.count)
+		intern(&pipeline->overview.thread_names, comm);
+}
+
 static struct thread_name name_of(struct pipeline *pipeline, uint32_t pid, uint32_t tid)
 {
 	const char *comm = tasks_thread_name(&pipeline->tasks, tid);
+	note_thread_name(pipeline, comm);
 	return (struct thread_name){ with_board(pipeline, comm),
 		                     filter_passes_thread(pipeline->filter, pid, tid, comm) };
 }
@@ -398,6 +405,7 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	if (!packed)
 		walker_follow_probed_call(&pipeline->walker, event, sample);
 	const char *comm = thread_name_of(pipeline, event, sample);
+	note_thread_name(pipeline, comm);
 	bool is_filtered_out = !event->passes_filter || !filter_passes_cpu(pipeline->filter, sample->cpu) ||
 	                       !passes(pipeline, sample->time, sample->pid, sample->tid, comm);
 	if (is_filtered_out && !pipeline->consumer.wants_unfiltered)
