@@ -65,13 +65,26 @@ static const char *hazard_of_language(const struct image *image, bool calls_back
 	return hazard;
 }
 
+/* A library may have an entry point and name no library, as our heap library does. */
+static bool has_imports(const struct image *image)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(image_section(image, ".dynsym", &header), NULL);
+	GElf_Sym entry;
+	for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+		if (entry.st_shndx == SHN_UNDEF && GELF_ST_BIND(entry.st_info) == STB_GLOBAL)
+			return true;
+	return false;
+}
+
 const char *return_hazard_in(const struct image *binary, const struct image *debug, bool calls_back)
 {
 	const char *hazard = hazard_of_language(binary, calls_back);
 	if (hazard)
 		return hazard;
 	struct needed_libraries needed = needed_libraries_of(binary);
-	bool is_static = image_entry_point(binary) && !needed.names.count && !*needed.own_name;
+	bool is_static =
+		image_entry_point(binary) && !needed.names.count && !*needed.own_name && !has_imports(binary);
 	vec_free(&needed.names);
 	if (!is_static)
 		return hazard_in_table(binary, ".dynsym", true, calls_back);
