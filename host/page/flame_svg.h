@@ -1,0 +1,9 @@
+/* A flame graph as a picture, for a document or a bug report. It has no script. */
+#pragma once
+
+#include "host/profile/profile.h"
+
+/* Whether the name ends in ".svg", in any case. */
+bool names_an_svg(const char *path);
+/* `title` is raw bytes. Lines of `notes`, which are harmless text, go under it. */
+void flame_svg(struct buffer *out, const struct selection *selection, const char *title, const char *notes);
