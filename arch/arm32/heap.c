@@ -6,6 +6,12 @@ const uint64_t heap_saved_mask = 0xaff0; /* r4 to r11, sp and pc. */
 
 __asm__(".arm\n.syntax unified");
 
+/* Unwind tables name these, but an unwinder uses its own. If ours were exported, no exception would be
+ * caught. */
+#define NEVER_CALLED(name) __asm__(".globl " #name "\n.hidden " #name "\n.set " #name ", 0")
+NEVER_CALLED(__aeabi_unwind_cpp_pr0);
+NEVER_CALLED(__aeabi_unwind_cpp_pr1);
+
 HEAP_ASSEMBLY_FUNCTION(heap_save_registers, "add r1, r0, #16\n"
                                             "stm r1, {r4-r11}\n"
                                             "str lr, [r0, #60]\n"

@@ -109,7 +109,8 @@ def test_a_32_bit_program_on_a_64_bit_kernel(board, board_dir, compile, xanalyze
 @pytest.mark.parametrize("link", ["static", "pie"])
 def test_probes_give_the_same(board, board_dir, compile, xanalyze, link):
     app = board.push(compile("heap.c", link=link).unstripped, f"{board_dir}/app")
-    said = record(board, xanalyze, "--heap=probes", "--stack-size", "1024", "--", app, "known")
+    # Its signal stack is not in use here.
+    said = record(board, xanalyze, "--heap=probes", "--force", "--stack-size", "1024", "--", app, "known")
     assert "slower" in said.stderr and info(xanalyze)["lost"] == 0
     # They see no mapping, and not where posix_memalign puts its block.
     expected = {site: figures for site, figures in KNOWN.items() if not site.startswith("map")}

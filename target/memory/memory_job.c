@@ -131,7 +131,7 @@ static void work(struct memory_job *job)
 			watched_check(process);
 	take_answers(job); /* One that has ended may have answered just before. */
 	job->has_seen_any |= job->processes != NULL;
-	merge_round(job->processes, false);
+	merge_round(job->processes, now);
 	watched_sweep(&job->processes);
 	if (!is_tick)
 		return;
@@ -178,7 +178,7 @@ static void finish(struct memory_job *job)
 	}
 	if (job->reads_memory)
 		read_memory(job, 0);
-	merge_round(job->processes, true);
+	merge_round(job->processes, UINT64_MAX);
 	for_each_watched(process, job->processes) {
 		if (!process->end_is_told && process->if_silent != REMARK_COUNT)
 			BATCH_ITEM(process, ITEM_REMARK, 0, process->if_silent, 1);

@@ -1,5 +1,6 @@
 #include "target/memory/merge.h"
 
+#include "common/io.h"
 #include "target/memory/anonymous_maps.h"
 #include "target/memory/batch.h"
 
@@ -63,6 +64,15 @@ static void advance(struct merge_lane *lane)
 		lane->time = MAX_OF(lane->time, process->last_seen);
 }
 
+/*
+ * A process may have ended since it was checked. A later note of another has to wait for the next check, or
+ * the two would seem to have held their memory at one time. A note from the future is by a faked clock.
+ */
+static bool has_to_wait(const struct merge_lane *lane, uint64_t checked_at)
+{
+	return lane->note && lane->time > checked_at && lane->time <= monotonic_ns();
+}
+
 static void take_next(struct merge_lane *lane)
 {
 	struct watched_process *process = lane->process;
@@ -88,7 +98,7 @@ static void take_next(struct merge_lane *lane)
 	advance(lane);
 }
 
-void merge_round(struct watched_process *first, bool is_last)
+void merge_round(struct watched_process *first, uint64_t checked_at)
 {
 	size_t count = 0;
 	for_each_watched(process, first)
@@ -96,10 +106,12 @@ void merge_round(struct watched_process *first, bool is_last)
 	AUTO_FREE struct merge_lane *lanes = calloc(count + 1, sizeof(*lanes));
 	if (!lanes)
 		return;
+	bool are_several = count > 1;
 	count = 0;
 	for_each_watched(process, first) {
 		if (process->reader)
-			heap_reader_begin_round(process->reader, is_last || process->has_ended);
+			heap_reader_begin_round(process->reader,
+			                        checked_at == UINT64_MAX || process->has_ended);
 		lanes[count] = (struct merge_lane){ .process = process };
 		advance(&lanes[count]);
 		count += lanes[count].time != UINT64_MAX;
@@ -110,6 +122,8 @@ void merge_round(struct watched_process *first, bool is_last)
 			if (lanes[i].time < earliest->time)
 				earliest = &lanes[i];
 		if (!count || earliest->time == UINT64_MAX)
+			return;
+		if (are_several && has_to_wait(earliest, checked_at))
 			return;
 		take_next(earliest);
 	}

@@ -8,8 +8,7 @@ arm32_IS_FOR_ARMV5 = $(if $(arm32_CC),$(shell $(arm32_CC) -dM -E -xc /dev/null |
 # See arch/arm32/atomics.c.
 arm32_ATOMICS := -Wl,--wrap=__sync_synchronize,--wrap=__sync_val_compare_and_swap_4
 arm32_AGENT_FLAGS = $(if $(arm32_IS_FOR_ARMV5),-marm $(arm32_ATOMICS),-mthumb)
-# Unwind tables name these two routines, but an unwinder uses its own.
-arm32_HEAP_FLAGS := -mthumb $(arm32_ATOMICS) -Wl,--defsym=__aeabi_unwind_cpp_pr0=0,--defsym=__aeabi_unwind_cpp_pr1=0
+arm32_HEAP_FLAGS := -mthumb $(arm32_ATOMICS)
 # glibc refuses a library that is marked for the other float ABI. Ours passes no floats, so the mark is cleared.
 arm32_HEAP_FINISH = printf '\0' | dd of=$@ bs=1 seek=37 conv=notrunc status=none
 # ARMv5's Thumb is small and slow, and musl cannot be built in it.

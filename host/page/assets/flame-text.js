@@ -65,7 +65,8 @@ function describeSum(slice, sum) {
 	if (unit === "bytes" || unit === "allocations") {
 		const format = (/** @type {number} */ amount) => unit === "bytes" ? formatBytes(amount) : formatCount(amount, unit);
 		const error = sum.variance ? ` ±${Math.ceil(100 * Math.sqrt(sum.variance) / (sum.weight || 1))}%` : "";
-		return isDiff ? [`${formatShare(slice.shareBefore(sum))} → ${share}`, `${format(sum.weightBefore)} → ${format(sum.weight)}`] :
+		return isDiff ? [`${formatShare(slice.shareBefore(sum))} → ${share}`,
+			`${format(sum.weightBefore)} → ${format(sum.weight)}`] :
 			[share, format(sum.weight) + error];
 	}
 	if (!slice.profile.isDiff && slice.profile.weight !== "cpu")
