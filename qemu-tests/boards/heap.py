@@ -38,15 +38,21 @@ def under_heaptrack(board: Board, command: list[str], output: str) -> str:
 
 
 def heaptrack_sites(raw: str, depth: int) -> tuple[Counter[tuple[int, ...]], Counter[str]]:
-    """From heaptrack's raw lines: the bytes allocated by the innermost return addresses, each as its offset in a
+    """From heaptrack's raw lines: the bytes allocated by the innermost addresses, each as its offset in a
     page; and the totals."""
     traces: list[tuple[int, ...]] = [()]
+    own_code = range(0)
     live: dict[str, int] = {}
     sites: Counter[tuple[int, ...]] = Counter()
     totals: Counter[str] = Counter()
     for kind, *fields in (line.split() for line in raw.splitlines() if line):
-        if kind == "t":  # It has taken one from the address.
-            traces.append(((int(fields[0], 16) + 1) % 4096, *traces[int(fields[1], 16)])[:depth])
+        if kind == "m" and "libheaptrack" in "".join(fields[1:2]):
+            base, *segments = (int(field, 16) for field in fields[2:])
+            own_code = range(base, base + segments[-2] + segments[-1])
+        elif kind == "t":
+            address, callers = int(fields[0], 16), traces[int(fields[1], 16)]
+            # On x86_32 its traces start in its own malloc.
+            traces.append(callers if address in own_code else (address % 4096, *callers)[:depth])
         elif kind == "+":
             live[fields[2]] = size = int(fields[0], 16)
             sites[traces[int(fields[1], 16)]] += size

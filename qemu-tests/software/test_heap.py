@@ -72,6 +72,11 @@ def our_sites(xanalyze):
     return sites
 
 
+def bytes_at(sites, their_site):
+    """heaptrack takes one from each return address, and on some CPUs its unwinder takes another."""
+    return sum(sites[tuple((address + taken) % 4096 for address in their_site)] for taken in (1, 2))
+
+
 def test_sqlite3_agrees_with_heaptrack(board, xanalyze):
     software.install(board, SOFTWARE["sqlite3"])
     command = ["sqlite3", ":memory:", f".read {FOLDER}/sensors.sql"]
@@ -89,8 +94,8 @@ def test_sqlite3_agrees_with_heaptrack(board, xanalyze):
         missed = {name for name, figure in their_totals.items()
                   if abs(totals[name]["value"] - figure) > 3 * totals[name]["error"] + slack[name]}
         missed |= {site for site, size in their_sites.most_common(5)
-                   if abs(sites[site] - size) > 3 * (size * 8192) ** 0.5}
-        print(their_totals, totals, [(size, sites[site]) for site, size in their_sites.most_common(5)])
+                   if abs(bytes_at(sites, site) - size) > 3 * (size * 8192) ** 0.5}
+        print(their_totals, totals, their_sites.most_common(5), sites.most_common(6))
         always_missed = missed & (always_missed or missed)
         if not always_missed:
             break
