@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "host/base/escape.h"
+#include "host/base/fold.h"
 
 static bool progress_is_shown;
 
@@ -20,9 +21,15 @@ static void print(const char *prefix, const char *format, va_list arguments, con
 	char text[4096];
 	vsnprintf(text, sizeof(text), format, arguments);
 	AUTO_BUFFER struct buffer safe = { 0 };
+	buffer_printf(&safe, "%s", prefix);
 	escape_lines(&safe, text);
+	buffer_printf(&safe, "%s", end);
 	message_clear_progress();
-	fprintf(stderr, "%s%s%s", prefix, buffer_text(&safe), end);
+	/* Progress must stay one line, so that it can be erased. */
+	if (*end)
+		print_folded(stderr, buffer_text(&safe));
+	else
+		fputs(buffer_text(&safe), stderr);
 }
 
 #define PRINT(prefix, end)                                                                                   \

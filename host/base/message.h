@@ -1,4 +1,4 @@
-/* Lines for the user, on stderr. Control characters in them are made harmless. */
+/* Lines for the user, on stderr. Control characters in them are made harmless, and long ones folded. */
 #pragma once
 
 #include "common/util.h"

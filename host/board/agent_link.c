@@ -203,12 +203,11 @@ static bool has_news(struct agent_link *link)
 static void warn_of_full_backlog(const char *folder, int cause)
 {
 	if (cause == EFBIG)
-		message_warning(
-			"too much of the stream has waited in %s to be read; the board held back the rest.\n"
-			"Samples may be lost, and a command that prints has had to wait.",
-			folder);
+		message_warning("too much data was waiting in %s, so the board held back the rest.\n"
+		                "Samples may be lost. A command that prints had to wait.",
+		                folder);
 	else
-		message_warning("the stream cannot wait in %s (%s), so the board held it back.\n"
+		message_warning("cannot buffer the board's data in %s (%s), so the board held it back.\n"
 		                "Samples may be lost. Set TMPDIR to a folder with more room.",
 		                folder, strerror(cause));
 }

@@ -41,7 +41,7 @@ bool assistant_answer(struct board *board, const struct buffer *question, struct
                       struct error *err)
 {
 	if (question->size > FRAME_MAX_SIZE)
-		return error_set(err, "the question is longer than the agent takes");
+		return error_set(err, "the request is too long for the agent");
 	assistant_send(board);
 	frame_write(board_outbox(board), FRAME_QUESTION, question->data, question->size);
 	for (struct awaited_answer awaited = { .answer = answer }; !awaited.has_come;) {

@@ -164,8 +164,7 @@ static bool explain_no_start(struct board *board, struct error *err)
 	if (board->use_sudo && strstr(line, "sudo"))
 		return error_set(
 			err,
-			"cannot start the agent through sudo on %s (%s); sudo must be there, and ask for no "
-			"password",
+			"cannot start the agent through sudo on %s (%s). sudo must be installed, and ask for no password",
 			board_name(board), line);
 	if (!interrupt_count() &&
 	    explain_failed_start(board_name(board), board->deployment.arch, board->agent.status, line, err))
@@ -260,7 +259,7 @@ static bool check_hello(struct board *board, struct link_frame *frame, struct er
 	return board->has_hello ||
 	       error_set(
 		       err,
-		       "%s on %s was replaced as it started, perhaps by another release of xanalyze; try again",
+		       "%s on %s was replaced as it started, perhaps by another release of xanalyze. Try again",
 		       board->deployment.agent_path, board_name(board));
 }
 
@@ -308,7 +307,7 @@ bool board_exchange(struct board *board, int timeout_ms,
 		state = agent_link_receive(board->link, timeout_ms, &board->in);
 	}
 	if (state == LINK_IS_UNREADABLE)
-		return error_errno(err, "cannot read back the stream that waited on the disk");
+		return error_errno(err, "cannot read back the data that was buffered on the disk");
 
 	struct cursor cur = cursor_over(board->in.data, board->in.size);
 	struct link_frame frame;
@@ -330,7 +329,7 @@ bool board_exchange(struct board *board, int timeout_ms,
 
 	if (check == FRAME_IS_BAD)
 		return error_set(
-			err, "the link to %s is garbled; --ssh must pass bytes unchanged, with no terminal",
+			err, "the link to %s is garbled. --ssh must pass bytes unchanged, with no terminal",
 			board_name(board));
 	if (state == LINK_HAS_ENDED)
 		return explain_lost_link(board, err);

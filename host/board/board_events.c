@@ -54,7 +54,7 @@ static bool add_matches(struct board *board, const struct event_spec *glob, even
 		                                     .tracepoint = must_strdup(name) });
 	}
 	return names.size ||
-	       error_not_found(err, "no tracepoint of the board matches %s; 'xanalyze list' shows them",
+	       error_not_found(err, "no tracepoint of the board matches %s. 'xanalyze list' shows them",
 	                       glob->tracepoint);
 }
 

@@ -362,7 +362,7 @@ static void recover(struct capture *capture, struct error *err)
 	if (!has_hung_up && !(capture->agent_has_failed && lacks_files))
 		return;
 	struct error ignored;
-	message_progress("The agent has ended. Starting another, for the files.");
+	message_progress("The agent has ended. Starting another to fetch the files.");
 	if (!board_restart_agent(board, &ignored))
 		return;
 	if (has_hung_up && board_ran_out_of_memory(board))
@@ -383,11 +383,11 @@ static void warn_of_unfetched(const struct capture *capture)
 		return;
 	const char *first = fetcher_current(capture->fetcher, &percent);
 	if (count == 1)
-		message_warning("%s was not fetched; --sysroot or --debug-dir can supply it", first);
+		message_warning("%s was not fetched. Give it with --sysroot or --debug-dir.", first);
 	else
-		message_warning("%zu files were not fetched, such as %s.\n"
-		                "--sysroot or --debug-dir can supply them.",
-		                count, first);
+		message_warning(
+			"%zu files were not fetched, such as %s.\nGive them with --sysroot or --debug-dir.",
+			count, first);
 }
 
 bool capture_run(struct board *board, const struct capture_options *options, struct capture_result *result,

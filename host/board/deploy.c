@@ -211,7 +211,7 @@ static bool install(struct installation *job, const word_list *places, struct er
 	}
 	return error_set(
 		err,
-		"%s has no place for the agent; name a private, writable, executable one with --agent-dir%s",
+		"%s has no place for the agent. Name a private, writable, executable one with --agent-dir%s",
 		job->transport->board_name, buffer_text(&refusals));
 }
 
@@ -236,10 +236,10 @@ static bool choose_file(struct installation *job, const char *machine, const cha
 		return unknown_machine(job->transport, machine, err);
 	job->file = job->program->file(arch);
 	if (!job->file.size)
-		return error_set(err,
-		                 "%s is an %s board, and this xanalyze was built without the agent for that; "
-		                 "install a compiler for %s and build it again, with %s in any ARCHES",
-		                 job->transport->board_name, arch->name, arch->name, arch->name);
+		return error_set(
+			err,
+			"%s is an %s board, and this xanalyze was built without the agent for that. Install a compiler for %s. Then build xanalyze again, with %s in ARCHES if you set that",
+			job->transport->board_name, arch->name, arch->name, arch->name);
 	job->checksum = fnv_update(FNV_START, job->file.data, job->file.size);
 	snprintf(job->checksum_text, sizeof(job->checksum_text), "%016" PRIx64, job->checksum);
 	return true;

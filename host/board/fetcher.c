@@ -306,7 +306,7 @@ static void handle_reply(struct fetcher *fetcher, struct link_frame *frame)
 		/* Most boards have no debug files. */
 		if (lacks_binary(build) || build->size)
 			message_warning(
-				"cannot fetch %s from the board: %s; --sysroot or --debug-dir can supply it",
+				"cannot fetch %s from the board: %s. Give it with --sysroot or --debug-dir.",
 				path_to_try(build), err.text);
 		build->tried_count++;
 	}

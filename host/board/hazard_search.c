@@ -97,8 +97,8 @@ static bool look_at_libraries(struct inquiry *inquiry, const char *path, const s
 		AUTO_FREE char *found = NULL;
 		AUTO_IMAGE struct image *library = fetch_from(inquiry, folders, origin, *name, &found);
 		if (!library)
-			inquiry->answer =
-				must_asprintf("%s needs %s, which was not found to be checked", path, *name);
+			inquiry->answer = must_asprintf("%s needs %s, which was not found and so not checked",
+			                                path, *name);
 		else if (look_at(inquiry, found, library, NULL))
 			look_at_libraries(inquiry, found, library);
 	}
@@ -137,8 +137,7 @@ static bool look_at_users(struct inquiry *inquiry)
 	/* A filter may also be inherited, or set later through prctl. */
 	if (!inquiry->answer && cursor_varint(&reply))
 		inquiry->answer = must_strdup(
-			"on this kernel a return probe makes a system call, for which any "
-			"seccomp filter may kill the program (fixed in Linux 6.12.14 and 6.13.3)");
+			"on this kernel a return probe makes a system call. Any seccomp filter may kill the program for it (fixed in Linux 6.12.14 and 6.13.3)");
 	inquiry->has_users = cursor_left(&reply) > 0;
 	while (!inquiry->answer && cursor_left(&reply) && !reply.failed) {
 		AUTO_FREE char *pid = must_asprintf("%" PRIu32, cursor_varint32(&reply));

@@ -104,6 +104,7 @@ void local_command_end(struct local_command *command)
 		wait_for_end(command, UINT64_MAX, interrupts);
 	}
 	if (command->pid)
-		message_note("xanalyze: the command, pid %d, has not ended at its signal", command->pid);
+		message_note("xanalyze: the command, pid %d, is still running after the signal",
+		             command->pid);
 	command->pid = 0;
 }

@@ -118,7 +118,7 @@ static bool open_folder(struct pull *pull, struct error *err)
 	    (flock(pull->folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK))
 		return true;
 	fd_close(&pull->folder);
-	return error_set(err, "%s is in use by another pull or another user; choose another name with -o",
+	return error_set(err, "%s is in use by another pull or another user. Choose another name with -o",
 	                 pull->folder_path);
 }
 
@@ -257,8 +257,7 @@ static bool run(struct pull *pull, struct error *err)
 		return false;
 	vec_for_each(part, &pull->parts)
 		if (!copy_part(pull, part, err))
-			return error_suffix(err,
-			                    "; nothing was deleted, and the same command goes on from here");
+			return error_suffix(err, ". Nothing was deleted. Run the same command to continue");
 	if (pull->resumed)
 		message_note("xanalyze: %s had arrived before", human_size(pull->resumed).text);
 	fetcher_set_pace(pull->fetcher, FETCH_LATER); /* Until their samples are counted. */
@@ -267,7 +266,7 @@ static bool run(struct pull *pull, struct error *err)
 	if (!fetch_binaries(pull, err))
 		return error_suffix(
 			err,
-			"; the recording has arrived, and the same command fetches the rest of its binaries");
+			". The recording has arrived. Run the same command to fetch the rest of its binaries");
 	remove_folder(pull);
 	struct cursor reply;
 	buffer_string(&pull->request, pull->options->remote_path);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/base/fold.h"
 #include "host/base/message.h"
 #include "host/cli/reading.h"
 #include "host/text/header.h"
@@ -12,11 +13,10 @@
 static const struct option_group source_option_group = {
 	"Source",
 	(const struct option_spec[]){
-		{ OPTION_SOURCE_MAP, 0, "OLD=NEW", "Look under NEW for what was built under OLD; repeatable",
+		{ OPTION_SOURCE_MAP, 0, "OLD=NEW", "Find sources built under OLD in NEW; repeatable", NULL },
+		{ OPTION_SOURCE_DIR, 0, "DIR", "Find sources in DIR, by the end of their paths; repeatable",
 	          NULL },
-		{ OPTION_SOURCE_DIR, 0, "DIR", "Look in DIR, by the last components of a path; repeatable",
-	          NULL },
-		{ OPTION_CONTEXT, 0, "N", "Lines to show around each that has samples; default 3", NULL },
+		{ OPTION_CONTEXT, 0, "N", "Lines of context around each line with samples; default 3", NULL },
 		{ 0 },
 	},
 };
@@ -49,7 +49,7 @@ static bool print_functions(const struct annotation *annotation, const function_
 			message_warning("%s", err->text);
 	}
 	if (any)
-		fputs(buffer_text(&text), stdout);
+		print_view(stdout, buffer_text(&text));
 	return any;
 }
 

@@ -5,12 +5,12 @@ const struct option_group board_option_group = {
 	(const struct option_spec[]){
 		{ .id = OPTION_BOARD,
 	          .value_name = "DEST",
-	          .help = "Anything that ssh accepts, serial:DEVICE[,BAUD] or adb:[SERIAL]; "
-	                  "default $XANALYZE_BOARD, or else this machine" },
+	          .help = "An ssh destination, serial:DEVICE[,BAUD] or adb:[SERIAL]." HELP_LINE
+	                  "Default: $XANALYZE_BOARD, or else this machine" },
 		{ .id = OPTION_LOGIN,
 	          .value_name = "USER",
-	          .help = "For a serial console's login prompt; "
-	                  "the password is $XANALYZE_PASSWORD, or is asked for" },
+	          .help = "The user for a serial console's login prompt." HELP_LINE
+	                  "The password is $XANALYZE_PASSWORD, or is asked for" },
 		{ .id = OPTION_SSH,
 	          .value_name = "'CMD ARGS'",
 	          .help = "Run this in place of ssh; default $XANALYZE_SSH" },
@@ -39,9 +39,9 @@ bool board_options_from_arguments(const struct arguments *arguments, struct boar
 	enum board_route route = board_route_of(out->destination);
 	if (out->login && route != BOARD_BY_SERIAL)
 		return error_usage(err,
-		                   "--login is for --board serial:DEVICE; with ssh, give --board USER@HOST");
+		                   "--login is for --board serial:DEVICE. With ssh, give --board USER@HOST");
 	if (option_given(arguments, OPTION_SSH) && (route == BOARD_BY_SERIAL || route == BOARD_BY_ADB))
 		return error_usage(err, "--ssh does not apply to --board %s", out->destination);
 	return out->destination || !option_given(arguments, OPTION_SSH) ||
-	       error_usage(err, "--ssh needs a board; give --board DEST, or set XANALYZE_BOARD");
+	       error_usage(err, "--ssh needs a board. Give --board DEST, or set XANALYZE_BOARD");
 }

@@ -11,11 +11,13 @@ static const struct option_group catch_option_group = {
 	"Catching",
 	(const struct option_spec[]){
 		{ OPTION_CATCH, 0, NULL, "Start catching every crash on the board, and return", NULL },
-		{ OPTION_STOP, 0, NULL, "End that, and put back the handler that was there", NULL },
+		{ OPTION_STOP, 0, NULL, "Stop catching crashes, and restore the earlier handler", NULL },
 		{ OPTION_DIR, 0, "DIR",
-	          "The board's folder for crashes; default the one in use, or one beside the agent", NULL },
-		{ OPTION_ROOM, 0, "SIZE",
-	          "With --catch: the most that they take there; 64K to 4M, default 1M", NULL },
+	          "The board's folder for crashes." HELP_LINE
+	          "Default: the one in use, or one beside the agent",
+	          NULL },
+		{ OPTION_ROOM, 0, "SIZE", "With --catch: disk space for crashes; 64K to 4M, default 1M",
+	          NULL },
 		{ OPTION_STACK, 0, "MODE",
 	          "With --catch: pointers (default: only code and stack addresses) or full", NULL },
 		{ OPTION_STACK_SIZE, 0, "N",
@@ -132,7 +134,7 @@ static bool run_crashes(const struct arguments *arguments, int *status, struct e
 
 const struct command crashes_command = {
 	.name = "crashes",
-	.summary = "Catch crashes on a board, and say what happened in them or in core files",
+	.summary = "Catch crashes on a board, and explain them or core files",
 	.usage = "[--board DEST] [OPTION...] [--catch | --stop | FILE...]",
 	.examples = "xanalyze crashes --board root@cam --catch --dir /data/crashes\n"
 		    "xanalyze crashes --board root@cam --debug-dir build/\n"

@@ -25,7 +25,7 @@ static const struct option_group output_options = {
 static bool refuse_terminal(FILE *out, struct error *err)
 {
 	if (isatty(fileno(out)))
-		return error_usage(err, "that format is binary, and would garble the terminal; give -o FILE");
+		return error_usage(err, "that format is binary, and would garble the terminal. Give -o FILE");
 	return true;
 }
 
@@ -96,14 +96,14 @@ static bool choose_look(const struct looks *looks, const struct look **chosen, s
 		if (*chosen && (*chosen)->pid != look->pid)
 			return error_set(err,
 			                 "a core holds one process, and there are several, such as %" PRIu32
-			                 " and %" PRIu32 "; choose one with --pid",
+			                 " and %" PRIu32 ". Choose one with --pid",
 			                 (*chosen)->pid, look->pid);
 		*chosen = look;
 	}
 	return *chosen ||
 	       error_set(
 		       err,
-		       "there is no process to make a core of; that needs a file from 'crashes -o' or 'stacks -o'");
+		       "there is no process to make a core of. That needs a file from 'crashes -o' or 'stacks -o'");
 }
 
 static void advise_on_core(const struct look *look, const char *path)
@@ -111,13 +111,13 @@ static void advise_on_core(const struct look *look, const char *path)
 	const struct module *program = look->program;
 	if (!thread_has(look->threads.items, DUMP_IS_FULL))
 		message_warning(
-			"only addresses were kept, and other registers read as 0; for variables, use --stack full");
+			"only addresses were kept, so other registers read as 0. To see variables, use --stack full.");
 	if (program && program->files.binary.path)
 		message_note("Open it with: gdb-multiarch -e %s -s %s -c %s", program->files.binary.path,
 		             program->files.debug.path ?: program->files.binary.path,
 		             strcmp(path, "-") ? path : "FILE");
 	else
-		message_warning("the program's file was not found; --sysroot or --debug-dir can supply it");
+		message_warning("the program's file was not found. Give it with --sysroot or --debug-dir.");
 }
 
 static bool export_look(struct reading *reading, const char *path, struct error *err)

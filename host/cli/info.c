@@ -29,7 +29,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 
 const struct command info_command = {
 	.name = "info",
-	.summary = "Show a recording's facts, quality and modules",
+	.summary = "Show a recording's details, quality and modules",
 	.usage = "[OPTION...] [FILE...]",
 	.examples = "xanalyze info\n"
 		    "xanalyze info --json boot.xrec",

@@ -173,7 +173,8 @@ static const struct option_group list_option_group = {
 const struct command list_command = {
 	.name = "list",
 	.summary = "List the events that a board or this machine has, for -e",
-	.usage = "[--board DEST] [OPTION...] [GLOB | software | hardware | cache | pmu | tracepoint]",
+	.usage = "[--board DEST] [OPTION...]\n"
+		 "                     [GLOB | software | hardware | cache | pmu | tracepoint]",
 	.examples = "xanalyze list --board root@cam\n"
 		    "xanalyze list --board root@cam 'sched:*'\n"
 		    "xanalyze list --board root@cam hardware\n",

@@ -2,21 +2,26 @@
 
 #include <string.h>
 
+#include "host/base/fold.h"
 #include "host/base/interrupt.h"
 #include "host/board/assistant.h"
 #include "host/board/capture.h"
 #include "host/cli/board_options.h"
-#include "host/cli/output_file.h"
 #include "host/cli/plan_options.h"
+#include "host/cli/store_options.h"
+#include "host/history/analysis.h"
 
 static const struct analysis_options with_lines = { .pipeline.naming.with_lines = true };
 
-static bool print_view(struct looks *looks, looks_view *view, struct error *err)
+static bool show_view(struct looks *looks, looks_view *view, struct error *err)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	looks_finish(looks);
 	view(&text, looks);
-	return output_write("-", &text, err);
+	if (text.failed)
+		return error_set(err, "cannot write the output: out of memory");
+	print_view(stdout, buffer_text(&text));
+	return true;
 }
 
 bool look_in_files(const struct arguments *arguments, looks_view *view, struct error *err)
@@ -28,7 +33,7 @@ bool look_in_files(const struct arguments *arguments, looks_view *view, struct e
 	AUTO_LOOKS struct looks looks = { 0 };
 	bool ok = analysis_read(analysis, arguments->operands.items, arguments->operands.count,
 	                        looks_consumer(&looks), err) &&
-	          print_view(&looks, view, err);
+	          show_view(&looks, view, err);
 	analysis_free(analysis);
 	return ok;
 }
@@ -58,7 +63,7 @@ bool look_on_board(const struct arguments *arguments, struct board *board, const
 	struct capture_result result;
 	assistant_send(board);
 	bool ok = capture_run(board, &options, &result, err) && (!file || recording_file_finish(file, err)) &&
-	          print_view(&looks, view, err);
+	          show_view(&looks, view, err);
 	analysis_free(analysis);
 	return ok;
 }

@@ -17,7 +17,7 @@ const struct option_group memory_option_group = {
 		{ OPTION_HEAP, 0, "[=probes]",
 	          "Record allocations. Probes are exact and slow, and need no library", NULL },
 		{ OPTION_HEAP_INTERVAL, 0, "BYTES",
-	          "One sample for so many bytes; default 128K, and 1 takes every call", NULL },
+	          "One sample every BYTES; default 128K, and 1 records every call", NULL },
 		{ OPTION_MEMORY, 0, NULL, "Also read resident, anonymous and swapped memory over time",
 	          NULL },
 		{ 0 },
@@ -38,10 +38,10 @@ bool memory_from_arguments(const struct arguments *arguments, const struct plan 
 	if (option_given(arguments, OPTION_HEAP_INTERVAL) && (!out->has_heap || out->uses_probes))
 		return error_usage(err, "--heap-interval goes with --heap, and not with --heap=probes");
 	if (out->has_heap && (plan->whole_system || !list_is_empty(plan->threads)))
-		return error_usage(err, "a heap belongs to a process, so --heap needs -p PID or -- COMMAND");
+		return error_usage(err, "--heap needs -p PID or -- COMMAND");
 	if (out->has_heap && !strcasecmp(option_value(arguments, OPTION_STACK, ""), "none"))
 		return error_usage(
-			err, "--heap finds a call site by its stack, so it does not go with --stack none");
+			err, "--heap needs stacks to find call sites, so it does not go with --stack none");
 	return option_size(arguments, OPTION_HEAP_INTERVAL, 1, MAX_HEAP_INTERVAL, &out->interval, err);
 }
 
@@ -84,7 +84,7 @@ static bool check_command(const struct planned_memory *memory, const char *comma
 			"Record it as the user who owns it, or record a copy without those rights.\n" PROBES_ADVICE,
 			command);
 	return !strpbrk(memory->library_path, " :") ||
-	       error_set(err, "LD_PRELOAD cannot name %s; give an --agent-dir with no blank or colon",
+	       error_set(err, "LD_PRELOAD cannot name %s. Give an --agent-dir with no blank or colon",
 	                 memory->library_path);
 }
 

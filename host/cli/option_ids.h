@@ -2,6 +2,9 @@
  * compile. */
 #pragma once
 
+/* Starts another line in an option's help, in the column of the first. */
+#define HELP_LINE "\n                            "
+
 #define OPTION_IDS(X)                                                                                        \
 	X(OPTION_AGENT_DIR, "agent-dir")                                                                     \
 	X(OPTION_ALL_CPUS, "all-cpus")                                                                       \

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/base/escape.h"
+#include "host/base/fold.h"
 #include "host/base/human.h"
 #include "host/cli/output_file.h"
 #include "host/text/quality.h"
@@ -28,7 +29,7 @@ static void print_contents(FILE *out, const struct packer *packer, const struct 
 	buffer_printf(&text, " (%s):\n", human_size(size).text);
 	describe_pack(&text, packer, overview);
 	describe_quality(&text, "", overview, &overview->tally);
-	fputs(buffer_text(&text), out);
+	print_folded(out, buffer_text(&text));
 }
 
 static bool run(const struct arguments *arguments, int *status, struct error *err)

@@ -33,11 +33,13 @@ const struct option_group sampling_option_group = {
 	"What to record",
 	(const struct option_spec[]){
 		{ OPTION_EVENT, 'e', "EVENT,...",
-	          "cpu-clock (default), cycles:u, r11, PMU/NAME/, GROUP:GLOB; see 'xanalyze list'", NULL },
+	          "cpu-clock (default), cycles:u, r11, PMU/NAME/ or GROUP:GLOB." HELP_LINE
+	          "See 'xanalyze list'",
+	          NULL },
 		{ OPTION_FREQ, 'F', "HZ", "Samples a second; default 499", NULL },
 		{ OPTION_COUNT, 'c', "N", "One sample in every N events", NULL },
 		{ OPTION_SAMPLER, 0, "perf|ptrace",
-	          "ptrace is for a kernel with no perf events; default -F is then 19", NULL },
+	          "Use ptrace on a kernel with no perf events; -F then defaults to 19", NULL },
 		{ OPTION_OFF_CPU, 0, NULL, "Also record where threads wait, for how long, and who wakes them",
 	          NULL },
 		{ OPTION_STACK, 0, "MODE", "pointers (default: only code and stack addresses), full or none",
@@ -84,7 +86,7 @@ static bool read_cpus(const struct arguments *arguments, struct planned *out, st
 		if (option_given(arguments, need_every_cpu[i]))
 			return error_usage(
 				err,
-				"--%s follows threads from CPU to CPU, so it does not go with -C; use report --cpu",
+				"--%s follows threads from CPU to CPU, so it does not go with -C. Use report --cpu",
 				option_name(need_every_cpu[i]));
 	vec_for_each(cpu, &out->cpus)
 		buffer_varint(&out->cpu_numbers, *cpu);
@@ -117,7 +119,7 @@ bool plan_read_targets(const struct arguments *arguments, struct planned *out, s
 	plan->whole_system |=
 		!names_tasks && (out->cpus.count || (out->watches_all_by_default && !plan->command));
 	if (!plan->whole_system && !names_tasks && !plan->command)
-		return error_usage(err, "nothing to watch; give -p PID, -t TID, -a, or -- COMMAND");
+		return error_usage(err, "nothing to watch. Give -p PID, -t TID, -a, or -- COMMAND");
 	vec_push(&out->processes, NULL);
 	vec_push(&out->threads, NULL);
 	plan->processes = (const char **)out->processes.items;
@@ -184,7 +186,7 @@ static bool read_events(const struct arguments *arguments, bool has_probes, stru
 	    !option_events(arguments, &out->event_specs, err))
 		return false;
 	if (common->frequency && common->period)
-		return error_usage(err, "-F and -c both set how often to sample; give one");
+		return error_usage(err, "-F and -c both set how often to sample. Give one");
 	/* A probe can fire far more often than a timer, so its stacks are taken only on request. */
 	if (asks_for_stacks(arguments) || out->memory.uses_probes)
 		out->probe_template = (struct event_request){ .stack_mode = common->stack_mode,
@@ -195,7 +197,7 @@ static bool read_events(const struct arguments *arguments, bool has_probes, stru
 		if (out->is_for_trace && !spec->tracepoint)
 			return error_usage(
 				err,
-				"trace -e takes tracepoints, such as sched:sched_switch; 'xanalyze stat' counts %s",
+				"trace -e takes tracepoints, such as sched:sched_switch. 'xanalyze stat' counts %s",
 				spec->name);
 		if (spec->asks_for_precision)
 			message_note(
@@ -347,7 +349,7 @@ static bool read_registers(const struct arguments *arguments, enum option_id opt
 	vec_for_each(name, &names) {
 		const struct arch_register *reg = register_by_name(arch->registers, *name);
 		if (!reg)
-			return error_usage(err, "%s has no register '%s'; --%s=? lists them", arch->name,
+			return error_usage(err, "%s has no register '%s'. --%s=? lists them", arch->name,
 			                   *name, option_name(option));
 		*mask |= BIT(reg->perf_index);
 	}

@@ -20,8 +20,8 @@ static const struct option_group probe_options = {
 	                  "List the functions and SDT markers, or those that match GLOB", NULL },
 			{ OPTION_LINE, 'L', "FUNC", "List the source lines of FUNC that can be probed",
 	                  NULL },
-			{ OPTION_VARS, 'V', "PLACE", "List the variables in reach", NULL },
-			{ OPTION_FORCE, 0, NULL, "Override the refusals that are only precautions", NULL },
+			{ OPTION_VARS, 'V', "PLACE", "List the variables in scope", NULL },
+			{ OPTION_FORCE, 0, NULL, "Probe even where xanalyze refuses as a precaution", NULL },
 			{ 0 },
 		},
 };
@@ -35,7 +35,7 @@ static bool check_call(const struct arguments *arguments, struct error *err)
 	    1)
 		return error_usage(err, "give one of -D, -F, -L and -V");
 	if (arguments->operands.count && !option_given(arguments, OPTION_FUNCS))
-		return error_usage(err, "unexpected '%s'; a spec with blanks needs quotes",
+		return error_usage(err, "unexpected '%s'. A spec with blanks needs quotes",
 		                   arguments->operands.items[0]);
 	return true;
 }
@@ -113,7 +113,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 
 const struct command probe_command = {
 	.name = "probe",
-	.summary = "Show what can be probed in a file, and where a probe would go; needs no board",
+	.summary = "Show what can be probed in a file, and where a probe would go, without a board",
 	.usage = "-x ELF [OPTION...] -D SPEC | -F [GLOB] | -L FUNC | -V PLACE",
 	.examples = "xanalyze probe -x build/app -F 'parse_*'\n"
 		    "xanalyze probe -x build/app -L handle\n"

@@ -22,9 +22,9 @@ const struct option_group probe_option_group = {
 	          "The board's file for the probes after it; or a name, such as libc.so.6", NULL },
 		{ OPTION_PROBE, 0, "SPEC", "[NAME=]PLACE [ARG...] [if COND]; repeatable", NULL },
 		{ OPTION_LATENCY, 0, "FUNC", "Time each call of this function; repeatable", NULL },
-		{ OPTION_BREAKPOINTS, 0, NULL,
-	          "Use the CPU's few breakpoints: for Thumb code, or with no uprobes", NULL },
-		{ OPTION_FORCE, 0, NULL, "Override a refusal that is only a precaution", NULL },
+		{ OPTION_BREAKPOINTS, 0, NULL, "Use hardware breakpoints: for Thumb code, or with no uprobes",
+	          NULL },
+		{ OPTION_FORCE, 0, NULL, "Probe even where xanalyze refuses as a precaution", NULL },
 		{ OPTION_NO_BPF, 0, NULL, "Apply conditions on this machine, not in the board's kernel",
 	          NULL },
 		{ 0 },
@@ -104,7 +104,7 @@ static bool check_is_new_build(const struct probe_plan *probes, const char *path
 	vec_for_each(file, &probes->files)
 		if (identity_equal(&file->identity, identity))
 			return error_set(err,
-			                 "%s and %s are the same build; with --breakpoints, name only one",
+			                 "%s and %s are the same build. With --breakpoints, name only one",
 			                 file->path, path);
 	return true;
 }
@@ -239,11 +239,11 @@ static bool check_breakpoints(struct board *board, size_t needed, struct error *
 		return error_wrap(err, "cannot try the board's hardware breakpoints");
 	if (trial.refusal == EACCES || trial.refusal == EPERM)
 		return error_set(err,
-		                 "this user may not set hardware breakpoints; log in as root, or use --sudo");
+		                 "this user may not set hardware breakpoints. Log in as root, or use --sudo");
 	if (trial.refusal)
 		return error_set(
 			err,
-			"the board has no hardware breakpoint to give (%s).\n"
+			"the board has no free hardware breakpoint (%s).\n"
 			"Its kernel needs CONFIG_HAVE_HW_BREAKPOINT, and no debugger that uses them all",
 			strerror((int)trial.refusal));
 	if (trial.hits != BREAKPOINT_TRIAL_CALLS)
@@ -287,7 +287,7 @@ static struct probed_file *open_allocator(const struct probe_round *round, struc
 		*path = own && function_address(own, "malloc") ? program->path : program->allocator;
 	if (**path)
 		return open_file(round, resolved, *path, err);
-	error_format(err, ERROR_FAILED, "the file that has malloc was not found; name it with -x PATH");
+	error_format(err, ERROR_FAILED, "the file that has malloc was not found. Name it with -x PATH");
 	return NULL;
 }
 

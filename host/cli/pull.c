@@ -40,7 +40,7 @@ static bool pull_from_board(const struct arguments *arguments, struct pull_optio
 		detached_path(board, arguments->operands.count ? arguments->operands.items[0] : NULL);
 	options->remote_path = remote_path;
 	if (board_is_local(board) && is_same_file(remote_path, options->path))
-		return error_usage(err, "-o %s is the recording itself; choose another name", options->path);
+		return error_usage(err, "-o %s is the recording itself. Choose another name", options->path);
 	return board_start_agent(board, err) && pull_recording(board, options, is_running, err);
 }
 
@@ -65,8 +65,8 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	message_note(
 		options.stops ? "The recording has ended, and is deleted on the board."
 		: is_running
-			? "The board goes on recording; 'pull --stop' ends that."
-			: "The recording has ended, and is still on the board; 'pull --stop' deletes it there.");
+			? "The board goes on recording. 'pull --stop' ends that."
+			: "The recording has ended, and is still on the board. 'pull --stop' deletes it there.");
 	return true;
 }
 

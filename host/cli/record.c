@@ -24,7 +24,7 @@ static const struct option_group output_option_group = {
 	          "Leave the board recording, to its own disk; -o then names a file there", NULL },
 		{ OPTION_RING, 0, "SIZE", "With --detach: keep only the newest SIZE, such as 4M", NULL },
 		{ OPTION_SNAPSHOT_ON, 0, "NAME",
-	          "With --ring: set it aside when this probe or tracepoint fires", NULL },
+	          "With --ring: save a snapshot when this probe or tracepoint fires", NULL },
 		{ 0 },
 	},
 };

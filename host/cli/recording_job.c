@@ -40,7 +40,7 @@ static bool check_snapshot_event(const struct recording_job *job, struct error *
 		if (!wanted || !event_traits(event->kind)->is_hit)
 			continue;
 		is_known |= !strcmp(event->name, wanted);
-		buffer_printf(&names, "%s%s", names.size ? ", " : "; there is ", event->name);
+		buffer_printf(&names, "%s%s", names.size ? ", " : ". There is ", event->name);
 	}
 	return is_known ||
 	       error_usage(
@@ -114,7 +114,7 @@ bool recording_job_run(struct recording_job *job, struct error *err)
 	if (ok || !file || !recording_file_is_readable(file))
 		return ok;
 	struct error cause = *err;
-	return error_set(err, "%s; %s holds what was recorded until then", cause.text, job->path);
+	return error_set(err, "%s. %s holds what was recorded until then", cause.text, job->path);
 }
 
 void recording_job_close(struct recording_job *job)

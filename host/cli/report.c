@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host/base/fold.h"
 #include "host/cli/reading.h"
 #include "host/text/latency.h"
 #include "host/text/leaks.h"
@@ -19,11 +20,14 @@ static const struct option_group report_option_group = {
 	"View",
 	(const struct option_spec[]){
 		{ OPTION_SORT, 's', "KEY,...",
-	          "Sum by board, comm, pid, tid, cpu, event, dso, sym or srcline; default dso,sym", NULL },
+	          "Group by board, comm, pid, tid, cpu, event, dso, sym or srcline." HELP_LINE
+	          "Default: dso,sym",
+	          NULL },
 		{ OPTION_TREE, 0, NULL, "Show the call tree, from the outermost functions down", NULL },
 		{ OPTION_CALLERS, 0, "FUNC", "Show the tree of this function's callers", NULL },
-		{ OPTION_WAITS, 0, NULL, "List single waits, longest first, with who held them up", NULL },
-		{ OPTION_MIN, 0, "T", "With --waits: all of at least this long; default the 20 longest",
+		{ OPTION_WAITS, 0, NULL, "List single waits, longest first, with what they waited for",
+	          NULL },
+		{ OPTION_MIN, 0, "T", "With --waits: show all waits this long or longer; default the top 20",
 	          NULL },
 		{ OPTION_PROCESSES, 0, NULL, "Show the process tree, with start, wall and CPU time", NULL },
 		{ OPTION_SYSCALLS, 0, NULL, "Sum system calls by name, with their errors, callers and paths",
@@ -33,7 +37,7 @@ static const struct option_group report_option_group = {
 		{ OPTION_LEAKS, 0, NULL,
 	          "List the call sites whose live memory keeps growing, with their rates", NULL },
 		{ OPTION_MIN_PERCENT, 0, "PERCENT",
-	          "Leave out smaller totals; default 0.5 for a tree or --during in text, else 0",
+	          "Hide smaller totals." HELP_LINE "Default: 0.5 for a tree or --during in text, else 0",
 	          "percent-limit" },
 		{ OPTION_JSON, 0, NULL, "Print JSON", NULL },
 		{ 0 },
@@ -64,7 +68,7 @@ static bool read_view(const struct arguments *arguments, struct report *report, 
 	bool is_tree = option_given(arguments, OPTION_TREE),
 	     is_callers = option_given(arguments, OPTION_CALLERS);
 	if (is_tree && is_callers)
-		return error_usage(err, "--tree and --callers are two views; give one");
+		return error_usage(err, "--tree and --callers are two views. Give one");
 	if (is_tree)
 		report->view = VIEW_TREE;
 	else if (is_callers)
@@ -101,7 +105,7 @@ static void print(const struct report *report, struct calls *calls, bool as_json
 		describe_probe_counts(&text, report->selection.overview, report->min_percent);
 	else
 		describe_report(&text, report);
-	fputs(buffer_text(&text), stdout);
+	print_view(stdout, buffer_text(&text));
 	if (!as_json && calls->functions.count) {
 		putchar('\n');
 		latency_print(stdout, calls);
@@ -144,7 +148,7 @@ static bool explain_latency(const struct arguments *arguments, struct error *err
 		describe_slow_calls_json(&text, overview, history, reading.during);
 	else
 		describe_slow_calls(&text, overview, history, reading.during, min_percent);
-	fputs(buffer_text(&text), stdout);
+	print_view(stdout, buffer_text(&text));
 	return ok;
 }
 
@@ -162,7 +166,7 @@ static bool report_processes(const struct arguments *arguments, struct error *er
 		describe_processes_json(&text, analysis_overview(reading.analysis), &processes);
 	else
 		describe_processes(&text, analysis_overview(reading.analysis), &processes);
-	fputs(buffer_text(&text), stdout);
+	print_view(stdout, buffer_text(&text));
 	return true;
 }
 
@@ -180,7 +184,7 @@ static bool report_syscalls(const struct arguments *arguments, struct error *err
 	syscall_sums_sort(&sums);
 	(option_given(arguments, OPTION_JSON) ? describe_syscalls_json : describe_syscalls)(
 		&text, analysis_overview(reading.analysis), &sums);
-	fputs(buffer_text(&text), stdout);
+	print_view(stdout, buffer_text(&text));
 	return true;
 }
 
@@ -194,7 +198,7 @@ static bool report_wakeups(const struct arguments *arguments, struct error *err)
 	    !describe_wakeups(&text, analysis_overview(reading.analysis), analysis_history(reading.analysis),
 	                      option_given(arguments, OPTION_JSON), err))
 		return false;
-	fputs(buffer_text(&text), stdout);
+	print_view(stdout, buffer_text(&text));
 	return true;
 }
 
@@ -213,7 +217,7 @@ static bool report_leaks(const struct arguments *arguments, struct error *err)
 		               : false;
 	const struct selection selection = analysis_selection(reading.analysis, &profile);
 	(option_given(arguments, OPTION_JSON) ? describe_leaks_json : describe_leaks)(&text, &selection);
-	fputs(buffer_text(&text), stdout);
+	print_view(stdout, buffer_text(&text));
 	return true;
 }
 
@@ -299,7 +303,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "List functions by their own and their total share, or as a call tree",
+	.summary = "List functions by self and total share, or as a call tree",
 	.usage = "[OPTION...] [FILE...]",
 	.examples = "xanalyze report\n"
 		    "xanalyze report boot.xrec --comm camd --time +2s,+5s\n"

@@ -6,7 +6,8 @@ static const struct option_group output_options = {
 	.options =
 		(const struct option_spec[]){
 			{ OPTION_FIELDS, 'F', "LIST",
-	                  "Of comm,pid,tid,cpu,time,period,event,trace,ip,sym,symoff,dso,srcline,iregs,uregs; +f and -f edit the default",
+	                  "Any of comm,pid,tid,cpu,time,period,event,trace,ip,sym,symoff,dso," HELP_LINE
+	                  "srcline,iregs,uregs. +FIELD and -FIELD change the default",
 	                  NULL },
 			{ OPTION_SHOW_TASK_EVENTS, 0, NULL, "Also print forks, execs, renames and exits",
 	                  NULL },

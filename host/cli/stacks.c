@@ -30,7 +30,7 @@ static bool look_now(const struct arguments *arguments, struct planned *planned,
 	AUTO_BOARD struct board *board = NULL;
 	if (!option_given(arguments, OPTION_PID) && !option_given(arguments, OPTION_TID) &&
 	    !option_given(arguments, OPTION_ALL_CPUS))
-		return error_usage(err, "nothing to look at; give -p PID, -p NAME, -t TID, -a, or a file");
+		return error_usage(err, "nothing to look at. Give -p PID, -p NAME, -t TID, -a, or a file");
 	if (!plan_read_targets(arguments, planned, err) || !option_kept_stack(arguments, &event, err) ||
 	    !reach_board(arguments, &board, err))
 		return false;
@@ -47,7 +47,7 @@ static void describe_or_warn(struct buffer *out, const struct looks *looks)
 {
 	if (!looks->list.count)
 		message_warning(
-			"there are no threads to show; a file must come from 'stacks -o' or 'crashes -o', or be a core");
+			"there are no threads to show. Give a core, or a file from 'stacks -o' or 'crashes -o'.");
 	describe_looks(out, looks);
 }
 

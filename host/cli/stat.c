@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "host/base/fold.h"
 #include "host/base/interrupt.h"
 #include "host/base/message.h"
 #include "host/board/assistant.h"
@@ -26,8 +27,8 @@ static const struct option_group stat_option_group = {
 		{ OPTION_ALL_CPUS, 'a', NULL, "In the whole system", NULL },
 		{ OPTION_CPU, 'C', "CPU,...", "On these CPUs, such as 0,2-3", NULL },
 		{ OPTION_DURATION, 0, "T", "Stop after this long: 500ms, 10s, 2m", NULL },
-		{ OPTION_INTERVAL, 'I', "MS",
-	          "Also print the counts of each interval of so many milliseconds", NULL },
+		{ OPTION_INTERVAL, 'I', "MS", "Also print the counts at this interval, in milliseconds",
+	          NULL },
 		{ OPTION_JSON, 0, NULL, "Print JSON. A command's output then goes to stderr", NULL },
 		{ 0 },
 	},
@@ -64,7 +65,7 @@ static bool show_interval(struct stat_job *job)
 	}
 	describe_interval_counts(&job->text, &job->counts);
 	message_clear_progress();
-	fputs(buffer_text(&job->text), stdout);
+	print_view(stdout, buffer_text(&job->text));
 	buffer_clear(&job->text);
 	return fflush(stdout) == 0;
 }
@@ -167,7 +168,7 @@ static void print_totals(struct stat_job *job, const struct board *board)
 	} else {
 		describe_counts(&job->text, &job->counts, board_name(board));
 	}
-	fputs(buffer_text(&job->text), stdout);
+	print_view(stdout, buffer_text(&job->text));
 	if (fflush(stdout) != 0 && errno == EPIPE)
 		clearerr(stdout);
 }
@@ -198,8 +199,7 @@ static bool run_stat(const struct arguments *arguments, int *status, struct erro
 
 const struct command stat_command = {
 	.name = "stat",
-	.summary =
-		"Count events, such as cycles and page faults, in a command, in processes or in the system",
+	.summary = "Count events, such as cycles and page faults, in a command, processes or the system",
 	.usage = "[--board DEST] [OPTION...] [-p PID|NAME | -t TID | -a | -- COMMAND [ARG...]]",
 	.examples = "xanalyze stat --board root@cam -- /usr/bin/app --self-test\n"
 		    "xanalyze stat --board root@cam -p camd -e cycles:u,cache-misses -I 1000\n"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/base/escape.h"
+#include "host/base/fold.h"
 #include "host/base/human.h"
 #include "host/base/message.h"
 #include "host/base/signal_names.h"
@@ -23,7 +24,7 @@ static void describe(struct buffer *out, const char *verb, const char *path, con
 	if (samples)
 		buffer_printf(out, ", %.1f bytes a sample", (double)overview->file.bytes / (double)samples);
 	buffer_printf(out, ".\n");
-	describe_quality(out, "", overview, &overview->tally);
+	describe_quality_with_advice(out, overview);
 }
 
 void print_command_death(const struct plan *plan, const struct capture_result *result,
@@ -51,7 +52,7 @@ bool print_recording_summary(const char *verb, const char *path, const struct pl
 		AUTO_BUFFER struct buffer text = { 0 };
 		describe(&text, verb, path, analysis_overview(analysis));
 		message_clear_progress();
-		fputs(buffer_text(&text), stderr);
+		print_folded(stderr, buffer_text(&text));
 		if (plan)
 			print_command_death(plan, result, analysis_overview(analysis));
 	}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/io.h"
+#include "host/base/fold.h"
 #include "host/cli/reading.h"
 #include "host/cli/recording_job.h"
 #include "host/cli/store_options.h"
@@ -13,7 +14,7 @@
 static const struct option_group top_option_group = {
 	"View",
 	(const struct option_spec[]){
-		{ OPTION_WINDOW, 0, "T", "Show the samples of this long; default 10s, at least 1s", NULL },
+		{ OPTION_WINDOW, 0, "T", "How far back the view goes; default 10s, at least 1s", NULL },
 		{ OPTION_WEIGHT, 0, "WEIGHT",
 	          "period, samples; off-cpu, wall; or live, peak, allocated, allocations", NULL },
 		{ OPTION_OUTPUT, 'o', "FILE", "Also save the recording", NULL },
@@ -80,7 +81,7 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 		AUTO_BUFFER struct buffer text = { 0 };
 		catch_up(&live);
 		top_describe_last(top, analysis_selection(analysis, NULL), &text);
-		fputs(buffer_text(&text), stdout);
+		print_view(stdout, buffer_text(&text));
 	}
 	return ok;
 }

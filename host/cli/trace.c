@@ -129,7 +129,7 @@ static bool check_call(const struct arguments *arguments, struct live_trace *tra
 	    !option_given(arguments, OPTION_EVENT))
 		return error_usage(
 			err,
-			"nothing to trace; give -x PATH and a SPEC, --latency FUNC, --syscalls or -e GROUP:NAME");
+			"nothing to trace. Give -x PATH and a SPEC, --latency FUNC, --syscalls or -e GROUP:NAME");
 	if (option_given(arguments, OPTION_SLOWER_THAN) && !has_durations)
 		return error_usage(err, "--slower-than goes with --latency FUNC or --syscalls");
 	if (!strcmp(option_value(arguments, OPTION_OUTPUT, ""), "-"))
@@ -188,8 +188,8 @@ static bool run_trace(const struct arguments *arguments, int *status, struct err
 const struct command trace_command = {
 	.name = "trace",
 	.summary = "Print function calls, system calls and tracepoints as they happen",
-	.usage =
-		"[--board DEST] {-x PATH SPEC... | --syscalls | -e EVENT} [OPTION...] [-p PID|NAME | -a | -- COMMAND [ARG...]]",
+	.usage = "[--board DEST] {-x PATH SPEC... | --syscalls | -e EVENT} [OPTION...]\n"
+		 "                      [-p PID|NAME | -a | -- COMMAND [ARG...]]",
 	.examples =
 		"xanalyze trace --board root@cam -x /usr/bin/app --debug-dir build/ 'handle r->id r->name' -p app\n"
 		"xanalyze trace --board root@cam -x /usr/bin/app -g 'handle r->len if r->len > 4096'\n"

@@ -336,7 +336,7 @@ static bool check_reach(const value_list *variables, const struct probe_site *si
 		if (site->is_return && value_uses_site(value, false))
 			return error_set(
 				err,
-				"BPF cannot reach %s on a return: it finds a global from the pc, which is then the caller's",
+				"BPF cannot reach %s on a return. It finds a global from the pc, which is then the caller's",
 				value->name);
 	return true;
 }

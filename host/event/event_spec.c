@@ -79,7 +79,7 @@ static bool take_modifiers(struct event_spec *spec, const char *letters, struct 
 			spec->asks_for_precision = true;
 		else if (*letters != 'H')
 			return error_usage(err,
-			                   "the event %s has the modifier '%c'; there are u, k, h, H and p",
+			                   "the event %s has the modifier '%c'. There are u, k, h, H and p",
 			                   spec->name, *letters);
 	}
 	spec->request.modifiers = named ? ALL_EXCLUSIONS & ~named : 0;
@@ -106,8 +106,7 @@ static bool refuse_name(const struct event_spec *spec, struct error *err)
 	event_names_list(&names);
 	return error_usage(
 		err,
-		"unknown event '%s'; -e takes group:tracepoint, rNNN, PMU/NAME/, a cache event such as "
-		"LLC-load-misses, or one of %s. 'xanalyze list' shows those that a board has",
+		"unknown event '%s'. 'xanalyze list' shows the events that a board has. -e takes group:tracepoint, rNNN, PMU/NAME/, or a cache event such as LLC-load-misses. It also takes %s",
 		spec->name, buffer_text(&names));
 }
 
@@ -124,7 +123,7 @@ static bool take_tracepoint(struct event_spec *spec, const char *group, const ch
 static bool parse_spec(struct event_spec *spec, char *text, struct error *err)
 {
 	if (strpbrk(text, "{}"))
-		return error_usage(err, "events cannot be grouped; leave out the braces");
+		return error_usage(err, "events cannot be grouped. Leave out the braces");
 	char *head = strsep(&text, "/"), *terms = strsep(&text, "/");
 	if (terms && !text)
 		return error_usage(err, "the event %s lacks its closing slash", spec->name);

@@ -164,6 +164,6 @@ bool pmus_resolve(const struct pmus *pmus, struct event_spec *spec, struct error
 	AUTO_BUFFER struct buffer names = { 0 };
 	vec_for_each(other, &pmus->list)
 		buffer_printf(&names, "%s%s", names.size ? ", " : "", other->name);
-	return error_not_found(err, "the board has no PMU '%s'; it has %s", spec->pmu,
+	return error_not_found(err, "the board has no PMU '%s'. It has %s", spec->pmu,
 	                       names.size ? buffer_text(&names) : "none, or /sys is not mounted");
 }

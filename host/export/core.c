@@ -133,11 +133,11 @@ bool export_core(struct buffer *out, const struct look *look, struct error *err)
 		has_words |= thread->words.count;
 	if (!look->arch || !has_words)
 		return error_set(
-			err, "no stack memory of that process is at hand; a pack has none, so use the .xrec");
+			err, "there is no stack memory of that process. A pack has none, so use the .xrec");
 	__attribute__((cleanup(core_memory_free))) struct core_memory memory = core_memory_of(look);
 	if (memory.pieces.count + 1 >= PN_XNUM)
 		return error_set(err,
-		                 "the stacks are in too many pieces for a core; choose threads with --tid");
+		                 "the stacks are in too many pieces for a core. Choose threads with --tid");
 	size_t word_size = look->arch->word_size;
 	AUTO_BUFFER struct buffer notes = { 0 };
 	write_notes(&notes, look, &memory);

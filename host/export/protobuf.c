@@ -27,7 +27,7 @@ bool protobuf_write_gzipped(FILE *out, const struct buffer *message, struct erro
 {
 	const int gzip_window_bits = MAX_WBITS + 16, level = 3, memory_level = 8;
 	if (message->size > INT32_MAX)
-		return error_set(err, "the profile passes a protocol buffer's limit of 2 GiB; filter it");
+		return error_set(err, "the profile is over the 2 GiB limit of a protocol buffer. Filter it");
 	z_stream stream = { .next_in = message->data, .avail_in = (uInt)message->size };
 	if (message->failed || deflateInit2(&stream, level, Z_DEFLATED, gzip_window_bits, memory_level,
 	                                    Z_DEFAULT_STRATEGY) != Z_OK)

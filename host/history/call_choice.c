@@ -51,7 +51,7 @@ bool check_call_choice(const struct history *history, struct call_choice choice,
 	vec_for_each(function, &history->pairing.functions) {
 		if (!strcmp((*function)->name, choice.function))
 			timed = *function;
-		buffer_printf(&others, "%s%s", others.size ? ", " : "; it timed ", (*function)->name);
+		buffer_printf(&others, "%s%s", others.size ? ", " : ". This one timed ", (*function)->name);
 	}
 	if (!timed)
 		return error_set(err, "--during needs a recording made with -x PATH --latency %s%s",
@@ -60,9 +60,15 @@ bool check_call_choice(const struct history *history, struct call_choice choice,
 	uint64_t longest = 0;
 	vec_for_each(duration, &timed->durations)
 		longest = MAX_OF(longest, *duration);
-	if (!calls.count)
-		message_warning("none of the %zu calls of %s is chosen; the longest took %s",
-		                timed->durations.count, choice.function, human_duration(longest).text);
+	if (!calls.count && !timed->durations.count)
+		message_warning("no complete call of %s was recorded.", choice.function);
+	else if (!calls.count && choice.slower_than && longest <= choice.slower_than)
+		message_warning("no call of %s took longer than %s. The slowest of %zu took %s.",
+		                choice.function, human_duration(choice.slower_than).text,
+		                timed->durations.count, human_duration(longest).text);
+	else if (!calls.count)
+		message_warning("no call of %s matches the filters. The slowest of %zu took %s.",
+		                choice.function, timed->durations.count, human_duration(longest).text);
 	vec_free(&calls);
 	return true;
 }

@@ -99,7 +99,7 @@ bool replay_input(struct history *history, const struct history_input *input, st
 	else if (!input->sampled)
 		return true;
 	else if (event->is_replayed && strcmp(event->info.name, input->sampled->info.name) != 0)
-		return error_set(err, "--during cannot add up %s and %s; choose one with --event",
+		return error_set(err, "--during cannot add up %s and %s. Choose one with --event",
 		                 event->info.name, input->sampled->info.name);
 	describe_event_once(event, input, replay.weight);
 	struct sample_maker maker = {

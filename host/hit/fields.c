@@ -225,7 +225,7 @@ static bool print_fields(struct buffer *out, const field_list *fields, const str
 	if (out->size - start > MAX_ARGUMENTS_TEXT)
 		return error_set(
 			err,
-			"too many values: their fetches pass the kernel's limit on the length of a line");
+			"too many values: their fetches exceed the kernel's limit on the length of a line");
 	if (record_size > MAX_FIXED_SIZE)
 		return error_set(err, "the values take %zu bytes a hit, and the limit is %d", record_size,
 		                 MAX_FIXED_SIZE);

@@ -150,7 +150,7 @@ bool core_contents_read(struct core_contents *core, struct error *err)
 {
 	struct stat status;
 	if (fstat(core->fd, &status) != 0 || !S_ISREG(status.st_mode))
-		return error_set(err, "a core cannot be read from a pipe; save it to a file first");
+		return error_set(err, "a core cannot be read from a pipe. Save it to a file first");
 	core->size = (uint64_t)status.st_size;
 	core->time = (uint64_t)status.st_mtim.tv_sec * NS_PER_S;
 	AUTO_BUFFER struct buffer room = { 0 };
@@ -178,7 +178,7 @@ bool core_contents_read(struct core_contents *core, struct error *err)
 	if (!core->pid && core->threads.count)
 		core->pid = core->threads.items[0].tid;
 	return core->threads.count ||
-	       error_set(err, "the core has no thread's registers; it is cut short or damaged");
+	       error_set(err, "the core has no thread's registers. It is cut short or damaged");
 }
 
 void core_contents_free(struct core_contents *core)

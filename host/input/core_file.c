@@ -197,8 +197,9 @@ bool core_file_read(int fd, struct entry_sink sink, struct recording_facts *fact
 	*facts = (struct recording_facts){ "core", reading->core.size,
 		                           .finished = !reading->core.is_cut_short };
 	if (!facts->finished)
-		snprintf(facts->damage, sizeof(facts->damage),
-		         "the core is cut short, as by ulimit -c or a full disk, so stacks may be too");
+		snprintf(
+			facts->damage, sizeof(facts->damage),
+			"the core is cut short, so stacks may be too. Check ulimit -c and the free disk space.");
 	core_contents_free(&reading->core);
 	return ok;
 }

@@ -93,7 +93,7 @@ bool recording_read(const char *path, struct store *store, struct entry_sink sin
 	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT)
 		return error_not_found(
-			err, "there is no %s; name a recording, or make one with 'xanalyze record'", path);
+			err, "there is no %s. Name a recording, or make one with 'xanalyze record'", path);
 	if (fd < 0)
 		return error_errno(err, "cannot open %s", path);
 	return read_any_format(fd, store, sink, facts, err) ||

@@ -101,15 +101,15 @@ static void describe_damage(const struct perf_reader *reader, struct buffer *out
 	if (layout->is_unfinished || layout->is_cut_short)
 		buffer_printf(
 			out,
-			"%s; every whole record is shown, but its build ids and event formats are missing",
+			"%s. Every whole record is shown, but its build ids and event formats are missing",
 			layout->is_unfinished ? "perf did not finish this file"
 					      : "the recording was cut short");
 	else if (reader->framing.ends_inside_record || reader->zstd.framing.ends_inside_record)
-		buffer_printf(out, "the recording was cut short; every whole record is shown");
+		buffer_printf(out, "the recording was cut short. Every whole record is shown");
 	else if (layout->has_damaged_features)
 		buffer_printf(
 			out,
-			"the end of the file is damaged or cut short; build ids and event names may be missing");
+			"the end of the file is damaged or cut short. Build ids and event names may be missing");
 	if (places)
 		buffer_printf(out, "%sthe records are damaged in %" PRIu64 " place%s%s",
 		              out->size ? "; " : "", places, places == 1 ? "" : "s",

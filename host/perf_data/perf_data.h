@@ -10,7 +10,7 @@ struct perf_surroundings {
 	                        ran. */
 };
 
-#define PERF_DIRECTORY_ADVICE "perf's directory form is not supported; record without --threads and --kcore"
+#define PERF_DIRECTORY_ADVICE "perf's directory form is not supported. Record without --threads and --kcore"
 
 /* Whether input that starts so is perf's, though perhaps of a kind that is refused. It needs 8 bytes. */
 bool perf_data_has_magic(const void *bytes, size_t size);

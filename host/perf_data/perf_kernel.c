@@ -81,8 +81,7 @@ static void find_table(struct perf_kernel *kernel)
 	if (given) {
 		if (!load_table(kernel, given))
 			message_warning(
-				"kernel frames have no names: %s is no kallsyms, or its addresses are hidden; "
-				"copy the board's /proc/kallsyms as root",
+				"kernel frames have no names. %s is no kallsyms, or its addresses are hidden. Copy the board's /proc/kallsyms as root.",
 				given);
 		else if (!kernel->has_right_size)
 			message_warning(
@@ -101,7 +100,7 @@ static void find_table(struct perf_kernel *kernel)
 	path_list_free(&paths);
 	if (!found)
 		message_warning(
-			"kernel frames have no names: give the recorded machine's /proc/kallsyms with --kallsyms%s",
+			"kernel frames have no names. Give the recorded machine's /proc/kallsyms with --kallsyms%s",
 			kernel->identity.size ? ", or its unpacked 'perf archive' with --debug-dir" : "");
 }
 

@@ -160,7 +160,7 @@ static bool fail_unknown(struct probed_file *file, const struct probe_spec *spec
 	if (collect(file, spec->function, spec->source_file, true, &elsewhere)) {
 		vec_free(&elsewhere);
 		return spec_error(err, spec->place, false,
-		                  "the start of the coroutine %s was optimized away; probe a line of it",
+		                  "the start of the coroutine %s was optimized away. Probe a line of it",
 		                  spec->function);
 	}
 	collect(file, spec->function, NULL, false, &elsewhere);
@@ -203,8 +203,9 @@ static bool fail_ifunc(struct probed_file *file, const struct probe_spec *spec, 
 	vec_free(&candidates);
 	return spec_error(
 		err, spec->place, false,
-		"%s is an ifunc: the code at its symbol runs only once, to choose an implementation for "
-		"the CPU.\n%s%s.\nOr probe an implementation%s",
+		"%s is an ifunc. The code at its symbol runs only once, to choose an implementation for the CPU.\n"
+		"%s%s.\n"
+		"Or probe an implementation%s",
 		name, why_not ? "That cannot be probed: " : "trace and record find the board's choice",
 		why_not ?: "",
 		shown ? buffer_text(&text) : ", which the debug file names (see --debug-dir and probe -F)");

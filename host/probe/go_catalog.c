@@ -104,8 +104,9 @@ bool check_not_only_inlined_in_go(const struct probed_file *file, const struct p
 	struct inlined_calls found = find_inlined_calls(file, &names, &wanted);
 	map_free(&wanted);
 	interner_free(&names);
-	return !found.count || spec_error(err, spec->place, false,
-	                                  "every call of %s was inlined, as in %s; give the program's DWARF "
-	                                  "with --debug-dir, or " NO_INLINING,
-	                                  spec->function, found.caller);
+	return !found.count ||
+	       spec_error(
+		       err, spec->place, false,
+		       "every call of %s was inlined, as in %s. Give the program's DWARF with --debug-dir, or " NO_INLINING,
+		       spec->function, found.caller);
 }

@@ -36,7 +36,7 @@ char *function_source_path(Dwarf_Die *die);
 void keep_source_functions(struct probed_file *file, copy_list *copies);
 
 #define NO_LINES_MESSAGE                                                                                     \
-	"no DWARF gives the lines of %s; build it with -g, and give its debug file with --debug-dir"
+	"no DWARF gives the lines of %s. Build it with -g, and give its debug file with --debug-dir"
 
 /* Offers the name of every source file. */
 struct suggestions;

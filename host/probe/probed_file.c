@@ -11,7 +11,7 @@ static bool choose_arch(struct probed_file *file, const struct arch *kernel, str
 		return error_set(err, "%s is not a program or a shared library", file->path);
 	if (!image_has_code(file->binary))
 		return error_set(err,
-		                 "%s has no code; name the binary, and give its debug file with --debug-dir",
+		                 "%s has no code. Name the binary, and give its debug file with --debug-dir",
 		                 file->path);
 	unsigned word_size = header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	bool has_no_uprobes = kernel && word_size < kernel->word_size && kernel->probe_rules->compat_refusal;
@@ -57,7 +57,7 @@ static bool open_stored(struct store *store, const char *path, const struct iden
 	file->found = store_find(store, path, identity);
 	if (!file->found.binary.path || file->found.is_unverified)
 		return error_not_found(
-			err, "no copy of this build of %s was found; give --sysroot or --debug-dir", path);
+			err, "no copy of this build of %s was found. Give --sysroot or --debug-dir", path);
 	if (!image_open(file->found.binary.path, &file->binary, err) || !choose_arch(file, kernel, err))
 		return false;
 	read_names(file, store);

@@ -14,18 +14,16 @@ bool check_file_returns(struct probed_file *file, bool force, struct error *err)
 	const struct catalog *catalog = catalog_of(file);
 	const char *hazard = file->arch->probe_rules->return_hazard;
 	if (hazard && !force)
-		return error_set(err, "%s; use --force if that cannot happen to this function", hazard);
+		return error_set(err, "%s. Use --force if that cannot happen to this function", hazard);
 	if (catalog->is_go && !force)
 		return error_set(
 			err,
-			"%s is Go code, which crashes if it moves a stack that holds a return probe; "
-			"--force probes it anyway",
+			"%s is Go code, which crashes if it moves a stack that holds a return probe. --force probes it anyway",
 			file->path);
 	if (catalog->handles_exceptions && !force)
 		return error_set(
 			err,
-			"%s handles C++ exceptions, and one that passes through a return probe aborts the "
-			"program; use --force if none can pass through this function",
+			"%s handles C++ exceptions. One that passes through a return probe aborts the program. Use --force if none can pass through this function",
 			file->path);
 	return true;
 }
@@ -76,18 +74,18 @@ bool check_return(struct probed_file *file, uint64_t address, bool force, struct
 		return false;
 	code_extent_at(file, address, &extent);
 	if (!extent.symbol && !force)
-		return error_set(err,
-		                 "no symbol shows that the code at 0x%" PRIx64
-		                 " is called rather than jumped to; "
-		                 "give its debug file, or use --force if it is",
-		                 address);
+		return error_set(
+			err,
+			"no symbol shows that the code at 0x%" PRIx64
+			" is called rather than jumped to. Give its debug file, or use --force if it is called",
+			address);
 	const copy_list *copies = &catalog_of(file)->copies;
 	size_t after = vec_count_up_to(copies, address, address);
 	/* A program's own static function may have one of these names, so they are only precautions. */
 	for (; !force && after && copies->items[after - 1].address == address; after--) {
 		const struct function_copy *alias = &copies->items[after - 1];
 		if (!alias->is_inlined && !alias->signature && oddity_of(alias->name))
-			return error_set(err, "%s %s; --force probes it anyway", alias->name,
+			return error_set(err, "%s %s. --force probes it anyway", alias->name,
 			                 oddity_of(alias->name));
 	}
 	return true;

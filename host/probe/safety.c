@@ -202,8 +202,7 @@ static bool judge_function(struct probed_file *file, uint64_t address, struct er
 	if (!code_extent_at(file, address, &extent))
 		return error_set(err,
 		                 "no symbol or CFI covers 0x%" PRIx64
-		                 ", so it cannot be checked; give the debug "
-		                 "file with --debug-dir",
+		                 ", so it cannot be checked. Give the debug file with --debug-dir",
 		                 address);
 	if (extent.start == judge->extent.start && extent.end == judge->extent.end)
 		return true;
@@ -249,7 +248,7 @@ static bool refuse(const struct code_judge *judge, uint64_t offset, const char *
 	print_place(&text, &judge->extent, offset);
 	buffer_printf(&text, ": it %s", reason);
 	if (before || after < count)
-		buffer_printf(&text, "; the nearest valid %s ",
+		buffer_printf(&text, ". The nearest valid %s ",
 		              before && after < count ? "places are" : "place is");
 	if (before)
 		print_place(&text, &judge->extent, before - 1);

@@ -142,7 +142,7 @@ static bool add_entries(struct site_search *search, const copy_list *copies)
 	if (inlined_count == copies->count)
 		return fail(
 			search,
-			"%s is always inlined, so it has no return to probe; probe a line of it, or its caller",
+			"%s is always inlined, so it has no return to probe. Probe a line of it, or its caller",
 			spec->function);
 	if (inlined_count && search->addresses.count)
 		message_warning("%s: the returns of %zu inlined %s cannot be probed", spec->function,
@@ -166,13 +166,12 @@ static bool add_offset(struct site_search *search, const copy_list *copies)
 		chosen_is_clone = is_clone;
 	}
 	if (!chosen)
-		return fail(search, "%s is always inlined, so it has no offsets; probe a line of it",
+		return fail(search, "%s is always inlined, so it has no offsets. Probe a line of it",
 		            search->spec->function);
 	if (best_count > 1)
 		return fail(
 			search,
-			"an offset needs one function, and %s means %zu; add @FILE or a parameter list, or "
-			"give the symbol in full",
+			"an offset needs one function, and %s means %zu. Add @FILE or a parameter list, or give the symbol in full",
 			search->spec->function, best_count);
 	struct error refusal;
 	if (!check_offset(search->file, chosen->address, search->spec->offset, &refusal))
@@ -206,7 +205,7 @@ static bool fail_no_code(struct site_search *search, const char *name, const lin
 	}
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (before || after)
-		buffer_printf(&text, "; the nearest that %s %s:%u", before && after ? "have are" : "has is",
+		buffer_printf(&text, ". The nearest that %s %s:%u", before && after ? "have are" : "has is",
 		              name, (before ?: after) - base);
 	if (before && after)
 		buffer_printf(&text, " and %s:%u", name, after - base);

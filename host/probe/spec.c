@@ -266,7 +266,7 @@ static bool parse_argument(struct spec_parser *parser)
 		argument.name.length = (size_t)(equals - start);
 		if (equals == start || identifier_length(start) != argument.name.length || equals[1] == '=')
 			return malformed_here(parser,
-			                      "expected [NAME=]EXPR[:TYPE]; a condition comes after 'if'");
+			                      "expected [NAME=]EXPR[:TYPE]. A condition comes after 'if'");
 		start = equals + 1;
 	}
 	const char *colon = start;

@@ -235,7 +235,7 @@ bool profile_find_functions(const struct selection *selection, const char *name,
 	if (out->count)
 		return true;
 	AUTO_BUFFER struct buffer text = { 0 };
-	const char *hint = "; 'xanalyze report' lists those that have any";
+	const char *hint = ". 'xanalyze report' lists those that have any";
 	if (suggestions.count)
 		hint = suggestions_text(&suggestions, &text);
 	return error_not_found(err, "no sample is in a function '%s'%s", name, hint);

@@ -208,7 +208,7 @@ static void begin_input(struct pipeline *pipeline, const struct machine_info *gi
 		pipeline->overview.board = name_board(pipeline, machine->hostname);
 	if (!machine->arch && !strcmp(machine->arch_name, "unknown"))
 		message_warning(
-			"the recording does not name its architecture: only frame pointers can be followed");
+			"the recording does not name its architecture, so only frame pointers can be followed");
 	else if (!machine->arch)
 		message_warning("this build cannot unwind %s: user stacks will have one frame",
 		                machine->arch_name);
@@ -606,7 +606,7 @@ static bool check_filtered_event(const struct pipeline *pipeline, struct error *
 	}
 	if (!pipeline->filter->event)
 		return true;
-	return error_set(err, "the recording has no event '%s'; it has %s", pipeline->filter->event,
+	return error_set(err, "the recording has no event '%s'. It has %s", pipeline->filter->event,
 	                 names.size ? buffer_text(&names) : "none");
 }
 

@@ -148,7 +148,7 @@ static bool read_chunks(struct pack_reader *reader, struct cursor file, struct r
 			return false;
 		if (contents.failed) {
 			snprintf(facts->damage, sizeof(facts->damage),
-			         "the pack is cut short or damaged after byte %zu; what came before is used",
+			         "the pack is cut short or damaged after byte %zu. What came before is used",
 			         start);
 			return true;
 		}

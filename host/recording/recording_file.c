@@ -23,7 +23,7 @@ bool recording_file_create(const char *path, struct recording_file **out, struct
 	if (!*path)
 		return error_usage(err, "-o needs a file name");
 	if (is_stdout && isatty(STDOUT_FILENO))
-		return error_usage(err, "-o - would write a recording to the terminal; redirect it");
+		return error_usage(err, "-o - would write a recording to the terminal. Redirect it");
 	struct stat status;
 	bool is_stream = is_stdout || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 	AUTO_FREE char *draft_path = is_stream ? NULL : must_asprintf("%s.part-XXXXXX", path);
@@ -31,7 +31,7 @@ bool recording_file_create(const char *path, struct recording_file **out, struct
 	         : is_stream ? open(path, O_WRONLY | O_CLOEXEC)
 	                     : mkostemp(draft_path, O_CLOEXEC);
 	if (fd < 0)
-		return error_set(err, "cannot create %s: %s; choose another place with -o", path,
+		return error_set(err, "cannot create %s: %s. Choose another place with -o", path,
 		                 strerror(errno));
 	*out = must_calloc(1, sizeof(**out));
 	**out = (struct recording_file){ fd, must_strdup(path), pointer_take((void *)&draft_path),
@@ -55,7 +55,7 @@ static bool write_failed(const struct recording_file *file, struct error *err)
 {
 	bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
 	return error_set(err, "cannot write %s: %s%s", file->path, strerror(errno),
-	                 is_full ? "; free some space, or choose another place with -o" : "");
+	                 is_full ? ". Free some space, or choose another place with -o" : "");
 }
 
 bool recording_file_write(struct recording_file *file, const void *bytes, size_t size, struct error *err)

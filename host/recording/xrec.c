@@ -80,7 +80,7 @@ static bool read_block(struct xrec_reader *reader, const uint8_t *block, const s
 	if (header->version > FORMAT_VERSION && !has_preamble)
 		return error_set(
 			err,
-			"its format is version %u, and this xanalyze reads up to %u; use a later release",
+			"its format is version %u, and this xanalyze reads up to %u. Use a later release",
 			header->version, FORMAT_VERSION);
 	bool belongs = has_preamble ? header->recording_id == reader->recording_id : is_preamble;
 	if (!belongs || header->version != FORMAT_VERSION || header->kind > BLOCK_CONTINUES_SEGMENT) {
@@ -116,7 +116,7 @@ static bool nothing_readable(const struct xrec_reader *reader, struct error *err
 	if (reader->saw_sync)
 		return error_set(
 			err, "the start of this recording is damaged or cut short, and nothing can be read");
-	return error_set(err, reader->offset ? "this is not a recording; 'xanalyze record' makes one"
+	return error_set(err, reader->offset ? "this is not a recording. 'xanalyze record' makes one"
 	                                     : "the file is empty");
 }
 
@@ -189,11 +189,11 @@ bool xrec_reader_finish(struct xrec_reader *reader, struct recording_facts *fact
 	if (reader->damage_count)
 		snprintf(facts->damage, sizeof(facts->damage),
 		         "the recording is damaged in %" PRIu64 " place%s, first at byte %" PRIu64
-		         "; each costs at most the rest of one segment%s",
+		         ". Each loses at most the rest of one segment%s",
 		         reader->damage_count, reader->damage_count == 1 ? "" : "s", reader->first_damage,
 		         has_ended ? "" : ", and its end is missing");
 	else if (!has_ended)
 		snprintf(facts->damage, sizeof(facts->damage),
-		         "the recording was cut short; everything up to its last whole block is shown");
+		         "the recording was cut short. Everything up to its last whole block is shown");
 	return true;
 }

@@ -57,7 +57,7 @@ static bool kernel_return_is_safe(const struct resolution *resolution, const str
 	    !check_return(file, site->address, probing->force, why_not))
 		return false;
 	const char *hazard = probing->force ? NULL : probing->find_hazard(probing->context, file);
-	return !hazard || error_set(why_not, "%s; use --force if that cannot touch this function", hazard);
+	return !hazard || error_set(why_not, "%s. Use --force if that cannot affect this function", hazard);
 }
 
 bool returns_can_be_probed(void *context, const struct probe_site *site, struct error *refusal)

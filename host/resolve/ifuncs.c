@@ -204,7 +204,7 @@ bool find_ifunc_implementation(void *context, struct probed_file *file, const st
 	    !image_code_at(file->binary, ifunc->choice, &place) ||
 	    image_code_address(file->binary, place.address) == ifunc->resolver)
 		return error_set(why_not,
-		                 "no process on the board shows which one is used; start one that runs %s",
+		                 "no process on the board shows which one is used. Start one that runs %s",
 		                 file->path);
 	*address = image_code_address(file->binary, place.address);
 	code_note_entry(file, place.address);

@@ -43,7 +43,7 @@ bool list_functions(struct probed_file *file, const char *glob, struct buffer *o
 	bool found = names.count;
 	vec_free(&names);
 	return found || error_not_found(err, "no function of %s matches %s%s", file->path, glob,
-	                                file->debug_info ? "" : "; give its debug file with --debug-dir");
+	                                file->debug_info ? "" : ". Give its debug file with --debug-dir");
 }
 
 static void print_source_line(struct buffer *out, FILE *source)

@@ -73,7 +73,7 @@ bool probes_resolve_latency(struct probed_file *file, const char *text, const st
 	if (spec.kind == PLACE_LINE || spec.kind == PLACE_SDT || spec.has_offset || spec.has_line ||
 	    spec.is_return)
 		return spec_error(err, spec.place, true,
-		                  "--latency times a whole function; give only its name");
+		                  "--latency times a whole function. Give only its name");
 	if (spec.condition.length)
 		return spec_error(err, spec.condition, true, "--latency takes no condition");
 	/* The places whose returns can be probed are the ones that can be timed. */

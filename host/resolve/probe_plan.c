@@ -127,10 +127,10 @@ bool probe_plan_finish(struct probe_plan *probes, const struct event_request *te
 	if (events->count > MAX_EVENTS)
 		return error_set(
 			err,
-			"that makes %zu probes, and a recording has at most %d events; narrow the pattern",
+			"that makes %zu probes, and a recording has at most %d events. Narrow the pattern",
 			probes->notes.count, MAX_EVENTS);
 	if (probes->requests.count > MAX_PROBES)
-		return error_set(err, "those probes have %zu places, and the limit is %d; narrow the pattern",
+		return error_set(err, "those probes have %zu places, and the limit is %d. Narrow the pattern",
 		                 probes->requests.count, MAX_PROBES);
 	if (!events->count)
 		return error_set(err, "there is nothing to probe");

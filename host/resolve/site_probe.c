@@ -96,7 +96,7 @@ static void compile_filter(struct resolution *resolution, const struct probe_sit
 	buffer_free(&probe->filter);
 	if (!resolution->has_told_of_host_filter)
 		message_note(
-			"xanalyze: the host applies the condition of %s, so every hit crosses the link: %s",
+			"xanalyze: the host applies the condition of %s, so every hit crosses the link. The reason: %s",
 			probe->name, why_not ?: why.text);
 	resolution->has_told_of_host_filter = true;
 }

@@ -316,7 +316,7 @@ static void warn_of_split_files(struct store *store, const struct stored_files *
 	if (first)
 		store_warn_once(
 			store,
-			"%s lacks inline frames and variables without %s%s; give its folder with --debug-dir",
+			"%s lacks inline frames and variables without %s%s. Give its folder with --debug-dir",
 			files->debug.origin, first, others ?: "");
 }
 
@@ -329,7 +329,7 @@ struct debug_info *store_open_dwarf(struct store *store, const struct stored_fil
 	if (files->supplement_name && !files->supplement.path)
 		store_warn_once(
 			store,
-			"the DWARF of %s is not used without its dwz file %s; give its folder with --debug-dir",
+			"the DWARF of %s is not used without its dwz file %s. Give its folder with --debug-dir",
 			files->debug.origin, files->supplement_name);
 	else if (files->debug.path && image_has_standard_supplement_link(image))
 		store_warn_once(store,

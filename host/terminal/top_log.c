@@ -85,7 +85,13 @@ void top_log_last_line(struct top_log *log, struct buffer *out)
 	size_t end = log->size;
 	while (end && (log->tail[end - 1] == '\n' || log->tail[end - 1] == '\r'))
 		end--;
-	const char *newline = memrchr(log->tail, '\n', end), *start = newline ? newline + 1 : log->tail;
+	const char *newline = memrchr(log->tail, '\n', end);
+	/* The first line of a folded message says what happened. */
+	while (newline && !strncmp(newline, "\n    ", 5)) {
+		end = (size_t)(newline - log->tail);
+		newline = memrchr(log->tail, '\n', end);
+	}
+	const char *start = newline ? newline + 1 : log->tail;
 	AUTO_FREE char *line = must_strndup(start, (size_t)(log->tail + end - start));
 	pthread_mutex_unlock(&log->lock);
 	escape_text(out, line);

@@ -10,7 +10,7 @@ struct top_log;
 bool top_log_open(struct top_log **out, struct error *err);
 /* Also leads into the log, and is always being read. */
 int top_log_fd(const struct top_log *log);
-/* Appends the last line that is not empty, made harmless. */
+/* Appends the last line that is neither empty nor the rest of a folded one, made harmless. */
 void top_log_last_line(struct top_log *log, struct buffer *out);
 /* Gives stderr back, and prints there what the log has kept since the last call, made harmless. */
 void top_log_release(struct top_log *log);

@@ -41,12 +41,12 @@ static FILE *take_keyboard(void)
 bool top_screen_open(struct top_screen **out, struct error *err)
 {
 	if (!isatty(STDOUT_FILENO))
-		return error_set(err,
-		                 "top needs a terminal, and stdout is not one; for a file or a pipe, use "
-		                 "'xanalyze record' and then 'xanalyze report'");
+		return error_set(
+			err,
+			"top needs a terminal, and stdout is not one. For a file or a pipe, use 'xanalyze record' and then 'xanalyze report'");
 	if (!can_move_cursor())
 		return error_set(err,
-		                 "top cannot draw on a terminal of type '%s'; set TERM, for example to xterm",
+		                 "top cannot draw on a terminal of type '%s'. Set TERM, for example to xterm",
 		                 getenv("TERM") ?: "");
 	FILE *keyboard = take_keyboard();
 	if (!keyboard)

@@ -174,7 +174,7 @@ static void describe_file(struct buffer *out, const struct listing *listing,
 	if (!file.path)
 		buffer_printf(
 			out,
-			"# It was not found; give --source-dir DIR or --source-map OLD=NEW. Looked at:\n%s",
+			"# It was not found. Give --source-dir DIR or --source-map OLD=NEW. Looked at:\n%s",
 			buffer_text(&file.tried));
 	buffer_printf(out, "#   Self    Total ");
 	describe_extent_heading(out, listing->annotation->selection.weight);
@@ -193,8 +193,7 @@ bool describe_annotation(struct buffer *out, const struct annotation *annotation
 	if (!listing.lines.count)
 		return error_set(
 			err,
-			"%s has no line table for %s; build it with -g, and give the unstripped file or "
-			"its debug file with --debug-dir",
+			"%s has no line table for %s. Build it with -g, and give the unstripped file or its debug file with --debug-dir",
 			function->file, function->name);
 	buffer_printf(out, "#\n# Function: ");
 	escape_text(out, function->name);

@@ -3,6 +3,9 @@
 
 #include "host/profile/overview.h"
 
-/* Appends "REASON, in FILE: ADVICE", made harmless, for the tally's stacks that have this `end`. */
-void describe_cut(struct buffer *out, const struct overview *overview, const struct stack_tally *tally,
-                  enum stack_end end);
+/*
+ * Appends "in FILE (REASON). WHY. ADVICE.", made harmless, for the tally's stacks that have this `end`.
+ * Returns whether it left out any advice.
+ */
+bool describe_cut(struct buffer *out, const struct overview *overview, const struct stack_tally *tally,
+                  enum stack_end end, bool with_advice);

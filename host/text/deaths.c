@@ -56,7 +56,7 @@ void describe_deaths(struct buffer *out, const char *prefix, const struct overvi
 		}
 	}
 	if (count > MOST_SHOWN_DEATHS)
-		buffer_printf(out, "%sSignals killed %" PRIu64 " more; `report --processes` names them.\n",
+		buffer_printf(out, "%sSignals killed %" PRIu64 " more. `report --processes` names them.\n",
 		              prefix, count - MOST_SHOWN_DEATHS + overview->deaths.uncounted);
 }
 

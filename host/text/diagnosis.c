@@ -10,7 +10,9 @@
 #include "arch/probe_rules.h"
 #include "common/plan.h"
 #include "common/requirements.h"
+#include "host/base/alloc.h"
 #include "host/base/escape.h"
+#include "host/base/fold.h"
 #include "host/base/human.h"
 #include "host/base/json.h"
 
@@ -459,8 +461,10 @@ static void write_text(struct buffer *out, const struct board_facts *facts, stru
 		buffer_printf(out, "%-8s %-14s ", verdict_names[findings[i].verdict], checks[i].name);
 		escape_text(out, buffer_text(&findings[i].detail));
 		buffer_printf(out, "\n");
-		if (findings[i].remedy)
-			buffer_printf(out, "%24sRemedy: %s\n", "", findings[i].remedy);
+		if (findings[i].remedy) {
+			AUTO_FREE char *line = must_asprintf("%24sRemedy: %s\n", "", findings[i].remedy);
+			fold_lines(out, line);
+		}
 	}
 	if (diagnosis_can_record(facts))
 		buffer_printf(out, "\nRecording works on ");

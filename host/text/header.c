@@ -71,7 +71,7 @@ void write_recording_members(struct json *json, const struct overview *overview,
 void describe_damage(struct buffer *out, const struct overview *overview)
 {
 	if (!overview->file.finished)
-		buffer_printf(out, "# The file is cut short or damaged: this is what could be read.\n");
+		buffer_printf(out, "# The file is cut short or damaged. This is what could be read.\n");
 }
 
 void describe_other_event(struct buffer *out, const struct event *other)

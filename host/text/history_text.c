@@ -145,7 +145,7 @@ void describe_history(struct buffer *out, const struct overview *overview, const
 	if (lacks_of(history).switches)
 		buffer_printf(
 			out,
-			"# Only time on the CPU is known; record with --off-cpu to see waits and their causes.\n");
+			"# Only time on the CPU is known. Record with --off-cpu to see waits and their causes.\n");
 }
 
 void begin_history_object(struct json *json, const struct overview *overview, const struct history *history,

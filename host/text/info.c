@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "host/base/escape.h"
+#include "host/base/fold.h"
 #include "host/base/human.h"
 #include "host/text/module_files.h"
 #include "host/text/quality.h"
@@ -85,7 +86,9 @@ void describe_info(struct buffer *out, const struct overview *overview)
 		              stack_modes[(*event)->info.stack_mode]);
 	}
 	buffer_printf(out, "\n");
-	describe_quality(out, "", overview, &overview->tally);
+	AUTO_BUFFER struct buffer quality = { 0 };
+	describe_quality_with_advice(&quality, overview);
+	fold_lines(out, buffer_text(&quality));
 	buffer_printf(out, "\nModules:\n");
 	vec_for_each(module, &overview->modules->list)
 		if (is_elf(*module))

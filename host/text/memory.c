@@ -40,7 +40,7 @@ static void describe_remark(struct buffer *out, const char *prefix, const struct
 		buffer_printf(out, " %s.\n", remark_texts[remark][0]);
 	}
 	if (count > 1)
-		buffer_printf(out, "%s  The same goes for %zu more.\n", prefix, count - 1);
+		buffer_printf(out, "%s  This also applies to %zu more.\n", prefix, count - 1);
 	if (count)
 		buffer_printf(out, "%s  %s.\n", prefix, remark_texts[remark][1]);
 }

@@ -247,12 +247,11 @@ void describe_processes(struct buffer *out, const struct overview *overview,
 	if (processes->lost_tasks)
 		buffer_printf(
 			out,
-			"# Records of forks, execs or exits may have been lost, so processes and names may "
-			"be missing.\n");
+			"# Records of forks, execs or exits may have been lost. Processes and names may be missing.\n");
 	if (listed->count > MOST_ROWS)
 		buffer_printf(
 			out,
-			"# Short ones are summed up; --time narrows the list, and --json has them all.\n");
+			"# Short processes are summed up. --time narrows the list, and --json has them all.\n");
 	buffer_printf(out, "\n" COLUMNS "%-*s  Process\n", "PID", "Start", "Wall", "CPU", BAR_WIDTH, "When");
 	AUTO_FREE struct row *rows = must_calloc(listed->count + 1, sizeof(*rows));
 	choose_rows(listed, rows);

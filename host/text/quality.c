@@ -14,25 +14,26 @@
 static const struct {
 	const char *name, *explanation;
 } losses[LOSS_CAUSE_COUNT] = {
-	[LOSS_SAMPLE_RING] = { "sample-ring", "the kernel's ring was full; lower -F or --stack-size" },
+	[LOSS_SAMPLE_RING] = { "sample-ring", "the kernel's ring buffer was full. Lower -F or --stack-size" },
 	[LOSS_TASK_RING] = { "task-ring",
-	                     "the kernel's ring was full; some names and mappings may be missing" },
-	[LOSS_OUTPUT] = { "output", "the link or the disk did not keep up; lower -F" },
-	[LOSS_MEMORY] = { "memory", "the agent reached its memory limit; watch fewer processes or threads" },
+	                     "the kernel's ring buffer was full. Some names and mappings may be missing" },
+	[LOSS_OUTPUT] = { "output", "the link or the disk did not keep up. Lower -F" },
+	[LOSS_MEMORY] = { "memory", "the agent reached its memory limit. Watch fewer processes or threads" },
 	[LOSS_TASK_OUTPUT] = { "task-output",
-	                       "the link, the disk or the agent's memory did not suffice; some forks and exits are missing" },
+	                       "the link or disk was too slow, or the agent ran out of memory. Some forks and exits are missing" },
 	[LOSS_MAPPINGS] = { "mappings",
-	                    "the ring of mapping records was full, so they might have been misnamed" },
+	                    "the ring buffer for mappings was full, so they might have been misnamed" },
 	[LOSS_SWITCH_RING] = { "switch-ring",
-	                       "the kernel's ring was full; the time around them is marked unknown" },
+	                       "the kernel's ring buffer was full. The time around them is marked unknown" },
 	[LOSS_SWITCH_OUTPUT] = { "switch-output",
-	                         "the link, the disk or the agent's memory did not suffice; the time around them is marked unknown" },
+	                         "the link or disk was too slow, or the agent ran out of memory. The time around them is marked unknown" },
 	[LOSS_STARVED] = { "starved",
-	                   "busy or real-time threads kept the agent from running; use --realtime" },
-	[LOSS_CPU_USE] = { "cpu-use", "the ring or the link was full; what had the CPUs then is not known" },
-	[LOSS_HEAP] = { "heap", "the agent fell behind, so amounts are too low; raise --heap-interval" },
+	                   "busy or real-time threads kept the agent from running. Use --realtime" },
+	[LOSS_CPU_USE] = { "cpu-use",
+	                   "the ring buffer or the link was full. What ran on the CPUs then is not known" },
+	[LOSS_HEAP] = { "heap", "the agent fell behind, so amounts are too low. Raise --heap-interval" },
 	[LOSS_SYSCALLS] = { "syscalls",
-	                    "the ring or the link was full; name fewer calls with --syscalls=NAME,..." },
+	                    "the ring buffer or the link was full. Name fewer calls with --syscalls=NAME,..." },
 };
 
 const char *loss_cause_name(enum loss_cause cause)
@@ -91,7 +92,7 @@ static void describe_losses(struct buffer *out, const char *prefix, const struct
 		buffer_printf(out, ": %s.\n", losses[cause].explanation);
 	}
 	if (overview->throttled)
-		buffer_printf(out, "%sThe kernel throttled sampling %" PRIu64 " time%s: lower -F.\n", prefix,
+		buffer_printf(out, "%sThe kernel throttled sampling %" PRIu64 " time%s. Lower -F.\n", prefix,
 		              overview->throttled, plural(overview->throttled));
 }
 
@@ -127,50 +128,57 @@ static void describe_rate(struct buffer *out, const char *prefix, const struct e
 	buffer_printf(out, ".\n");
 }
 
-/* The shares are of `walked`, which may be more than the tally's own. */
-static void describe_cuts(struct buffer *out, const char *prefix, const struct overview *overview,
-                          const struct stack_tally *tally, uint64_t walked)
+/* The shares are of `walked`, which may be more than the tally's own. Returns whether advice was left out. */
+static bool describe_cuts(struct buffer *out, const char *prefix, const struct overview *overview,
+                          const struct stack_tally *tally, uint64_t walked, bool with_advice)
 {
+	bool left_out = false;
 	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++) {
 		if (!tally->ends[end])
 			continue;
-		buffer_printf(out, "%s%7s cut, ", prefix, human_share(tally->ends[end], walked).text);
-		describe_cut(out, overview, tally, end);
-		buffer_printf(out, ".\n");
+		buffer_printf(out, "%s%7s of stacks stop ", prefix,
+		              human_share(tally->ends[end], walked).text);
+		left_out |= describe_cut(out, overview, tally, end, with_advice);
+		buffer_printf(out, "\n");
 	}
+	return left_out;
 }
 
 /* Each program has its own files to blame, and so its own remedies. */
-static void describe_cuts_by_program(struct buffer *out, const char *prefix, const struct overview *overview,
-                                     const struct stack_tally *tally)
+static bool describe_cuts_by_program(struct buffer *out, const char *prefix, const struct overview *overview,
+                                     const struct stack_tally *tally, bool with_advice)
 {
 	program_list programs = tally_cut_programs(tally);
 	uint64_t left = tally_cut(tally), walked = tally_walked(tally);
+	bool left_out = false;
 	for (size_t i = 0; i < MIN_OF(programs.count, (size_t)MAX_PROGRAMS_SHOWN); i++) {
 		const struct stack_tally *own = &programs.items[i]->tally;
 		buffer_printf(out, "%s  In ", prefix);
 		escape_text(out, programs.items[i]->name);
-		buffer_printf(out, ", whose own are %s complete:\n",
+		buffer_printf(out, ", %s of stacks are complete:\n",
 		              human_share(own->ends[STACK_COMPLETE], tally_walked(own)).text);
-		describe_cuts(out, prefix, overview, own, walked);
+		left_out |= describe_cuts(out, prefix, overview, own, walked, with_advice);
 		left -= tally_cut(own);
 	}
 	if (left) {
 		size_t others = programs.count - MAX_PROGRAMS_SHOWN;
-		buffer_printf(out, "%s  In %zu more program%s, %s cut. `report --comm NAME` says why.\n",
-		              prefix, others, plural(others), human_share(left, walked).text);
+		buffer_printf(
+			out,
+			"%s  %s of stacks stop early in %zu more program%s. Add --comm NAME to see why.\n",
+			prefix, human_share(left, walked).text, others, plural(others));
 	}
 	vec_free(&programs);
+	return left_out;
 }
 
 static void describe_stacks(struct buffer *out, const char *prefix, const struct overview *overview,
-                            const struct stack_tally *tally)
+                            const struct stack_tally *tally, bool with_advice)
 {
 	uint64_t walked = tally_walked(tally);
 	if (tally->ends[STACK_UNCHECKED])
 		buffer_printf(
 			out,
-			"%sStacks: %s by frame pointers, which may skip callers or end early; perf record --call-graph dwarf gives whole ones.\n",
+			"%sStacks: %s by frame pointers, which may skip callers or end early. For whole stacks, use perf record --call-graph dwarf.\n",
 			prefix, human_share(tally->ends[STACK_UNCHECKED], tally->samples).text);
 	if (!walked) {
 		if (tally->samples && !tally->ends[STACK_UNCHECKED])
@@ -179,12 +187,13 @@ static void describe_stacks(struct buffer *out, const char *prefix, const struct
 	}
 	buffer_printf(out, "%sStacks: %s complete.\n", prefix,
 	              human_share(tally->ends[STACK_COMPLETE], walked).text);
-	if (tally->programs.count > 1)
-		describe_cuts_by_program(out, prefix, overview, tally);
-	else
-		describe_cuts(out, prefix, overview, tally, walked);
+	bool has_more_advice = tally->programs.count > 1
+	                               ? describe_cuts_by_program(out, prefix, overview, tally, with_advice)
+	                               : describe_cuts(out, prefix, overview, tally, walked, with_advice);
+	if (has_more_advice)
+		buffer_printf(out, "%s  'xanalyze info' says what to do about these.\n", prefix);
 	if (tally_lacks_generated_names(tally)) {
-		buffer_printf(out, "%sNames: %s of stacks have generated code with no name; ", prefix,
+		buffer_printf(out, "%sNames: %s of stacks have generated code with no name. ", prefix,
 		              human_share(tally->lacking_generated_names, walked).text);
 		advise_on_runtimes(out, overview);
 		buffer_printf(out, ".\n");
@@ -199,25 +208,36 @@ static void describe_scheduling(struct buffer *out, const char *prefix, const st
 	if (counts[EVENT_WAIT] < counts[EVENT_SWITCH])
 		buffer_printf(
 			out,
-			"%sWaits have no stacks or kinds: those need root, or kernel.perf_event_paranoid at most 1.\n",
+			"%sWaits have no stacks or kinds. Those need root, or kernel.perf_event_paranoid at most 1.\n",
 			prefix);
 	if (counts[EVENT_WAKING] < counts[EVENT_SWITCH])
 		buffer_printf(
 			out,
-			"%sWaits have no wakers, and include the time for a CPU after them: that needs root, and the tracepoint sched:sched_waking.\n",
+			"%sWaits have no wakers, and include the wait for a CPU that follows them. Wakers need root, and the tracepoint sched:sched_waking.\n",
 			prefix);
 }
 
-void describe_quality(struct buffer *out, const char *prefix, const struct overview *overview,
-                      const struct stack_tally *tally)
+static void describe(struct buffer *out, const char *prefix, const struct overview *overview,
+                     const struct stack_tally *tally, bool with_advice)
 {
 	vec_for_each(event, &overview->events)
 		describe_rate(out, prefix, *event);
 	describe_losses(out, prefix, overview);
 	describe_scheduling(out, prefix, overview);
-	describe_stacks(out, prefix, overview, tally);
+	describe_stacks(out, prefix, overview, tally, with_advice);
 	describe_deaths(out, prefix, overview);
 	describe_memory_events(out, prefix, overview);
+}
+
+void describe_quality(struct buffer *out, const char *prefix, const struct overview *overview,
+                      const struct stack_tally *tally)
+{
+	describe(out, prefix, overview, tally, false);
+}
+
+void describe_quality_with_advice(struct buffer *out, const struct overview *overview)
+{
+	describe(out, "", overview, &overview->tally, true);
 }
 
 void write_stack_ends(struct json *json, const char *key, const struct stack_tally *tally)

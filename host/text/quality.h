@@ -6,10 +6,12 @@
 
 /*
  * Appends harmless lines, each after `prefix`: lowered rates, losses by cause, throttling, and the tally's
- * share of complete stacks, with each reason for the rest and what to do about it; and the deaths.
+ * share of complete stacks, with each reason for the rest and where to find advice; and the deaths.
  */
 void describe_quality(struct buffer *out, const char *prefix, const struct overview *overview,
                       const struct stack_tally *tally);
+/* The same for the whole recording, with what to do about each reason. */
+void describe_quality_with_advice(struct buffer *out, const struct overview *overview);
 /* A JSON object: how many are `complete`, and how many `cut` for each reason. */
 void write_stack_ends(struct json *json, const char *key, const struct stack_tally *tally);
 

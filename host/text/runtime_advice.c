@@ -8,13 +8,13 @@ static const struct runtime {
 	bool has_generated_code_in_file;
 } runtimes[] = {
 	{ { "node", "nodejs", "libnode.so*" },
-	  "run node with --perf-basic-prof; except on arm32, add --interpreted-frames-native-stack",
+	  "Run node with --perf-basic-prof. Except on arm32, add --interpreted-frames-native-stack",
 	  true },
 	{ { "libjvm.so" },
-	  "run java with -XX:+PreserveFramePointer, and then `jcmd PID Compiler.perfmap`",
+	  "Run java with -XX:+PreserveFramePointer, and then `jcmd PID Compiler.perfmap`",
 	  false },
-	{ { "libcoreclr.so" }, "run dotnet with DOTNET_PerfMapEnabled=1", false },
-	{ { "luajit*", "libluajit*" }, "LuaJIT names none of its code; with -joff it generates none", false },
+	{ { "libcoreclr.so" }, "Run dotnet with DOTNET_PerfMapEnabled=1", false },
+	{ { "luajit*", "libluajit*" }, "LuaJIT names none of its code. With -joff it generates none", false },
 };
 
 static bool is_part_of(const struct module *module, const struct runtime *runtime)
@@ -52,7 +52,7 @@ void advise_on_runtimes(struct buffer *out, const struct overview *overview)
 	size_t count = 0;
 	for (size_t i = 0; modules && i < ARRAY_LEN(runtimes); i++)
 		if (is_among(modules, &runtimes[i]))
-			buffer_printf(out, "%s%s", count++ ? "; " : "", runtimes[i].advice);
+			buffer_printf(out, "%s%s", count++ ? ". " : "", runtimes[i].advice);
 	if (!count)
-		buffer_printf(out, "see whether its runtime can keep frame pointers and write a perf map");
+		buffer_printf(out, "See whether its runtime can keep frame pointers and write a perf map");
 }

@@ -25,7 +25,7 @@ static bool parse_field(const char *name, unsigned *field, struct error *err)
 			return true;
 		buffer_printf(&known, "%s%s", i ? "," : "", field_names[i]);
 	}
-	return error_usage(err, "-F has no field '%s'; the fields are %s", name, buffer_text(&known));
+	return error_usage(err, "-F has no field '%s'. The fields are %s", name, buffer_text(&known));
 }
 
 static bool is_edit(const char *name)

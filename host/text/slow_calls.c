@@ -177,7 +177,7 @@ static void describe_leading_cause(struct buffer *out, const struct findings *fo
 		escape_text(out, call->frame.location->function->name);
 	}
 	if (cause->taking.inverted) {
-		buffer_printf(out, ", and held a lock that ");
+		buffer_printf(out, ".\nIt held a lock that ");
 		describe_cpu_user(out, cause->taking.inverted, true);
 		buffer_printf(out, " waited for");
 	}
@@ -248,9 +248,8 @@ void describe_slow_calls(struct buffer *out, const struct overview *overview, st
 		describe_leading_cause(out, &found);
 	describe_table(out, "Where their time went", &found.own, MAX_OF(found.ns, found.own.ns), min_percent);
 	if (tells_what_held_up(history, &found.traced))
-		describe_table(out,
-		               "What held them up: a wait for a thread gives way to what that thread did",
-		               &found.traced, MAX_OF(found.ns, found.traced.ns), min_percent);
+		describe_table(out, "What they waited for", &found.traced, MAX_OF(found.ns, found.traced.ns),
+		               min_percent);
 	describe_others(out, &found.others, min_percent);
 	describe_longest(out, &found.calls);
 }

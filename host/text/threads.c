@@ -234,9 +234,10 @@ void describe_cut_looks(struct buffer *out, const struct looks *looks)
 	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++) {
 		if (!tally.ends[end])
 			continue;
-		buffer_printf(out, "# %" PRIu64 " cut, ", tally.ends[end]);
-		describe_cut(out, looks->overview, &tally, end);
-		buffer_printf(out, ".\n");
+		buffer_printf(out, "# %" PRIu64 " %s ", tally.ends[end],
+		              tally.ends[end] == 1 ? "stack stops" : "stacks stop");
+		describe_cut(out, looks->overview, &tally, end, true);
+		buffer_printf(out, "\n");
 	}
 	tally_free(&tally);
 }

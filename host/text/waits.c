@@ -171,12 +171,12 @@ bool describe_waits(struct buffer *out, const struct overview *overview, struct 
 		buffer_printf(out, " of at least %s", fine_duration(choice.min).text);
 	buffer_printf(out, ", %s in all.", fine_duration(list.ns).text);
 	if (list.waits.count < list.count)
-		buffer_printf(out, " These are the %zu longest; --min T shows all of at least T.",
+		buffer_printf(out, " These are the %zu longest. --min T shows all of at least T.",
 		              list.waits.count);
 	buffer_printf(out, "\n");
 	if (list.idle_count)
 		buffer_printf(out,
-		              "# Left out: %zu wait%s of idle threads; --min, --comm or --tid shows them.\n",
+		              "# Left out: %zu wait%s of idle threads. --min, --comm or --tid shows them.\n",
 		              list.idle_count, plural(list.idle_count));
 	describe_history(out, overview, history);
 	vec_for_each(wait, &list.waits)

@@ -121,7 +121,7 @@ static bool type_checked(struct console_dialogue *dialogue, const char *text)
 static bool at_boot_loader(const struct terminal_line *line, struct error *err)
 {
 	AUTO_FREE char *prompt = console_last_words(&line->heard);
-	return error_set(err, "%s is at a boot loader's prompt, '%s'; boot Linux first", line->board_name,
+	return error_set(err, "%s is at a boot loader's prompt, '%s'. Boot Linux first", line->board_name,
 	                 prompt);
 }
 
@@ -144,7 +144,7 @@ static bool explain_no_prompt(const struct terminal_line *line, struct error *er
 			"Check the power, the wiring and the baud rate, and that the console is there",
 			line->board_name);
 	if (console_is_garbled(&line->heard))
-		return error_not_found(err, "%s sends bytes that are not text; check the baud rate, now %u",
+		return error_not_found(err, "%s sends bytes that are not text. Check the baud rate, now %u",
 		                       line->board_name, line->bytes_per_second * BITS_PER_LINE_BYTE);
 	return error_not_found(err,
 	                       "%s shows no login or shell prompt%s%s%s.\n"
@@ -177,7 +177,7 @@ static bool log_in(struct console_dialogue *dialogue, enum prompt_kind *prompt, 
 {
 	struct terminal_line *line = dialogue->line;
 	if (!dialogue->user)
-		return error_set(err, "%s is at a login prompt; give --login USER", line->board_name);
+		return error_set(err, "%s is at a login prompt. Give --login USER", line->board_name);
 	*prompt = PROMPT_NONE;
 	dialogue->visit->has_logged_in = dialogue->has_seen_command_prompt = false;
 	if (!type_checked(dialogue, dialogue->user))
@@ -197,7 +197,7 @@ static bool log_in(struct console_dialogue *dialogue, enum prompt_kind *prompt, 
 		*prompt = press(line, ENTER, LOGIN_PATIENCE);
 	}
 	if (*prompt == PROMPT_LOGIN && ++dialogue->login_refusals == MAX_REFUSALS)
-		return error_set(err, "%s refused the login of %s; check the user name and the password",
+		return error_set(err, "%s refused the login of %s. Check the user name and the password",
 		                 line->board_name, dialogue->user);
 	return true;
 }
@@ -261,7 +261,7 @@ bool console_enter(struct terminal_line *line, const char *user, struct console_
 	free(dialogue.doubted_echo);
 	return ok && (dialogue.is_ready ||
 	              error_not_found(
-			      err, "%s damages too much of what is typed; check the wiring and the baud rate",
+			      err, "%s damages too much of what is typed. Check the wiring and the baud rate",
 			      line->board_name));
 }
 

@@ -261,7 +261,7 @@ static bool await_relay(struct relay_link *link, const char *start_keys, struct 
 			return false;
 	}
 	return link->last_heard ||
-	       error_set(err, "the relay does not start on %s; is its console a terminal?", line->board_name);
+	       error_set(err, "the relay does not start on %s. Is its console a terminal?", line->board_name);
 }
 
 bool relay_link_open(struct terminal_line *line, const char *start_keys, struct relay_link **out,

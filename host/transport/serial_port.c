@@ -104,7 +104,7 @@ void serial_port_name_other_user(const struct serial_port *port, pid_t own, stru
 /* `owner` is 0 if it is not known. */
 static bool in_use(const struct serial_port *port, pid_t owner, struct error *err)
 {
-	error_format(err, ERROR_FAILED, "%s is in use; close the program that has it", port->path);
+	error_format(err, ERROR_FAILED, "%s is in use. Close the program that has it", port->path);
 	if (owner)
 		name_process(owner, err);
 	else
@@ -150,7 +150,7 @@ static bool explain_no_open(const struct serial_port *port, struct error *err)
 		return in_use(port, 0, err);
 	bool is_denied = errno == EACCES;
 	error_format_errno(err, "cannot open %s", port->path);
-	return error_suffix(err, is_denied ? "; join the group that owns it, often dialout" : "");
+	return error_suffix(err, is_denied ? ". Join the group that owns it, often dialout" : "");
 }
 
 bool serial_port_open(const char *spec, struct serial_port *port, struct error *err)
@@ -161,7 +161,7 @@ bool serial_port_open(const char *spec, struct serial_port *port, struct error *
 	struct stat device;
 	if (stat(port->path, &device) != 0) {
 		error_format_errno(err, "cannot open %s", port->path);
-		return error_suffix(err, "; /dev/serial/by-id lists the adapters that are plugged in");
+		return error_suffix(err, ". /dev/serial/by-id lists the adapters that are plugged in");
 	}
 	pid_t owner = lock_file_owner(port->path);
 	if (owner)

@@ -118,14 +118,14 @@ static bool ssh_find_cause(const struct transport *transport, struct remote *rem
 	const char *line = remote_last_error(remote), *all = buffer_text(&remote->errors);
 	if (strstr(all, "Permission denied (") || strstr(all, "Too many authentication failures"))
 		error_format(err, ERROR_FAILED,
-		             "%s refused the login (%s); check the user name and key with 'ssh %s'", board,
+		             "%s refused the login (%s). Check the user name and key with 'ssh %s'", board,
 		             line, board);
 	else if (strstr(all, "Host key verification failed"))
-		error_format(err, ERROR_FAILED, "the host key of %s is %s; run 'ssh %s' to review it", board,
+		error_format(err, ERROR_FAILED, "the host key of %s is %s. Run 'ssh %s' to review it", board,
 		             strstr(all, "HAS CHANGED") ? "not the one that ssh knows" : "not known to ssh",
 		             board);
 	else if (remote->status == SSH_OWN_FAILURE)
-		error_format(err, ERROR_FAILED, "cannot reach %s (%s); check that it is up, with 'ssh %s'",
+		error_format(err, ERROR_FAILED, "cannot reach %s (%s). Check that it is up, with 'ssh %s'",
 		             board, *line ? line : "no reason given", board);
 	else
 		return false;
@@ -144,7 +144,7 @@ bool ssh_transport_open(const char *destination, const char *program, struct tra
 {
 	if (!is_plain_destination(destination))
 		return error_usage(
-			err, "--board takes a destination such as root@cam, not '%s'; options go in --ssh",
+			err, "--board takes a destination such as root@cam, not '%s'. Options go in --ssh",
 			destination);
 	struct ssh *ssh = must_calloc(1, sizeof(*ssh));
 	if (!shell_split(program ? program : "ssh", &ssh->words) || !ssh->words.count) {

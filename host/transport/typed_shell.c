@@ -224,7 +224,7 @@ static bool upload_text(struct typed_shell *shell, struct buffer *text, const ch
 		if (upload.done > upload.size || failures == MAX_FAILURES)
 			return error_set(
 				err,
-				"%s damages too much of what is typed; check the wiring and the baud rate",
+				"%s damages too much of what is typed. Check the wiring and the baud rate",
 				shell->line->board_name);
 	}
 	return true;

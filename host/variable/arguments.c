@@ -31,7 +31,7 @@ static bool find_register(const struct site_frame *frame, const struct expressio
 		AUTO_BUFFER struct buffer names = { 0 };
 		for (size_t i = 0; i < file->kernel->registers->count; i++)
 			buffer_printf(&names, " %%%s", file->kernel->registers->registers[i].probe_name);
-		return spec_error(err, expression->root_span, false, "%s has no register %s; it has%s",
+		return spec_error(err, expression->root_span, false, "%s has no register %s. It has%s",
 		                  file->kernel->name, expression->root, buffer_text(&names));
 	}
 	struct formula contents = {
@@ -75,7 +75,7 @@ static bool find_go_result(const struct site_frame *frame, const struct expressi
 	vec_free(&results);
 	return found ||
 	       spec_error(err, expression->root_span, false,
-	                  "%s has several results; name one, as in $retval.%s", frame->site->function, first);
+	                  "%s has several results. Name one, as in $retval.%s", frame->site->function, first);
 }
 
 static bool add_go_results(const struct site_frame *frame, const struct value_request *request,
@@ -132,7 +132,7 @@ static bool find_argument_word(const struct site_frame *frame, const struct expr
 		                  "the last argument that can be read is $arg%d", MAX_ARGUMENT_WORDS);
 	if (site->is_return || (!frame->is_at_entry && !site->is_inlined))
 		return spec_error(err, expression->root_span, false,
-		                  "%s is known only at a function's first instruction; put the probe there",
+		                  "%s is known only at a function's first instruction. Put the probe there",
 		                  expression->root);
 	*out = datum_new(frame->file, call_word(frame, number - 1), word_type(frame->file));
 	return true;
@@ -162,7 +162,7 @@ static bool no_debug_info(const struct site_frame *frame, struct spec_span span,
 {
 	return spec_error(
 		err, span, false,
-		"there is no debug information for %s; give its folder with --debug-dir, or name a %%REGISTER or $argN",
+		"there is no debug information for %s. Give its folder with --debug-dir, or name a %%REGISTER or $argN",
 		frame->site->function);
 }
 
@@ -182,7 +182,7 @@ static bool no_such_variable(const struct site_frame *frame, const struct expres
 		suggestions_offer(&near, dwarf_diename(global));
 	vec_free(&globals);
 	return spec_error(err, expression->root_span, false,
-	                  "no variable %s is in reach in %s (probe -V lists them)%s", expression->root,
+	                  "no variable %s is in scope in %s (probe -V lists them)%s", expression->root,
 	                  frame->site->function, suggestions_text(&near, &hint));
 }
 
@@ -201,7 +201,7 @@ static bool find_root(const struct site_frame *frame, const struct expression *e
 	if (*name == '$')
 		return spec_error(
 			err, expression->root_span, false,
-			"there is no %s here; there are $retval, $params, $vars, and $argN for each argument",
+			"there is no %s here. There are $retval, $params, $vars, and $argN for each argument",
 			name);
 	if (find_local(frame, name, out))
 		return true;

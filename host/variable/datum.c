@@ -66,7 +66,7 @@ static bool step_to_element(const struct probed_file *file, struct datum *datum,
 	if (!type_is_indexable(datum->type))
 		return spec_error(
 			err, step->span, false, "what comes before this is not a pointer or an array%s",
-			datum->type.class == TYPE_STRUCT && step->member ? "; use . for a structure's member"
+			datum->type.class == TYPE_STRUCT && step->member ? ". Use . for a structure's member"
 									 : "");
 	struct type element = type_inner(datum->type);
 	if (element.class == TYPE_VOID)
@@ -122,7 +122,7 @@ static bool step_into_library_type(const struct probed_file *file, struct datum 
 {
 	if (library->kind == LIBRARY_OPTIONAL) {
 		if (step->index)
-			return spec_error(err, step->span, false, "an optional has no elements; use * or ->");
+			return spec_error(err, step->span, false, "an optional has no elements. Use * or ->");
 		struct count flag = { .number = number_in(file, datum->object, library->length, 0, 8) };
 		vec_push(bounds, (struct bound){ flag, 0, MARKER_NO_VALUE });
 		*datum = datum_inner(file, datum, library);
@@ -130,7 +130,7 @@ static bool step_into_library_type(const struct probed_file *file, struct datum 
 	}
 	if (library->kind != LIBRARY_POINTER && step->kind == STEP_ARROW)
 		return spec_error(err, step->span, false,
-		                  "what comes before this is a container; name an element, as in [0].%s",
+		                  "what comes before this is a container. Name an element, as in [0].%s",
 		                  step->member);
 	if (library->kind == LIBRARY_SEQUENCE)
 		return step_to_sequence_element(file, datum, library, step, bounds, err);
@@ -163,7 +163,7 @@ static bool step_to_member(const struct probed_file *file, struct datum *datum,
 	if (datum->type.class != TYPE_STRUCT)
 		return spec_error(err, step->span, false, "what comes before this is not a structure%s",
 		                  datum->type.class == TYPE_POINTER && step->kind == STEP_MEMBER
-		                          ? "; use -> after a pointer"
+		                          ? ". Use -> after a pointer"
 		                          : "");
 	if (!type_complete(file, &datum->type))
 		return spec_error(err, step->span, false,

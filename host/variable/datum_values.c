@@ -410,7 +410,7 @@ bool datum_add_method(const struct probed_file *file, const struct datum *datum,
 	struct library_type library = library_type_of(file, datum->type);
 	struct probe_value value;
 	if (expression->cast.span.length)
-		return spec_error(err, expression->cast.span, true, "what a method gives takes no type");
+		return spec_error(err, expression->cast.span, true, "the result of a method takes no type");
 	if (expression->method == METHOD_HAS_VALUE) {
 		if (library.kind != LIBRARY_OPTIONAL)
 			return spec_error(err, expression->method_span, false,

@@ -153,7 +153,7 @@ static bool parse_cast(struct spec_span type, struct cast *cast, struct error *e
 		*cast = (struct cast){ .is_raw = true, .span = type };
 	else if (!parse_type_name(name, cast))
 		return spec_error(err, type, true,
-		                  "unknown type; there are u8 to u64, s8 to s64, x8 to x64, string and raw");
+		                  "unknown type. There are u8 to u64, s8 to s64, x8 to x64, string and raw");
 	if ((cast->bits || cast->kind == VALUE_STRING) && take(&scan, "[")) {
 		if (!starts_with_constant(&scan))
 			return parse_length(&scan, cast, err);

@@ -85,7 +85,7 @@ def test_a_register_saved_in_the_red_zone_is_not_guessed(board, board_dir, compi
     xanalyze("record", "--debug-dir", program.debug_dir, "--", board.push(program, f"{board_dir}/app"))
     all_are(stacks(xanalyze, ".*;leaf"), rf"app;({START};outer|\[cut: red-zone\]);inner;leaf")
     all_are(stacks(xanalyze, ".*;aligning"), rf"app;({START};outer|\[cut: red-zone\]);aligning")
-    assert re.search("cut, red-zone, .*below the stack pointer", xanalyze("report").stdout)
+    assert re.search(r"stop .*in .* \(red-zone\)\. .*below the stack pointer", xanalyze("report").stdout)
 
 
 @pytest.mark.slow

@@ -8,10 +8,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .board import Board
+from .folding import Printed
 from .process import DEADLINE, REPOSITORY, Argument, HarnessError, Result, quote, tied_to_us, wait_until
 
 PROGRAM = Path(os.environ.get("XANALYZE_TEST_PROGRAM") or REPOSITORY / "build/xanalyze").resolve()
 
+_VIEWS = ("report", "annotate", "stacks", "crashes")
 _USER_SETTINGS = ("XANALYZE_BOARD", "XANALYZE_SSH", "DEBUGINFOD_URLS")
 # The default, 1, would pass for one of xanalyze's own failures.
 _SANITIZER_STATUS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"}
@@ -24,6 +26,7 @@ class Running:
                  logs: Path) -> None:
         self._command = quote(argv)
         self._logs = logs
+        self._prints_view = len(argv) > 1 and argv[1] in _VIEWS
         logs.mkdir(parents=True)
         (logs / "stdin").write_bytes(stdin)
         # A test run that was started in the background would hand down an ignored SIGINT.
@@ -34,11 +37,11 @@ class Running:
                                             start_new_session=True)
         self.pid = self.process.pid
 
-    def output(self) -> Result:
+    def output(self) -> Printed:
         """What it has printed so far."""
         status = self.process.poll()
-        return Result(self._command, -1 if status is None else status,
-                      (self._logs / "stdout").read_bytes(), (self._logs / "stderr").read_bytes())
+        return Printed(self._command, -1 if status is None else status,
+                       (self._logs / "stdout").read_bytes(), (self._logs / "stderr").read_bytes())
 
     def wait_for(self, text: str, timeout: float = DEADLINE) -> None:
         """Waits until it has printed `text`, on either stream."""
@@ -61,7 +64,10 @@ class Running:
         except subprocess.TimeoutExpired:
             self.kill()
             raise HarnessError(f"killed after {timeout:g} s: {self.output()!r}") from None
-        return self.output().expect(status)
+        output = self.output()
+        if too_wide := output.too_wide(self._prints_view):
+            raise HarnessError(f"over 100 columns: {too_wide}, from {output!r}")
+        return output.expect(status)
 
     def kill(self) -> None:
         if self.process.poll() is None:

@@ -51,7 +51,7 @@ def test_a_crash_is_small_and_explained_and_keeps_no_secret(board, board_dir, ap
     said = xanalyze("export", "--format", "core", "--pid", pids[0], "-o", "core", "caught.xrec").stderr
     assert "use --stack full" in said
     assert not any(SECRET[i:i + 4] in (xanalyze.cwd / "core").read_bytes() for i in range(0, 16, 4))
-    assert "choose one with --pid" in xanalyze("export", "--format", "core", "-o", "x", "caught.xrec",
+    assert "Choose one with --pid" in xanalyze("export", "--format", "core", "-o", "x", "caught.xrec",
                                                status=1).stderr
 
 

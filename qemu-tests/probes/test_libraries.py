@@ -51,7 +51,7 @@ def test_names_that_share_an_implementation(board, board_dir, compile, xanalyze)
     program = compile("chosen.c", flags=board.spec.probe_flags)
     path = board.push(program, f"{board_dir}/chosen")
     options = ["trace", "--debug-dir", program.debug_dir, "-x", path, "add_left value"]
-    assert "start one that runs" in xanalyze(*options, "--", "true", status=1).stderr
+    assert "Start one that runs" in xanalyze(*options, "--", "true", status=1).stderr
     running = xanalyze.start(*options, "-p", board.spawn([path]))
     running.wait_for("value=2")
     running.interrupt()

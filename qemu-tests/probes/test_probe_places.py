@@ -275,10 +275,10 @@ def test_harmful_offsets(tools, build, xanalyze):
     assert "inside an instruction" in message and f"places are bump+0 and bump+{valid[1]}\n" in message
     assert "inside an instruction" in refusal(xanalyze, program, f"{start + 1:#x}")
     message = refusal(xanalyze, program, f"bump+{size}")
-    assert f"past the function's end; the nearest valid place is bump+{valid[-1]}\n" in message
+    assert f"past the function's end. The nearest valid place is bump+{valid[-1]}\n" in message
     assert "past the function's end" in refusal(xanalyze, program, f"bump+{2**64 - 1}")
     assert "not in the code" in refusal(xanalyze, program, "0xfffffff0")
-    assert f"the kernel cannot probe; the nearest valid {nearest}" in refusal(xanalyze, program,
+    assert f"the kernel cannot probe. The nearest valid {nearest}" in refusal(xanalyze, program,
                                                                               f"bump+{valid[atomic[0]]}")
     if tools.arch == "arm64":
         message = refusal(xanalyze, program, f"bump+{valid[atomic[0] + 1]}", "--force")
@@ -332,7 +332,7 @@ def test_mistakes_are_explained(build, xanalyze):
                           ("copis.c:20", "did you mean copies.c?"),
                           ("split@other.c", "copies.c, and has no file"),
                           (f"copies.c:{blank}", f"and copies.c:{blank + 2}\n"), ("step_*+4", "means 2"),
-                          ("step_two:30", "the nearest that has is step_two:")]:
+                          ("step_two:30", "The nearest that has is step_two:")]:
         assert message in refusal(xanalyze, program, spec)
     assert "geo::scale(int)" in refusal(xanalyze, build("shapes.cpp").unstripped, "geo::scale(long)")
     result = xanalyze("probe", "-x", program, "-D", "main", "-D", "split+x", status=2)

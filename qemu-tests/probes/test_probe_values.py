@@ -230,7 +230,7 @@ def test_sdt_arguments(board, board_dir, compile, xanalyze, compiler, level, lin
 @pytest.mark.parametrize("argument, status, message, pointed_at", [
     ("numbr", 1, "did you mean number?", "numbr"),
     ("r->nmae->x", 1, "request has no member nmae", "nmae"),
-    ("r.id", 1, "use -> after a pointer", "id"),
+    ("r.id", 1, "Use -> after a pointer", "id"),
     ("number->id", 1, "not a pointer or an array", "id"),
     ("r->grid[2]", 1, "the array has 2 elements", "[2]"),
     ("r->grid[x]", 2, "expected a constant index", "x]"),

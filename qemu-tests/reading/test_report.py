@@ -111,7 +111,7 @@ def test_odd_names_are_whole_and_harmless(run, view):
     (["--callers", "parze"], 1, "did you mean parse"),
     (["--sort", "sym,colour"], 2, "not 'colour'"),
     (["--tree", "--sort", "srcline"], 2, "a tree is of functions"),
-    (["--tree", "--callers", "main"], 2, "give one"),
+    (["--tree", "--callers", "main"], 2, "Give one"),
     (["--min-percent", "-1"], 2, "takes a percentage"),
 ])
 @pytest.mark.slow

@@ -85,7 +85,7 @@ def test_a_ring_that_has_wrapped_ten_times_is_small_and_whole(daemon, xanalyze):
 def test_snapshots_outlast_the_ring(board, daemon, xanalyze):
     probe = ["-x", daemon.path, "--probe", "fault=rare_fault code if code != 1"]
     misspelt = xanalyze(*daemon.record, *probe, "--ring", "512K", "--snapshot-on", "falut", status=2)
-    assert "not 'falut'; there is fault" in misspelt.stderr
+    assert "not 'falut'. There is fault" in misspelt.stderr
     assert "kernel to apply" in xanalyze(*daemon.record, *probe, "--ring", "512K", "--snapshot-on", "fault",
                                          "--no-bpf", status=2).stderr
     xanalyze(*daemon.record, *probe, *NOISY, "-F", "99", "--ring", "512K", "--snapshot-on", "fault")

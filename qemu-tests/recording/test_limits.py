@@ -8,8 +8,9 @@ import pytest
 
 from boards.crafted import (KIB, MIB, block, event, nums, pack, packed_frame, packed_sample, perf_event,
                             perf_pipe, perf_record, perf_sample, record, xrec, zstd)
+from boards.folding import Printed
 from boards.mock import mock_board, says
-from boards.process import DEADLINE, REPOSITORY, Result, quote
+from boards.process import DEADLINE, REPOSITORY, quote
 
 # A sanitizer cannot start under the cap, so this is always the plain program.
 PROGRAM = REPOSITORY / "build/xanalyze"
@@ -27,7 +28,7 @@ def capped(xanalyze):
     def run(*args):
         done = subprocess.run([PROGRAM, *args], cwd=xanalyze.cwd, env=xanalyze.env, preexec_fn=set_caps,
                               stdin=subprocess.DEVNULL, capture_output=True, timeout=DEADLINE)
-        result = Result(quote(args)[:200], done.returncode, done.stdout, done.stderr)
+        result = Printed(quote(args)[:200], done.returncode, done.stdout, done.stderr)
         assert result.returncode in (0, 1, 2) and "out of memory" not in result.stderr, result
         return result
     return run

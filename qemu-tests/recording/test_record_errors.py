@@ -41,7 +41,7 @@ def fails(xanalyze, args, text, status=1):
     ("-a --duration soon", "a time such as"),
     ("-a --duration 0", "more than 0"),
     ("-a -F 0", "whole number"),
-    ("-a -F 99 -c 5", "give one"),
+    ("-a -F 99 -c 5", "Give one"),
     ("-a -e bogus", "unknown event 'bogus'"),
     ("-a --stack some", "none, pointers or full"),
     ("-a --stack-size 65529", "65528"),
@@ -50,7 +50,7 @@ def fails(xanalyze, args, text, status=1):
     ("-a -o", "needs a value"),
     ("ls", "put -- before"),
     ("--", "no command follows"),
-    ("-a --board=-oProxyCommand=false", "options go in --ssh"),
+    ("-a --board=-oProxyCommand=false", "Options go in --ssh"),
     ("-a --ssh \"'open\"", "quotes closed"),
 ])
 def test_wrong_call(xanalyze, args, text):
@@ -59,7 +59,7 @@ def test_wrong_call(xanalyze, args, text):
 
 @pytest.mark.parametrize("args", [["record", "-a"], ["deploy"]])
 def test_ssh_without_a_board(xanalyze, args):
-    fails(xanalyze, [*args, "--ssh", "false"], "give --board DEST", status=2)
+    fails(xanalyze, [*args, "--ssh", "false"], "Give --board DEST", status=2)
 
 
 def test_unreachable_board(xanalyze):
@@ -97,7 +97,7 @@ def test_file_that_is_not_a_recording(xanalyze, command):
     ("-a --sudo", "through sudo"),
     ("-a --board nobody@x86_32", "refused the login"),
     ("--board guest@x86_32 -- true", "perf_event_paranoid is 3"),
-    ("-a -o /dev/full", "No space left on device; free some space"),
+    ("-a -o /dev/full", "No space left on device. Free some space"),
     ("-a -o no/folder", "cannot create no/folder"),
 ])
 @pytest.mark.boards("x86_32")
@@ -119,7 +119,7 @@ def test_disk_full_at_the_start(board, xanalyze, tmp_path):
     with open(gate, "w"):
         limit_files(running, 300)
     message, = running.wait(1).stderr.splitlines()
-    assert "cannot write profile.xrec" in message and "free some space" in message
+    assert "cannot write profile.xrec" in message and "Free some space" in message
     assert files(xanalyze) == EARLIER
 
 

@@ -159,7 +159,7 @@ def test_every_sample_that_overflows_the_ring_is_counted(board, xanalyze):
     facts = info(xanalyze)
     assert facts["lost"] == facts["losses"]["sample-ring"] > 0
     assert facts["samples"] + facts["lost"] == 1000
-    assert "ring was full" in result.stderr
+    assert "ring buffer was full" in result.stderr
 
 
 @pytest.mark.slow

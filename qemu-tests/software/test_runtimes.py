@@ -46,13 +46,13 @@ def test_node_is_followed_and_skips_no_caller(board, xanalyze):
 def test_the_flag_that_node_needs_is_named(board, xanalyze):
     summary = software.record(board, xanalyze,
                               replace(SOFTWARE["node"], arguments=(f"{FOLDER}/orders.js", "4")))
-    assert "run node with --perf-basic-prof" in summary
+    assert "Run node with --perf-basic-prof" in summary
     assert not re.search("in [^ ]*(libnode|anon).*(debug file|CFI)", summary)
 
 
 def test_luajits_code_is_named_as_generated(board, xanalyze):
     summary = software.record(board, xanalyze, SOFTWARE["luajit"])
-    assert re.search(r"cut, generated-code, .*-joff", summary)
+    assert re.search(r"stacks stop .*in .* \(generated-code\)\. .*-joff", summary)
     assert count(folded(xanalyze), r".*;\[generated code\].*") > 100
     software.record(board, xanalyze, SOFTWARE["luajit"], "-joff")
     assert complete_share(folded_paths(xanalyze)) > 0.97

@@ -52,7 +52,7 @@ def test_openssls_assembly_is_complete(board, xanalyze, digest):
 def test_assembly_that_moves_its_stack_in_a_loop_is_cut_with_the_reason(board, xanalyze):
     openssl = replace(SOFTWARE["openssl"], arguments=("speed", "-seconds", "1", "-bytes", "1024", "sha512"))
     summary = software.record(board, xanalyze, openssl)
-    assert re.search(r"cut, no-cfi, .*libcrypto.*in assembly code, with \.cfi directives", summary)
+    assert re.search(r"stop .*libcrypto.* \(no-cfi\).*in assembly code, with \.cfi directives", summary)
 
 
 @pytest.mark.boards("arm64")

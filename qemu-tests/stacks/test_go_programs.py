@@ -23,7 +23,7 @@ def install(board, board_dir, tmp_path, source, cgo=False):
 def test_each_stack_is_whole_or_says_that_the_goroutine_is_elsewhere(board, board_dir, xanalyze, tmp_path):
     path = install(board, board_dir, tmp_path, "calls_c.go", cgo=True)
     summary = xanalyze("record", "--sysroot", board.sysroot, "--debug-dir", tmp_path, "--", path).stderr
-    assert "cut, system-stack" in summary
+    assert "(system-stack). Go's runtime had left" in summary
     stacks = folded(xanalyze)
     in_go = count(stacks, rf"{MAIN};main\.spin(;.*)?")
     called_back = count(stacks, rf"{CUT};runtime\.cgocallback.*;main\.fromC;main\.spin(;.*)?")

@@ -106,8 +106,8 @@ def test_each_case_has_its_true_stack(board, record, xanalyze, name):
     table = CLANG_CASES.get(board.arch, CASES) if name == "clang-lld" else CASES
     check_cases(xanalyze, program, BUILDS[name].cases, table)
     if "oversized" in BUILDS[name].cases:
-        assert re.search(r"\d% cut, stack-size: .*try --stack-size 32768", summary)
-        advice = re.search(r"\d% cut, stack-unreadable.*", summary)[0]
+        assert re.search(r"\d% of stacks stop early \(stack-size\)\. .*Try --stack-size 32768", summary)
+        advice = re.search(r"\d% of stacks stop .*\(stack-unreadable\).*", summary)[0]
         assert "unwritten" in advice and "sigaltstack" in advice and "--stack-size" not in advice
     if "noreturn" in BUILDS[name].cases and "-g0" not in BUILDS[name].flags and not loses_return:
         source = (PROGRAMS / "stack_cases.c").read_text()
@@ -142,7 +142,8 @@ def test_debug_frame_completes_what_the_code_alone_cannot(board, record, xanalyz
     if board.arch == "arm32":
         assert "no-cfi" not in summary
     else:
-        assert re.search(rf"% cut, no-cfi, (most often )?in {board_dir}/cases: .*--debug-dir", summary)
+        assert re.search(rf"% of stacks stop (early, most often )?in {board_dir}/cases \(no-cfi\)\. "
+                         ".*--debug-dir", summary)
     guessed = address_stacks(xanalyze)
     check_cases(xanalyze, program, build.cases)
     described = address_stacks(xanalyze)

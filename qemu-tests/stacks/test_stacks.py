@@ -97,7 +97,7 @@ def test_a_short_copy_cuts_the_stack_and_suggests_a_size(board, board_dir, compi
     program = compile("chain.c")
     summary = xanalyze("record", "--stack-size", "16384", "--debug-dir", program.debug_dir,
                        "--", board.push(program, f"{board_dir}/chain")).stderr
-    assert re.search(r"% cut, stack-size: .*try --stack-size 32768", summary)
+    assert re.search(r"% of stacks stop early \(stack-size\)\. .*Try --stack-size 32768", summary)
     stacks = folded(xanalyze)
     assert count(stacks, r"chain;\[cut: stack-size\];descend;.*;weigh") == count(stacks, ".*;weigh") > 0
     ends = {stack[-1].name for stack in user_stacks(xanalyze) if stack and stack[0].name == "weigh"}
@@ -113,7 +113,9 @@ def test_code_without_cfi_gets_no_invented_callers(board, board_dir, compile, xa
     stacks = folded(xanalyze)
     assert count(stacks, f"bare;{START};spin") == count(stacks, ".*;spin") > 0
     summary = xanalyze("report", "--unwinder", "libunwind").stdout
-    assert re.search(rf"% cut, no-cfi, (most often )?in {remote}: .*-fasynchronous-unwind-tables", summary)
+    cut = rf"% of stacks stop (early, most often )?in {remote} \(no-cfi\)\. "
+    assert re.search(cut, summary) and "'xanalyze info' says what to do" in summary
+    assert re.search(f"{cut}.*-fasynchronous-unwind-tables", xanalyze("info", "--unwinder=libunwind").stdout)
     stacks = folded(xanalyze, "--unwinder", "libunwind")
     # At its last instruction, a function's caller is known without CFI.
     assert count(stacks, r"bare;\[cut: no-cfi\];(main;)?spin") == count(stacks, ".*;spin") > 0
@@ -301,7 +303,7 @@ def test_input_and_output_can_be_named(places, xanalyze):
     ("script -F +iregs", 1, "record with --intr-regs"),
     ("script -F colour", 2, "no field 'colour'"),
     ("script -F ip,+sym", 2, "not both"),
-    ("report --event cycles", 1, "no event 'cycles'; it has cpu-clock"),
+    ("report --event cycles", 1, "no event 'cycles'. It has cpu-clock"),
     ("report --pid camd", 2, "--comm takes names"),
     ("report --time 5", 2, "--time takes FROM,TO"),
     ("report --unwinder best", 2, "cached or libunwind"),
@@ -354,7 +356,7 @@ def test_files_from_sysroot_and_debug_dir_are_remembered(board, places, compile,
     shutil.copy(compile("chain.c").unstripped, installed)
     assert places.remote not in found("--sysroot", sysroot)
     report = xanalyze("report", "--symfs", sysroot, "--comm", "child").stdout
-    assert re.search(r"build \w{40} ran, but the sysroot has \w{40}", report)
+    assert re.search(r"Build \w{40} ran, but the sysroot has \w{40}", report)
 
     shutil.copy(places.program.stripped, installed)
     assert places.remote in found("--sysroot", sysroot)

@@ -85,7 +85,7 @@ def test_generated_code_without_them_skips_no_caller(recorded):
 def test_generated_code_with_no_perf_map_is_named_as_such(recorded):
     assert count(recorded.stacks, r"nameless;.*\[generated code\];work") > 20
     report = recorded.xanalyze("report", "--comm", "nameless").stdout
-    assert re.search(r"Names: [\d.]+% of stacks have generated code with no name; .*perf map", report)
+    assert re.search(r"Names: [\d.]+% of stacks have generated code with no name\. .*perf map", report)
     assert "debug file" not in "".join(line for line in report.splitlines() if "generated-code" in line)
 
 
@@ -132,4 +132,5 @@ def test_the_agent_is_named_and_whole(recorded):
 def test_cuts_are_given_by_program(recorded):
     report = recorded.xanalyze("report").stdout
     assert re.search(
-        r"In frameless, whose own are [\d.]+% complete:\n(#.* cut, .*\n)*#.* cut, generated-code", report)
+        r"In frameless, [\d.]+% of stacks are complete:\n(#.* stop .*\n)*#.* stop .*\(generated-code\)",
+        report)

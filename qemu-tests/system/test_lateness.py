@@ -39,7 +39,7 @@ class Task:
         self.record(*targets)
         text = self.xanalyze("report", *SLOW_CYCLES).stdout
         print(text)
-        return re.search(r"^Leading cause: (.*)", text, re.M)[1]
+        return re.search(r"^Leading cause: (.*(\nIt held .*)?)", text, re.M)[1]
 
 
 def test_another_process_real_time_thread(board, xanalyze, program):
@@ -70,8 +70,8 @@ def test_another_process_real_time_thread(board, xanalyze, program):
 def test_a_priority_inversion(board, xanalyze, program):
     task = Task(board, xanalyze, program, "inversion")
     assert re.fullmatch(r"a priority inversion by encoder \d+ \(SCHED_FIFO 20\) in burn < come_between, "
-                        r"for .*: logger \d+ was waiting for a CPU, "
-                        rf"and held a lock that control {task.pid} \(SCHED_FIFO 30\) waited for\.",
+                        r"for .*: logger \d+ was waiting for a CPU\.\n"
+                        rf"It held a lock that control {task.pid} \(SCHED_FIFO 30\) waited for\.",
                         task.leading_cause())
 
 

@@ -219,7 +219,7 @@ def test_it_logs_in_and_out_and_names_a_refusal(console, reach, xanalyze, tmp_pa
     def deploy(*args, status=1, **env):
         return xanalyze("deploy", *reach(wire), *args, status=status, env=env).stderr
 
-    assert "is at a login prompt; give --login USER" in deploy()
+    assert "is at a login prompt. Give --login USER" in deploy()
     assert "refused the login of pi" in deploy("--login", "pi", XANALYZE_PASSWORD="wrong")
     assert (tmp_path / "attempts").read_text() == "pi\npi\n"
     assert "Set XANALYZE_PASSWORD" in deploy("--login", "pi")
@@ -257,7 +257,7 @@ def test_a_console_with_no_shell_is_described_and_left_alone(xanalyze, tmp_path)
         ("stty -echo -icanon; exec sleep 600", "is silent"),
         ("exec sleep 600", "shows no login or shell prompt"),
         (r"stty -echo; while read -r line; do printf '\370\200\0\376\346'; done",
-         "check the baud rate, now 115200"),
+         "Check the baud rate, now 115200"),
         (prompting("=> "), "boot loader's prompt, '=>'"),
         (prompting("cam # ", "Unknown command 'sh' - try 'help'"), "boot loader's prompt, 'cam #'"),
         (f"exec {sys.executable} -Sq", "shows '>>>', which is not a login prompt or a shell"),

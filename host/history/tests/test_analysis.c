@@ -143,7 +143,7 @@ static void test_calls_are_not_weighed_by_two_events_at_once(void **state)
 	assert_true(end_input(sink, &err));
 	deliver(sink, (struct entry){ ENTRY_EVENT, 100, .event = &cycles });
 	assert_false(end_input(sink, &err));
-	assert_string_equal(err.text, "--during cannot add up cpu-clock and cycles; choose one with --event");
+	assert_string_equal(err.text, "--during cannot add up cpu-clock and cycles. Choose one with --event");
 	analysis_free(analysis);
 }
 

@@ -188,7 +188,7 @@ static void later_releases_records_are_skipped_or_refused(void **state)
 	} rows[] = {
 		{ FORMAT_VERSION, 100, NULL },
 		{ FORMAT_VERSION, 101, "records of type 101" },
-		{ FORMAT_VERSION + 1, 100, "use a later release" },
+		{ FORMAT_VERSION + 1, 100, "Use a later release" },
 	};
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
 		AUTO_BUFFER struct buffer file = { 0 };

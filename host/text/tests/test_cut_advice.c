@@ -9,7 +9,8 @@
 #include "host/hit/meaning.h"
 #include "host/text/cut_advice.h"
 
-#define AGENT_ADVICE "that is xanalyze's own agent, so those need no remedy"
+#define AGENT_ADVICE "That is xanalyze's own agent, and needs no fix."
+#define NO_CFI_ADVICE "That code has no usable unwind tables. Give"
 
 /* One stack is cut in each of `paths`, and one more in the first. */
 static void describe(struct buffer *out, const struct overview *overview, enum stack_end end,
@@ -20,7 +21,7 @@ static void describe(struct buffer *out, const struct overview *overview, enum s
 	for (size_t i = 0; i < (paths[1] ? 3U : 2U); i++)
 		tally_add(&tally, (struct stack_ending){ .end = end, .module = &modules[i / 2] }, 4096);
 	buffer_clear(out);
-	describe_cut(out, overview, &tally, end);
+	describe_cut(out, overview, &tally, end, true);
 	tally_free(&tally);
 }
 
@@ -32,7 +33,7 @@ static void test_no_remedy_is_offered_for_the_agent(void **state)
 	for (enum stack_end end = FIRST_CUT; end < STACK_END_COUNT; end++) {
 		for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
 			AUTO_FREE char *wanted =
-				must_asprintf("%s, in %s: " AGENT_ADVICE, cut_reason(end), paths[i]);
+				must_asprintf("in %s (%s). " AGENT_ADVICE, paths[i], cut_reason(end));
 			describe(&text, &(struct overview){ 0 }, end, (const char *[]){ paths[i], NULL });
 			assert_string_equal(buffer_text(&text), wanted);
 		}
@@ -44,10 +45,10 @@ static void test_other_files_keep_their_remedy(void **state)
 	(void)state;
 	AUTO_BUFFER struct buffer text = { 0 };
 	describe(&text, &(struct overview){ 0 }, CUT_NO_CFI, (const char *[]){ "/bin/xagent", "/bin/app" });
-	assert_non_null(strstr(buffer_text(&text), "most often in /bin/xagent: " AGENT_ADVICE
-	                                           ". In any other file: no usable unwind rule; give"));
+	assert_non_null(strstr(buffer_text(&text), "most often in /bin/xagent (no-cfi). " AGENT_ADVICE
+	                                           " The rest stop in other files. " NO_CFI_ADVICE));
 	describe(&text, &(struct overview){ 0 }, CUT_NO_CFI, (const char *[]){ "/xagent/xagent-ui", NULL });
-	assert_non_null(strstr(buffer_text(&text), "in /xagent/xagent-ui: no usable unwind rule; give"));
+	assert_non_null(strstr(buffer_text(&text), "in /xagent/xagent-ui (no-cfi). " NO_CFI_ADVICE));
 }
 
 static struct event probe_event(enum probe_role role)
@@ -81,7 +82,7 @@ static void test_latency_is_suggested_only_where_it_would_help(void **state)
 	vec_push(&overview.events, &clock);
 	vec_push(&overview.events, &timed);
 	describe(&text, &overview, CUT_RETURN_PROBE, app);
-	assert_non_null(strstr(buffer_text(&text), "the call was already under way when recording began"));
+	assert_non_null(strstr(buffer_text(&text), "The call was already under way when recording began"));
 	assert_null(strstr(buffer_text(&text), "--latency"));
 
 	vec_push(&overview.events, &plain);

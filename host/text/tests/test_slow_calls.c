@@ -40,7 +40,7 @@ static bool shows_what_held_them_up(bool first_has_wakers, bool second_has_waker
 	describe_slow_calls(&text, &overview, &history, (struct call_choice){ "handle", 0 }, 0);
 	history_free(&history);
 	assert_non_null(strstr(buffer_text(&text), "Where their time went"));
-	return strstr(buffer_text(&text), "What held them up");
+	return strstr(buffer_text(&text), "What they waited for");
 }
 
 static void test_wakers_count_whichever_input_has_them(void **state)
