@@ -37,7 +37,7 @@ static const struct option_group report_option_group = {
 		{ OPTION_LEAKS, 0, NULL,
 	          "List the call sites whose live memory keeps growing, with their rates", NULL },
 		{ OPTION_MIN_PERCENT, 0, "PERCENT",
-	          "Hide smaller totals." HELP_LINE "Default: 0.5 for a tree or --during in text, else 0",
+	          "Hide smaller totals. Default: 0.5 for a tree or --during in text," HELP_LINE "else 0",
 	          "percent-limit" },
 		{ OPTION_JSON, 0, NULL, "Print JSON", NULL },
 		{ 0 },
