@@ -32,7 +32,7 @@ def test_agent_is_copied_only_when_it_differs(board, board_dir, xanalyze):
         board.write(agent, damaged, 0o700)
         assert "is now installed" in deploy()
         assert board.read(agent) == carried
-    assert board.run(["ls", "-A", folder]).stdout == "xagent\nxassist\n"
+    assert board.run(["ls", "-A", folder]).stdout == "libxheap.so\nxagent\nxassist\n"
     assert board.read(f"{folder}/xassist") == (PROGRAM.parent / f"xassist-{board.arch}").read_bytes()
 
 

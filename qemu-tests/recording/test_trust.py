@@ -205,7 +205,7 @@ def test_recordings_packs_the_agent_and_the_cache_are_private(xanalyze, tmp_path
     xanalyze("record", *mock_board(tmp_path, serving(b"/app", files["right"])), "-a")
     xanalyze("pack", "-o", "shared.xpack")
     xanalyze("deploy", "--agent-dir", "agent/inner")
-    assert cached(xanalyze) and len(list(xanalyze.cwd.rglob("*"))) == 6
+    assert cached(xanalyze) and len(list(xanalyze.cwd.rglob("*"))) == 7
     assert not open_to_others(xanalyze.cwd, xanalyze.cache)
 
 

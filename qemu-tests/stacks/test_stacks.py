@@ -307,7 +307,7 @@ def test_input_and_output_can_be_named(places, xanalyze):
     ("report --pid camd", 2, "--comm takes names"),
     ("report --time 5", 2, "--time takes FROM,TO"),
     ("report --unwinder best", 2, "cached or libunwind"),
-    ("report --weight mass", 2, "off-cpu or wall"),
+    ("report --weight mass", 2, "off-cpu, wall, live, peak, allocated or allocations"),
     ("report --sysroot nowhere", 1, "sysroot nowhere"),
     ("report --debug-dir nowhere", 1, "debug folder nowhere"),
     ("report -i - -", 2, "only one recording"),
