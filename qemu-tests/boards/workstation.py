@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .cache import CACHE, build_once, digest
+from .folding import Printed
 from .process import DEADLINE, REPOSITORY, Argument, Result, quote, run_tool, tied_to_us
 
 USER_ID = 1000
@@ -54,7 +55,7 @@ class Workstation:
         text = script if isinstance(script, str) else quote(script)
         done = subprocess.run(self.command(text, env), stdin=subprocess.DEVNULL, capture_output=True,
                               timeout=timeout)
-        return Result(f"in {self.root}: {text}", done.returncode, done.stdout, done.stderr).expect(status)
+        return Printed(f"in {self.root}: {text}", done.returncode, done.stdout, done.stderr).expect(status)
 
 
 def debian(folder: Path, suite: str, *packages: str) -> Workstation:

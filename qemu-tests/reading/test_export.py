@@ -220,7 +220,7 @@ def test_gzip_is_kept_from_a_terminal(named, by_path):
         path = os.ttyname(theirs) if by_path else "-"
         done = subprocess.run([PROGRAM, "export", "--format", "pprof", "-o", path], cwd=named.cwd,
                               env=named.env, stdout=theirs, stderr=subprocess.PIPE, timeout=DEADLINE)
-        assert done.returncode == 2 and b"give -o FILE" in done.stderr
+        assert done.returncode == 2 and b"Give -o FILE" in done.stderr
         assert select.select([ours], [], [], 0)[0] == []
 
 

@@ -77,7 +77,7 @@ def test_without_a_disk_the_board_is_held_back_with_a_warning(xanalyze, tmp_path
         assert not board.has_said_all()
         output, messages = process.communicate(timeout=DEADLINE)
     assert output == b"".join(board.LINES) and process.returncode == OWN_STATUS
-    assert messages.count(b"the stream cannot wait in") == 1 and b"TMPDIR" in messages
+    assert messages.count(b"cannot buffer the board's data in") == 1 and b"TMPDIR" in messages
 
 
 INHERITED = ["--ignore-signal=CHLD", "--ignore-signal", "--block-signal"]

@@ -234,7 +234,7 @@ def test_the_second_reader_finds_the_same_waits(xanalyze):
     (["--waits", FIXTURES / "v1-arm64-default.xrec"], 1, "made with --off-cpu"),
     (["--weight", "wall", FIXTURES / "v1-arm64-default.xrec"], 1, "made with --off-cpu"),
     (["--during", "handel", SLOW_CALLS], 1, "--latency handel. This one timed handle"),
-    (["--during", "handle", "--slower-than", "1m", SLOW_CALLS], 0, "none of the 292 calls"),
+    (["--during", "handle", "--slower-than", "1m", SLOW_CALLS], 0, "longer than 60.00 s. The slowest of 292"),
     (["--slower-than", "1ms", SLOW_CALLS], 2, "goes with --during"),
     (["--min", "1ms", SLOW_CALLS], 2, "goes with --waits"),
 ])
