@@ -10,20 +10,56 @@ static const struct option_group output_options = {
 	.options =
 		(const struct option_spec[]){
 			{ OPTION_OUTPUT, 'o', "FILE",
-	                  "The page to write; default flame.html, and - is stdout", NULL },
+	                  "The file to write. Default: flame.html. Use - for stdout", NULL },
 			{ 0 },
 		},
 };
 
+static const struct option_group source_options = {
+	.title = "Source",
+	.options =
+		(const struct option_spec[]){
+			{ OPTION_SOURCE, 0, NULL, "Include source lines. Whoever gets the page can read them",
+	                  NULL },
+			{ OPTION_SOURCE_DIR, 0, "DIR", "With --source: look for the files in DIR. Repeatable",
+	                  NULL },
+			{ OPTION_SOURCE_MAP, 0, "OLD=NEW",
+	                  "With --source: look in NEW for files built in OLD. Repeatable", NULL },
+			{ 0 },
+		},
+};
+
+static bool read_source_options(const struct arguments *arguments, struct source_search *search,
+                                struct error *err)
+{
+	vec_for_each(option, &arguments->options) {
+		if (option_is(option, OPTION_SOURCE_DIR))
+			vec_push(&search->folders, option->value);
+		if (!option_is(option, OPTION_SOURCE_MAP))
+			continue;
+		if (!strchr(option->value, '=') || *option->value == '=')
+			return error_usage(err, "--source-map takes OLD=NEW, not '%s'", option->value);
+		vec_push(&search->maps, option->value);
+	}
+	if ((search->folders.count || search->maps.count) && !option_given(arguments, OPTION_SOURCE))
+		return error_usage(
+			err, "--source-dir and --source-map need --source, which puts source in the page");
+	return true;
+}
+
 static bool run(const struct arguments *arguments, int *status, struct error *err)
 {
 	(void)status;
-	AUTO_READING struct reading reading = { .needs_history = true,
+	AUTO_READING struct reading reading = { .needs_lines = option_given(arguments, OPTION_SOURCE),
+		                                .needs_history = true,
 		                                .needs_cpu_lanes = true,
 		                                .prefers_heap = true };
-	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_period };
+	AUTO_FLAME_SOURCE struct flame_source source = { 0 };
+	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_period,
+		                                   .source = reading.needs_lines ? &source : NULL };
 	const char *path = option_value(arguments, OPTION_OUTPUT, "flame.html");
-	if (!option_weight(arguments, &data.weight, err) || !reading_open(&reading, arguments, err) ||
+	if (!read_source_options(arguments, &source.search, err) ||
+	    !option_weight(arguments, &data.weight, err) || !reading_open(&reading, arguments, err) ||
 	    !output_check(path, &reading, err) || !reading_run(&reading, flame_consumer(&data), err))
 		return false;
 
@@ -50,12 +86,14 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 
 const struct command flame_command = {
 	.name = "flame",
-	.summary = "Write an interactive flame graph, as one page that works offline",
+	.summary = "Write a flame graph as one web page that works offline",
 	.usage = "[OPTION...] [FILE...]",
 	.examples = "xanalyze flame\n"
-		    "xanalyze flame --comm gateway -o gateway.html boot.xrec",
-	.groups = (const struct option_group *const[]){ &output_options, &reading_option_group,
-	                                                &weight_option_group, &store_option_group, NULL },
+		    "xanalyze flame --comm gateway -o gateway.html boot.xrec\n"
+		    "xanalyze flame --source --source-dir ~/src/gateway",
+	.groups =
+		(const struct option_group *const[]){ &output_options, &source_options, &reading_option_group,
+	                                              &weight_option_group, &store_option_group, NULL },
 	.max_operands = SIZE_MAX,
 	.run = run,
 };

@@ -60,6 +60,7 @@
 	X(OPTION_SLOWER_THAN, "slower-than")                                                                 \
 	X(OPTION_SNAPSHOT_ON, "snapshot-on")                                                                 \
 	X(OPTION_SORT, "sort")                                                                               \
+	X(OPTION_SOURCE, "source")                                                                           \
 	X(OPTION_SOURCE_DIR, "source-dir")                                                                   \
 	X(OPTION_SOURCE_MAP, "source-map")                                                                   \
 	X(OPTION_SSH, "ssh")                                                                                 \

@@ -4,14 +4,19 @@
 #include <string.h>
 
 #include "host/history/replay.h"
+#include "host/page/flame_comparison.h"
 #include "host/page/flame_memory.h"
+#include "host/page/flame_running.h"
+#include "host/page/flame_scope.h"
 #include "host/page/flame_timeline.h"
 #include "host/text/header.h"
 
 /* They share one scope, and the last starts the page. */
-#define MODEL_SCRIPTS(X) X(text) X(profile) X(model) X(tree)
-#define GRAPH_SCRIPTS(X) X(paint) X(graph) X(tooltip) X(table) X(threads) X(activity) X(memory) X(header)
-#define SCRIPTS(X) MODEL_SCRIPTS(X) GRAPH_SCRIPTS(X) X(lanes) X(lane_paint) X(timeline) X(page)
+#define MODEL_SCRIPTS(X) X(text) X(profile) X(model) X(comparison) X(tree) X(search) X(address)
+#define GRAPH_SCRIPTS(X) X(controls) X(paint) X(graph) X(picture) X(tooltip) X(header)
+#define LIST_SCRIPTS(X) X(table) X(threads) X(calls) X(source)
+#define TIME_SCRIPTS(X) X(range) X(activity) X(memory) X(lanes) X(lane_paint) X(selection) X(timeline)
+#define SCRIPTS(X) MODEL_SCRIPTS(X) GRAPH_SCRIPTS(X) LIST_SCRIPTS(X) TIME_SCRIPTS(X) X(page)
 
 #define DECLARE(name) extern const char asset_flame_##name##_js_start[];
 #define ENTRY(name) asset_flame_##name##_js_start,
@@ -35,10 +40,17 @@ static void write_header(struct json *json, const struct overview *overview, con
 	json_bool(json, "flawed", is_flawed);
 }
 
+static struct flame_naming naming_of(const struct flame_side *side)
+{
+	struct flame_naming naming = side->naming;
+	naming.process_names = &side->data->process_names;
+	return naming;
+}
+
 static void write_other(struct json *json, const struct flame_side *side, const struct weight *weight,
                         const struct unit *unit)
 {
-	AUTO_FLAME_DATA struct flame_data data = { .weight = weight };
+	AUTO_FLAME_DATA struct flame_data data = { .weight = weight, .source = side->data->source };
 	const struct consumer view = flame_consumer(&data);
 	struct event event = { 0 };
 	struct error err; /* The flame consumer cannot fail. */
@@ -48,9 +60,23 @@ static void write_other(struct json *json, const struct flame_side *side, const 
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "weight", weight->page_name);
 	json_string(json, "unit", unit->symbol);
-	flame_data_json(json, &data, &event, HEAP_NOT_MEASURED, (struct flame_naming){ 0 });
+	flame_data_json(json, &data, &event, HEAP_NOT_MEASURED, naming_of(side));
 	json_end_object(json);
 	tally_free(&event.tally);
+}
+
+static void write_running(struct json *json, const struct flame_side *side)
+{
+	/* The samples that --dso leaves out have a part of that time too. */
+	if (side->overview->filter && side->overview->filter->files.count)
+		return;
+	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_wall };
+	const struct consumer view = flame_consumer(&data);
+	struct event event = { .leader = &event };
+	give_running_spans(side->history, side->during, &event, &view);
+	json_begin_object(json, "running", JSON_INLINE);
+	flame_data_json(json, &data, &event, HEAP_NOT_MEASURED, naming_of(side));
+	json_end_object(json);
 }
 
 /* The page takes time off the CPU from the wall time. */
@@ -71,6 +97,8 @@ static void write_others(struct json *json, const struct flame_side *side)
 	if (shown->is_of_spans && sampled)
 		write_other(json, side, &weight_period, period_unit(sampled));
 	json_end_array(json);
+	json_new_line(json);
+	write_running(json, side);
 }
 
 static void write_heaps_others(struct json *json, const struct flame_side *side)
@@ -82,7 +110,7 @@ static void write_heaps_others(struct json *json, const struct flame_side *side)
 		json_begin_object(json, NULL, JSON_INLINE);
 		json_string(json, "weight", heap_weights[measure].page_name);
 		json_string(json, "unit", heap_weights[measure].unit->symbol);
-		flame_data_json(json, side->data, side->event, measure, side->naming);
+		flame_data_json(json, side->data, side->event, measure, naming_of(side));
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -96,13 +124,16 @@ static void write_side(struct json *json, const struct flame_side *side)
 	json_string(json, "unit", weight_unit(event, side->data->weight)->symbol);
 	json_uint(json, "duration", side->overview->duration);
 	write_header(json, side->overview, event);
+	flame_scope_json(json, side->overview, side->during);
 	json_new_line(json);
 	flame_data_json(json, side->data, event, side->heap ? side->data->weight->of_heap : HEAP_NOT_MEASURED,
-	                side->naming);
+	                naming_of(side));
 	json_new_line(json);
 	json_string(json, "weight", side->data->weight->page_name);
 	if (!side->naming.comparison)
 		flame_memory_json(json, side->overview, side->heap);
+	else if (side->naming.side == AFTER)
+		flame_comparison_json(json, side->naming.comparison);
 	if (side->heap) {
 		write_heaps_others(json, side);
 	} else if (side->history && side->history->inputs.count) {
@@ -110,6 +141,9 @@ static void write_side(struct json *json, const struct flame_side *side)
 		json_new_line(json);
 		flame_timeline_json(json, "timeline", side->history, side->during);
 	}
+	/* After every weight, since each adds its lines. */
+	if (side->data->source)
+		flame_source_json(json, side->data->source);
 	json_end_object(json);
 }
 

@@ -18,11 +18,12 @@ struct label {
 struct node {
 	uint32_t caller;
 	uint32_t frame; /* Twice its label's index, plus one if it is inlined. */
+	uint32_t place; /* In the source, or 0. */
 };
 
 struct page_thread {
 	uint32_t pid, tid;
-	const char *name;
+	const char *name, *board;
 };
 
 struct time_cell {
@@ -48,6 +49,7 @@ struct collection {
 	struct map label_numbers, node_numbers, thread_numbers;
 	size_t merged_cells;
 	uint64_t resolution, latest;
+	struct flame_source *source;
 };
 
 static uint32_t callee_of(struct collection *all, uint32_t caller, struct label label, bool is_inlined)
@@ -55,8 +57,11 @@ static uint32_t callee_of(struct collection *all, uint32_t caller, struct label 
 	uint32_t label_number = map_number(&all->label_numbers, key_of(label.name), key_of(label.module));
 	if (label_number > all->labels.count)
 		vec_push(&all->labels, label);
-	struct node node = { caller, 2 * (label_number - 1) + is_inlined };
-	uint32_t number = map_number(&all->node_numbers, node.caller, node.frame);
+	struct node node = { caller, 2 * (label_number - 1) + is_inlined, 0 };
+	if (all->source && label.location)
+		node.place = flame_source_place(all->source, label.location);
+	uint32_t number =
+		map_number(&all->node_numbers, node.caller, (uint64_t)node.place << 32 | node.frame);
 	if (number > all->nodes.count)
 		vec_push(&all->nodes, node);
 	return number;
@@ -82,7 +87,7 @@ static uint32_t stack_of(struct collection *all, const struct resolved_sample *s
 
 static uint32_t thread_of(struct collection *all, const struct resolved_sample *sample)
 {
-	struct page_thread thread = { sample->raw->pid, sample->raw->tid, sample->comm };
+	struct page_thread thread = { sample->raw->pid, sample->raw->tid, sample->comm, sample->board };
 	uint32_t number = map_number(&all->thread_numbers, (uint64_t)thread.pid << 32 | thread.tid,
 	                             key_of(thread.name));
 	if (number > all->threads.count)
@@ -139,6 +144,7 @@ static struct collection *collection_of(struct flame_data *data, const struct ev
 	struct collection *all = map_get_or_new(&data->events, key_of(event), measure, sizeof(*all));
 	if (!all->resolution)
 		all->resolution = NS_PER_US;
+	all->source = data->source;
 	return all;
 }
 
@@ -209,9 +215,26 @@ static void add_heap_sample(void *context, enum heap_measure measure, const stru
 	collect(collection_of(context, sample->event, measure), &heap_weights[measure], sample);
 }
 
+/* A process's first thread often has no samples of its own, so its name is noted from those of any. */
+static bool note_process_name(void *context, const struct resolved_entry *entry, struct error *err)
+{
+	(void)err;
+	struct flame_data *data = context;
+	const struct entry *raw = entry->raw;
+	if ((raw->kind == ENTRY_SAMPLE || raw->kind == ENTRY_SWITCH) && entry->thread.main_name.comm)
+		map_put(&data->process_names, key_of(entry->overview->board),
+		        raw->kind == ENTRY_SAMPLE ? raw->sample->pid : raw->change.pid,
+		        (void *)entry->thread.main_name.comm);
+	return true;
+}
+
 struct consumer flame_consumer(struct flame_data *data)
 {
-	return (struct consumer){ .context = data, .sample = add_sample, .heap_sample = add_heap_sample };
+	return (struct consumer){ .context = data,
+		                  .entry = note_process_name,
+		                  .sample = add_sample,
+		                  .heap_sample = add_heap_sample,
+		                  .wants_names = NAMES_OF_PROCESSES };
 }
 
 void flame_data_free(struct flame_data *data)
@@ -228,6 +251,7 @@ void flame_data_free(struct flame_data *data)
 		map_free(&all->thread_numbers);
 	}
 	map_free_with_values(&data->events);
+	map_free(&data->process_names);
 }
 
 static void write_labels(struct json *json, const struct collection *all, struct flame_naming naming)
@@ -243,7 +267,7 @@ static void write_labels(struct json *json, const struct collection *all, struct
 	json_end_array(json);
 }
 
-static void write_threads(struct json *json, const struct collection *all)
+static void write_threads(struct json *json, const struct collection *all, const struct map *process_names)
 {
 	json_begin_array(json, "threads", JSON_INLINE);
 	vec_for_each(thread, &all->threads) {
@@ -251,6 +275,10 @@ static void write_threads(struct json *json, const struct collection *all)
 		json_string(json, NULL, thread->name);
 		json_uint(json, NULL, thread->pid);
 		json_uint(json, NULL, thread->tid);
+		json_string(json, NULL,
+		            process_names ? map_get(process_names, key_of(thread->board), thread->pid)
+		                          : NULL);
+		json_string(json, NULL, thread->board);
 		json_end_array(json);
 	}
 	json_end_array(json);
@@ -263,6 +291,12 @@ static void write_nodes(struct json *json, const struct collection *all)
 		json_uint(json, NULL, i + 1 - all->nodes.items[i].caller);
 		json_uint(json, NULL, all->nodes.items[i].frame);
 	}
+	json_end_array(json);
+	if (!all->source)
+		return;
+	json_begin_array(json, "places", JSON_INLINE);
+	vec_for_each(node, &all->nodes)
+		json_uint(json, NULL, node->place);
 	json_end_array(json);
 }
 
@@ -331,7 +365,7 @@ void flame_data_json(struct json *json, struct flame_data *data, const struct ev
 	json_new_line(json);
 	write_labels(json, all, naming);
 	json_new_line(json);
-	write_threads(json, all);
+	write_threads(json, all, naming.process_names);
 	json_new_line(json);
 	write_nodes(json, all);
 	json_new_line(json);

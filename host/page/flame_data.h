@@ -7,12 +7,15 @@
 #pragma once
 
 #include "host/base/json.h"
+#include "host/page/flame_source.h"
 #include "host/profile/comparison.h"
 
-/* Zero it but for `weight`. It points into the pipeline that fed it. */
+/* Zero it but for `weight` and `source`. It points into the pipeline that fed it. */
 struct flame_data {
 	const struct weight *weight;
-	struct map events; /* What is collected of each, by its leader and the heap's measure. */
+	struct flame_source *source; /* NULL unless frames keep their lines. */
+	struct map process_names;    /* By board and pid. */
+	struct map events;           /* What is collected of each, by its leader and the heap's measure. */
 };
 
 struct consumer flame_consumer(struct flame_data *data);
@@ -23,6 +26,7 @@ void flame_data_free(struct flame_data *data);
 struct flame_naming {
 	struct comparison *comparison;
 	int side;
+	const struct map *process_names; /* Those of the flame_data that saw the recording; or NULL. */
 };
 
 /* Writes the members of a JSON object that hold the samples of `event`, which may be NULL.

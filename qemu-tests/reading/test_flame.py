@@ -9,6 +9,7 @@ import pytest
 
 from boards.browser import start_browser
 from boards.compiler import PROGRAMS
+from boards.flame_page import BACKSPACE, DOWN, ENTER, ESCAPE, RIGHT, page_data, showing_pages, total
 from boards.process import REPOSITORY, run_tool
 from boards.recording import FIXTURES, folded_paths as folded, info
 from boards.runner import Xanalyze
@@ -22,7 +23,6 @@ FUNCTION = r'</script><!--<img src=x onerror=console.error(1)>; "&amp;\x1b[2J\xf
 THREAD = r"[net 0]; <b>\x1b\xff"
 SHIFT = "geo::Box<unsigned long, 3>::operator<<"
 BEFORE, AFTER = "<b>before &amp;.xrec", "profile.xrec"
-ESCAPE, ENTER, BACKSPACE, RIGHT, DOWN = "\ue00c", "\ue007", "\ue003", "\ue014", "\ue015"
 
 
 @pytest.fixture(scope="module")
@@ -46,10 +46,6 @@ def without_offsets(stacks):
     return summed
 
 
-def total(stacks, keep=lambda stack: True):
-    return sum(count for stack, count in stacks.items() if keep(stack))
-
-
 def under(stacks, path):
     return Counter({stack: count for stack, count in stacks.items() if stack[:len(path)] == path})
 
@@ -57,10 +53,6 @@ def under(stacks, path):
 def path_to(stacks, name):
     stack = next(stack for stack, _ in stacks.most_common() if name in stack)
     return stack[:stack.index(name) + 1]
-
-
-def page_data(html):
-    return json.loads(re.search(r'(?s)<script id="data" type="application/json">(.*?)</script>', html)[1])
 
 
 def data_stacks(recording, column):
@@ -161,85 +153,6 @@ def test_the_timeline_has_the_filtered_threads_and_the_chosen_calls(recorded):
     assert sum(span[1] for span in lane["spans"]) == 1_100_001_000
 
 
-class Page:
-    """Works the page as a reader does. Only where a frame lies is asked of its script."""
-
-    def __init__(self, browser):
-        self.browser = browser
-        self.find, self.texts = browser.find, browser.texts
-
-    def click(self, selector):
-        self.find(selector).click()
-        self.browser.settle()
-
-    def type(self, selector, text):
-        self.find(selector).send_keys("\ue009a\ue000", BACKSPACE, text)
-
-    def samples(self, selector):
-        return samples_in(self.texts(selector)[0])
-
-    def frames(self):
-        """By path, the left edge and width of each frame that is laid out."""
-        boxes = self.browser.driver.execute_script("""return page.graph.rows.flat().filter(box => box.branch)
-            .map(box => [box.branch.lineage.slice(1).map(nameOf), box.left, box.width])""")
-        # Functions of one name in different modules, such as _start, are frames of their own.
-        frames = {}
-        for path, left, width in boxes:
-            first, so_far = frames.get(tuple(path), (left, 0))
-            frames[tuple(path)] = first, so_far + width
-        return frames
-
-    def point(self, path, *actions):
-        left, width = self.frames()[path]
-        y = self.browser.driver.execute_script(
-            "return (arguments[0] + 0.5) * ROW_HEIGHT - page.graph.scroller.scrollTop", len(path))
-        self.browser.mouse("#graph", *((action, left + width / 2, y) for action in actions))
-
-    def zoom(self, path):
-        self.point(path, "Moved", "Pressed", "Released")
-
-    def point_at_time(self, lane, track, seconds, *actions):
-        x, y = self.browser.driver.execute_script("""const {timeline} = page, [lane, track, time] = arguments;
-            return [NAME_WIDTH + (time - timeline.view.from) / timeline.nsPerPixel,
-                    timeline.lanes[lane].tracks[track].top + 5]""", lane, track, seconds * 1e9)
-        self.browser.mouse("#lanes", *((action, x, y) for action in ("Moved", *actions)))
-
-    def script(self, expression):
-        return self.browser.driver.execute_script(f"return {expression}")
-
-    def waits(self):
-        """The microseconds behind the table's rows of waits."""
-        return dict(self.script("""page.functions.map(row => [page.profile.labels[row.label].name,
-            row.self.weight / 1000]).filter(([name]) => name.startsWith("[wait: "))"""))
-
-    def table(self):
-        """Each row's name, and the samples behind its first two cells."""
-        rows = self.browser.driver.execute_script("""return [...byId("rows").rows].map(row =>
-            [row.querySelector(".name").textContent + (row.querySelector(".kernel") ? "_[k]" : ""),
-             row.cells[0].title, row.cells[1].title])""")
-        return [(name, samples_in(own), samples_in(whole)) for name, own, whole in rows]
-
-    def check(self, stacks):
-        """The total and the whole table are those of `stacks`."""
-        assert self.samples("#zoomed") == total(stacks) > 0
-        while self.find("#more").is_displayed():
-            self.click("#more")
-        rows = self.table()
-        names = {name for stack in stacks for name in stack[1:] if not name.startswith("[cut: ")}
-        assert {name for name, _, _ in rows} == names
-        # A name that several modules have, such as a PLT entry's, has a row for each.
-        for name in names:
-            own, whole = zip(*(row[1:] for row in rows if row[0] == name))
-            assert sum(own) == total(stacks, lambda stack: stack[-1] == name), name
-            assert max(whole) <= total(stacks, lambda stack: name in stack[1:]) <= sum(whole), name
-
-
-def samples_in(text):
-    """A count, or in a comparison a pair."""
-    before, after = re.search(r"(?:(\d+) → )?(\d+) samples?$", text.replace(",", "")).groups()
-    return (int(before), int(after)) if before else int(after)
-
-
 @pytest.fixture(scope="module")
 def browser():
     with start_browser() as started:
@@ -248,13 +161,8 @@ def browser():
 
 @pytest.fixture
 def show(browser, recorded):
-    def run(*args, **window):
-        recorded(*args, "-o", "page.html")
-        browser.open(recorded.cwd / "page.html", **window)
-        return Page(browser)
-
-    yield run
-    assert browser.complaints() == []
+    with showing_pages(browser, recorded) as run:
+        yield run
 
 
 @pytest.mark.slow
@@ -267,7 +175,11 @@ class TestInChromium:
         plain = Counter()
         for stack, weight in weights.items():
             plain[tuple(name.removesuffix("_[k]") for name in stack)] += weight
-        frames = page.frames()
+        # The folded stacks have no processes.
+        levels, frames = int(page.find("#process-legend").is_displayed()), {}
+        for path, (left, width) in page.frames().items():
+            if len(path) > levels or not path:
+                frames[path[levels:]] = left, frames.get(path[levels:], (0, 0))[1] + width
         assert len(frames) > 5
         for path, (_, width) in frames.items():
             share = total(under(plain, path)) / total(plain)
@@ -317,7 +229,7 @@ class TestInChromium:
     def test_a_bad_expression_is_explained(self, show):
         page = show("flame")
         page.type("#search", "/(/")
-        assert "Invalid regular expression" in page.texts("#matched")[0]
+        assert "Invalid regular expression" in page.texts("#search-hint")[0]
 
     def test_threads_and_time_filter_together(self, show, recorded):
         page = show("flame")
@@ -356,7 +268,7 @@ class TestInChromium:
     def test_the_table_sorts_and_picks(self, show, recorded):
         page, stacks = show("flame", "--weight", "samples"), folded(recorded)
         for heading, column, descending in (1, 1, False), (3, 0, False), (2, 2, True):
-            page.click(f"th:nth-child({heading}) button")
+            page.click(f"#columns th:nth-child({heading}) button")
             values = [row[column] if column else row[0].removesuffix("_[k]") for row in page.table()]
             assert values == sorted(values, reverse=descending)
         page.click(f"#rows tr:nth-child({[row[0] for row in page.table()].index(SHIFT) + 1})")
@@ -384,9 +296,9 @@ class TestInChromium:
         page = show(*command, width=400, dark=True)
         script = page.browser.driver.execute_script
         assert script("return document.documentElement.scrollWidth <= document.documentElement.clientWidth")
-        dark = colour_of(page, ())
+        dark = page.colour(())
         page.click("#theme")
-        assert 0 < max(dark) < 128 < min(colour_of(page, ()))
+        assert 0 < max(dark) < 128 < min(page.colour(()))
 
     def test_a_comparison_shows_what_vanished_and_what_grew(self, show, recorded):
         page = show("diff", "--no-inline", BEFORE, AFTER)
@@ -398,17 +310,18 @@ class TestInChromium:
             assert rows[name] == tuple(total(side, lambda stack: name in stack) for side in sides)
 
         gone, new = path_to(sides[0], "old_name")[1:], path_to(sides[1], FUNCTION)[1:]
-        (gone_red, _, gone_blue), (new_red, _, new_blue) = colour_of(page, gone), colour_of(page, new)
-        assert gone_blue > gone_red + 50 and new_red > new_blue + 50
+        verdicts = {row["sym"]: row["verdict"]
+                    for row in json.loads(recorded("diff", "--no-inline", "--json", BEFORE, AFTER).stdout)["functions"]}
+        for path, verdict in (gone, "faster"), (new, "slower"):
+            red, _, blue = page.colour(path)
+            assert verdicts[path[-1]] in (verdict, "noise")
+            assert verdicts[path[-1]] == ("slower" if red > blue + 50 else "faster" if blue > red + 50 else "noise")
         for widths, shown in ("before", {gone}), ("after", {new}), ("both", {gone, new}):
             page.click(f"[value={widths}]")
             assert page.frames().keys() & {gone, new} == shown
 
-        weights = folded(recorded, "--no-inline", "--weight", "period", BEFORE)
         page.type("#search", "old_name")
-        change = float(page.texts("#rows td:nth-child(2)")[0].replace("−", "-"))
-        share = total(weights, lambda stack: "old_name" in stack) / total(weights)
-        assert change == pytest.approx(-100 * share, abs=0.051)
+        assert page.texts("#rows td:nth-child(2)") == ["gone" if verdicts["old_name"] == "faster" else "~gone"]
 
     def test_a_request_or_an_error_would_be_noticed(self, browser, tmp_path):
         page = tmp_path / "control.html"
@@ -417,14 +330,6 @@ class TestInChromium:
         complaints = browser.complaints()
         assert (tmp_path / "absent.png").as_uri() in complaints
         assert any("noticed" in line for line in complaints)
-
-
-def colour_of(page, path):
-    """Of a pixel in the frame's middle, above its text."""
-    left, width = page.frames()[path]
-    return page.browser.driver.execute_script("""const copy = new OffscreenCanvas(1, 1).getContext("2d");
-        copy.drawImage(page.graph.canvas, -Math.round(arguments[0]), -(arguments[1] * ROW_HEIGHT + 2));
-        return [...copy.getImageData(0, 0, 1, 1).data].slice(0, 3)""", left + width / 2, len(path))
 
 
 def folded_waits(xanalyze, start, end, *args):

@@ -31,11 +31,7 @@ class ActivityChart {
 		this.bars = new Float64Array();
 
 		this.canvas.onpointerdown = event => this.drag(event);
-		byId("time-reset").onclick = () => onChange(null);
-		byId("time-from").onchange = byId("time-to").onchange = () => {
-			const [from, to] = ["time-from", "time-to"].map(id => inputById(id).valueAsNumber * NS_PER_SECOND);
-			onChange(this.spanBetween(from || 0, Number.isNaN(to) ? profile.duration : to, profile.resolution));
-		};
+		this.fields = new RangeFields(profile, onChange);
 		new ResizeObserver(() => this.show(this.filter)).observe(this.canvas);
 	}
 
@@ -47,19 +43,10 @@ class ActivityChart {
 		this.barLength = Math.ceil(duration / most / resolution) * resolution;
 		this.bars = this.profile.isOfHeldMemory && this.profile.curves.length ? new Float64Array() :
 			weightsOverTime(this.profile, filter.threads, this.barLength);
-		byId("time-hint").textContent = RANGE_HINTS[this.profile.weight] || "Drag to choose a time range";
+		byId("time-hint").textContent = RANGE_HINTS[this.profile.weight] || (this.profile.isBinned ?
+			`Drag to choose a time range. Only whole bins of ${formatDuration(resolution)} count.` :
+			"Drag to choose a time range");
 		this.draw(filter.span);
-	}
-
-	/**
-	 * Null for the whole recording.
-	 * @private @param {number} a @param {number} b @param {number} step
-	 */
-	spanBetween(a, b, step) {
-		const {duration} = this.profile;
-		const [from, to] = [Math.min(a, b), Math.max(a, b)].map(time =>
-			time >= duration ? duration : Math.min(duration, Math.max(0, Math.round(time / step) * step)));
-		return from === 0 && to === duration ? null : {from, to};
 	}
 
 	/**
@@ -71,22 +58,23 @@ class ActivityChart {
 		const step = Math.max(resolution, 10 ** Math.floor(Math.log10(perPixel)));
 		/** @param {PointerEvent} event */
 		const spanTo = event => Math.abs(event.offsetX - start.offsetX) < MIN_DRAG ? null :
-			this.spanBetween(start.offsetX * perPixel, event.offsetX * perPixel, step);
+			spanBetween(duration, start.offsetX * perPixel, event.offsetX * perPixel, step);
 		canvas.setPointerCapture(start.pointerId);
-		canvas.onpointermove = event => this.draw(spanTo(event));
+		canvas.onpointermove = event => {
+			this.draw(spanTo(event));
+			this.fields.show(spanTo(event));
+		};
 		canvas.onpointerup = event => this.onChange(spanTo(event));
 		canvas.onlostpointercapture = () => {
 			canvas.onpointermove = canvas.onpointerup = null;
 			this.draw(this.filter.span);
+			this.fields.show(this.filter.span);
 		};
 	}
 
 	/** @param {Span | null} span */
 	draw(span) {
 		const {duration} = this.profile, {from, to} = span || {from: 0, to: duration};
-		inputById("time-from").value = String(from / NS_PER_SECOND);
-		inputById("time-to").value = span ? String(to / NS_PER_SECOND) : String(Math.ceil(to / 1e6) / 1000);
-		byId("time-reset").hidden = !span;
 		if (!this.canvas.clientWidth)
 			return;
 		const context = freshContext(this.canvas), palette = new Palette();

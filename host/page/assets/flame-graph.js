@@ -62,7 +62,11 @@ class Graph {
 		this.rows = [];
 
 		this.canvas.onpointermove = event => this.moveCursor(this.branchAt(event), event.clientX, event.clientY);
-		this.canvas.onpointerleave = this.canvas.onblur = () => this.moveCursor(null, 0, 0);
+		this.canvas.onpointerleave = this.canvas.onblur = () => {
+			this.moveCursor(null, 0, 0);
+			this.draw();
+		};
+		this.canvas.onfocus = () => this.draw();
 		this.canvas.onclick = event => {
 			const branch = this.branchAt(event);
 			if (branch)
@@ -82,10 +86,7 @@ class Graph {
 		this.reveal(zoom.depth);
 	}
 
-	/**
-	 * The canvas covers only the rows in view, since stacks may be deeper than a canvas can be tall.
-	 * @private
-	 */
+	/** The canvas covers only the rows in view, since stacks may be deeper than a canvas can be tall. */
 	arrange() {
 		this.rows = this.zoom && this.zoom.width ? layOut(this.zoom, this.scroller.clientWidth + 1) : [];
 		const height = this.rows.length * ROW_HEIGHT + 8;
@@ -96,31 +97,53 @@ class Graph {
 	}
 
 	/**
-	 * On the canvas.
+	 * From the top of the first row.
 	 * @param {Box} box @param {number} depth
 	 */
 	areaOf({left, width}, depth) {
 		const x = Math.round(left);
-		return new DOMRect(x, depth * ROW_HEIGHT - this.scroller.scrollTop, Math.max(1, Math.round(left + width) - x - 1),
-			ROW_HEIGHT - 1);
+		return new DOMRect(x, depth * ROW_HEIGHT, Math.max(1, Math.round(left + width) - x - 1), ROW_HEIGHT - 1);
 	}
 
 	draw() {
-		const context = freshContext(this.canvas), palette = new Palette();
-		const first = Math.max(0, Math.floor(this.scroller.scrollTop / ROW_HEIGHT));
+		const context = freshContext(this.canvas), {scrollTop} = this.scroller;
+		const hasKeyboard = this.canvas.matches(":focus-visible"), marked = this.cursor || (hasKeyboard ? this.zoom : null);
+		context.translate(0, -scrollTop);
+		this.paint(context, Math.max(0, Math.floor(scrollTop / ROW_HEIGHT)), this.canvas.clientHeight / ROW_HEIGHT + 2);
+		const box = marked && this.rows[marked.depth]?.find(({branch}) => branch === marked);
+		if (!marked || !box)
+			return;
+		context.globalAlpha = 1;
+		context.lineWidth = hasKeyboard ? 2 : 1;
+		context.strokeStyle = new Palette().colour("text");
+		traceFrame(context, this.areaOf(box, marked.depth), context.lineWidth / 2);
+		context.stroke();
+	}
+
+	/** @param {CanvasRenderingContext2D} context @param {number} first @param {number} count Of rows. */
+	paint(context, first, count) {
+		const palette = new Palette();
 		const narrow = {text: "narrow frames", fill: palette.colour("faded"), ink: palette.colour("muted")};
-		this.rows.slice(first, first + this.canvas.clientHeight / ROW_HEIGHT + 2).forEach((row, index) => {
+		this.rows.slice(first, first + count).forEach((row, index) => {
 			context.globalAlpha = this.zoom && first + index < this.zoom.depth ? 0.6 : 1;
 			for (const box of row) {
 				const area = this.areaOf(box, first + index);
 				paintFrame(context, area, box.branch ? this.owner.lookOf(box.branch, palette) : narrow, palette.font);
-				if (box.branch && box.branch === this.cursor) {
-					traceFrame(context, area, 0.5);
-					context.strokeStyle = palette.colour("text");
-					context.stroke();
-				}
 			}
 		});
+	}
+
+	/**
+	 * Scrolls to the widest marked frame. Returns whether any is drawn.
+	 * @param {Uint8Array} marks By label.
+	 */
+	revealMarked(marks) {
+		const [widest] = this.rows.flat().filter(({branch}) => branch && marks[branch.label]).sort((a, b) => b.width - a.width);
+		if (!widest?.branch)
+			return false;
+		this.reveal(Math.min(widest.branch.depth + 2, this.rows.length - 1));
+		this.reveal(widest.branch.depth);
+		return true;
 	}
 
 	/** @private @param {MouseEvent} event */
@@ -169,7 +192,8 @@ class Graph {
 			this.canvas.focus();
 			this.reveal(depth);
 			const origin = this.canvas.getBoundingClientRect(), area = this.areaOf(box, depth);
-			this.moveCursor(box.branch, origin.left + area.left, origin.top + area.top + ROW_HEIGHT / 2);
+			this.moveCursor(box.branch, origin.left + area.left,
+				origin.top + area.top - this.scroller.scrollTop + ROW_HEIGHT / 2);
 		}
 		return true;
 	}

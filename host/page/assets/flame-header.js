@@ -21,6 +21,8 @@ function showHeader(recordings) {
 	byId("recordings").append(...recordings.map((recording, index) => {
 		const side = recordings.length > 1 ? element("span", "", ["Before", "After"][index]) : "";
 		return element("div", "", element("h1", "", side, recording.title), element("p", "", recording.header[0]),
+			recording.filters.length ?
+				element("p", "filters", `Written with ${recording.filters.join(" ")}. The rest is left out.`) : "",
 			qualityNote(recording));
 	}));
 }

@@ -24,13 +24,15 @@
  * @property {string} title
  * @property {string} detail
  * @property {boolean} [isPart]
+ * @property {boolean} [isSeveral] Of calls.
  * @property {number} [running] Of merged spans, the share of their time.
  * @property {string} [waking]
  * @property {number} [waker] A lane's index.
  * @property {Set<number>} [threads] On a CPU, those of the profile that it is.
  *
  * @typedef {{items: Item[], lane: Lane, top: number, height: number}} Track Items in order, none overlapping.
- * @typedef {{title: string, isCpu: boolean, threads: Set<number>, tracks: Track[], top: number, height: number}} Lane
+ * @typedef {{title: string, isCpu: boolean, threads: Set<number>, tracks: Track[], spans: Item[], calls: Item[],
+ *     top: number, height: number}} Lane Its calls include those that are nested too deeply for a track.
  */
 
 const STATES = ["running", "runnable", "lock", "sleep", "io", "other", "unknown", "merged"];
@@ -59,6 +61,7 @@ function decodeSpan({places, lanes}, lane, [from, length, state, ...rest]) {
 /** @param {Lane} lane @param {any[]} fields @returns {Item} */
 function decodeCall(lane, [from, length, name, detail, isPart, isChosen]) {
 	return {lane, from, to: from + length, kind: isChosen ? "chosen" : "call", isPart: Boolean(isPart),
+		isSeveral: typeof name === "number",
 		title: typeof name === "number" ? formatCount(name, "short calls") : name, detail: detail || ""};
 }
 
@@ -95,7 +98,8 @@ function decodeCpuItem({cpuUsers}, lane, watched, kind, [from, length, user, bus
 }
 
 /** @param {string} title @param {number[]} threads @returns {Lane} */
-const newLane = (title, threads) => ({title, isCpu: false, threads: new Set(threads), tracks: [], top: 0, height: 0});
+const newLane = (title, threads) =>
+	({title, isCpu: false, threads: new Set(threads), tracks: [], spans: [], calls: [], top: 0, height: 0});
 
 /** @param {Lane} lane @param {Item[]} items @param {number} height */
 function addTrack(lane, items, height) {
@@ -111,8 +115,10 @@ function decodeThreadLanes(data, profile) {
 	return data.lanes.map(({name, board, pid, tid, spans, calls}) => {
 		const lane = newLane(`${name} ${tid}`, (byIds.get(`${pid}/${tid}`) || [])
 			.filter(thread => !board || profile.threads[thread].name.startsWith(`${board}:`)));
-		addTrack(lane, spans.map(fields => decodeSpan(data, lane, fields)), SPAN_HEIGHT);
-		for (const row of nestCalls(calls.map(fields => decodeCall(lane, fields))))
+		lane.spans = spans.map(fields => decodeSpan(data, lane, fields));
+		lane.calls = calls.map(fields => decodeCall(lane, fields));
+		addTrack(lane, lane.spans, SPAN_HEIGHT);
+		for (const row of nestCalls(lane.calls))
 			addTrack(lane, row, CALL_HEIGHT);
 		return lane;
 	});
@@ -179,6 +185,6 @@ const describeItem = item => `${item.title}, ${item.isPart ? "at least " : ""}${
 /** @param {Item} item */
 function itemFacts(item) {
 	return [element("b", "", describeItem(item)),
-		element("p", "hint", `${item.lane.title} · at ${(item.from / NS_PER_SECOND).toFixed(6)} s`),
+		element("p", "hint", `${item.lane.title} · at +${(item.from / NS_PER_SECOND).toFixed(6)} s`),
 		element("p", "", item.detail), element("p", "hint", item.waking || "")];
 }

@@ -17,7 +17,8 @@ const highestOf = curve => Math.max(0, ...curve.bytes);
 /** @param {Curve[]} curves */
 function showCurveLegend(curves) {
 	byId("curves").replaceChildren(...curves.map(curve =>
-		element("span", "", element("i", CURVE_COLOURS[curve.name]), `${curve.name}, at most ${formatBytes(highestOf(curve))}`)));
+		element("span", "", element("i", `state ${CURVE_COLOURS[curve.name]}`),
+			`${curve.name}, at most ${formatBytes(highestOf(curve))}`)));
 	if (curves.length)
 		byId("time-title").textContent = "Memory";
 }

@@ -18,19 +18,59 @@ class Sum {
 	}
 }
 
+/** @param {Span} span */
+const lengthOf = ({from, to}) => to - from;
+
+/** @param {Span} a @param {Span} b */
+const overlapOf = (a, b) => Math.max(0, Math.min(a.to, b.to) - Math.max(a.from, b.from));
+
 /**
- * The weight of a cell that passes, or -1. A stretch gives the part that overlaps, and a bin must be wholly inside.
- * @param {Profile} profile @param {Filter} filter @param {Cell} cell
+ * The weight of a cell in the span, or -1. A stretch gives the part that overlaps, and a bin must be wholly inside.
+ * @param {Profile} profile @param {Span | null} span @param {Cell} cell
  */
-function passingWeight(profile, {threads, span}, {thread, time, length, weight, freed}) {
-	if ((threads && !threads.has(thread)) || freed < (span ? span.to : Infinity))
+function weightWithin(profile, span, {time, length, weight, freed}, resolution = profile.resolution) {
+	if (freed < (span ? span.to : Infinity))
 		return -1;
 	if (!span || profile.weight === "peak")
 		return weight;
 	if (length)
 		return Math.max(0, Math.min(time + length, span.to) - Math.max(time, span.from)) || -1;
-	const end = profile.isBinned ? Math.min(time + profile.resolution, profile.duration) : time + 1;
+	const end = resolution > FINEST_RESOLUTION ? Math.min(time + resolution, profile.duration) : time + 1;
 	return time >= span.from && end <= span.to ? weight : -1;
+}
+
+/**
+ * Gives `take` each cell in the span, with its weight there. For wall time, as with --time, the time that a thread ran
+ * in the span is divided evenly among its samples there. If it has none, a stand-in has that time.
+ * @param {Profile} profile @param {Span | null} span @param {(cell: Cell, weight: number) => void} take
+ */
+function weighCells(profile, span, take) {
+	const running = span && profile.weight === "wall" ? profile.running : null;
+	const times = new Float64Array(profile.threads.length), counts = new Float64Array(profile.threads.length);
+	/** @type {Cell[]} */
+	const samples = [];
+	for (const cell of profile.cells) {
+		const weight = weightWithin(profile, span, cell);
+		if (weight >= 0 && running && profile.labels[profile.innermostLabel(cell.stack)].module !== STAND_IN_MODULE) {
+			samples.push(cell);
+			counts[cell.thread] += cell.samples;
+		} else if (weight >= 0) {
+			take(cell, weight);
+		}
+	}
+	for (const cell of running?.cells || []) {
+		const weight = weightWithin(profile, span, cell, running?.resolution);
+		if (weight > 0 && counts[cell.thread])
+			times[cell.thread] += weight;
+		else if (weight > 0)
+			take(cell, weight);
+	}
+	for (const cell of samples) {
+		const weight = Math.round(times[cell.thread] * cell.samples / counts[cell.thread]);
+		times[cell.thread] -= weight;
+		counts[cell.thread] -= cell.samples;
+		take(cell, weight);
+	}
 }
 
 /** The part of a profile that passes a filter. */
@@ -41,14 +81,16 @@ class Slice {
 		this.weights = new Float64Array(profile.stackCount);
 		this.samples = new Float64Array(profile.stackCount);
 		this.variances = new Float64Array(profile.stackCount);
-		for (const cell of profile.cells) {
-			const weight = passingWeight(profile, filter, cell);
-			if (weight < 0)
-				continue;
+		/** In the filter's time, whether it passes that thread or not. */
+		this.threadWeights = new Float64Array(profile.threads.length);
+		weighCells(profile, filter.span, (cell, weight) => {
+			this.threadWeights[cell.thread] += weight;
+			if (filter.threads && !filter.threads.has(cell.thread))
+				return;
 			this.weights[cell.stack] += weight;
 			this.samples[cell.stack] += cell.samples;
 			this.variances[cell.stack] += cell.variance;
-		}
+		});
 		/** Those that have samples. */
 		this.stacks = [...this.samples.keys()].filter(stack => this.samples[stack] || this.weights[stack]);
 		this.whole = this.sum(this.stacks);
@@ -80,16 +122,6 @@ class Slice {
 	 */
 	share(sum) {
 		return sum.weight / (this.whole.weight || 1);
-	}
-
-	/** @param {Sum} sum */
-	shareBefore(sum) {
-		return sum.weightBefore / (this.whole.weightBefore || 1);
-	}
-
-	/** @param {Sum} sum */
-	change(sum) {
-		return this.share(sum) - this.shareBefore(sum);
 	}
 
 	/**
@@ -125,7 +157,31 @@ class Slice {
 					this.add(rows[label].self, stack);
 			}
 		}
-		return rows.filter(({label}) => lastStack[label] >= 0 && ["user", "kernel", "wait"].includes(labels[label].kind));
+		return rows.filter(({label}) => lastStack[label] >= 0 && isFunction(labels[label]));
+	}
+
+	/**
+	 * One function's sums by place in the source. Place 0 is what has no line.
+	 * @param {number[]} stacks @param {number} label
+	 */
+	places(stacks, label) {
+		const {frames, starts, places} = this.profile;
+		/** @type {Map<number, FunctionRow & {lastStack: number}>} */
+		const rows = new Map();
+		for (const stack of stacks) {
+			for (let at = starts[stack]; at < starts[stack + 1]; at++) {
+				if (labelOf(frames[at]) !== label)
+					continue;
+				const row = rows.get(places[at]) || {label, self: new Sum(), total: new Sum(), lastStack: -1};
+				rows.set(places[at], row);
+				if (row.lastStack !== stack)
+					this.add(row.total, stack);
+				row.lastStack = stack;
+				if (at + 1 === starts[stack + 1])
+					this.add(row.self, stack);
+			}
+		}
+		return rows;
 	}
 }
 
@@ -145,15 +201,4 @@ function weightsOverTime(profile, threads, step) {
 			weights[at] += Math.min(end, (at + 1) * step) - Math.max(time, at * step);
 	}
 	return weights;
-}
-
-/**
- * Marks the labels that hold `query` in any case, or that match it if it is written as /regex/.
- * Throws a SyntaxError for a bad expression.
- * @param {Label[]} labels @param {string} query
- */
-function searchLabels(labels, query) {
-	const pattern = /^\/.+\/$/.test(query) ? new RegExp(query.slice(1, -1)) : null;
-	const text = query.toLowerCase();
-	return Uint8Array.from(labels, ({name}) => Number(pattern ? pattern.test(name) : name.toLowerCase().includes(text)));
 }

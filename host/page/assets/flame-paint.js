@@ -83,6 +83,33 @@ class Palette {
 	}
 }
 
+/**
+ * In a comparison, every frame of a function has the colour of that function's verdict.
+ * @param {Branch} branch @param {Palette} palette @param {Uint8Array | null} marks @returns {Look}
+ */
+function lookOfBranch(branch, palette, marks) {
+	const {comparison, labels} = branch.shape.slice.profile, label = labels[branch.label];
+	if (!label)
+		return {text: nameOf(branch), fill: palette.colour(comparison ? "same" : "thread"), ink: palette.colour("text")};
+	const look = {
+		text: comparison && label.kind === "kernel" ? `${label.name} [k]` : label.name,
+		fill: comparison ? palette.ofChange(comparison.strength(branch.label)) : palette.ofKind(label),
+		ink: palette.colour("ink"),
+		italic: branch.isInlined,
+		hatched: label.kind === "cut",
+		gone: comparison?.of(branch.label)?.total.amounts[1] === 0,
+	};
+	if (marks && !marks[branch.label])
+		return {...look, fill: blend(look.fill, palette.colour("faded"), 0.7), ink: blend(look.ink, look.fill, 0.3)};
+	if (marks && !comparison)
+		return {...look, fill: palette.colour("match")};
+	if (look.hatched || look.gone)
+		return {...look, border: palette.colour(look.hatched ? "cut" : "muted")};
+	if (look.italic && !comparison)
+		return {...look, border: look.fill, fill: blend(look.fill, palette.colour("card"), 0.6)};
+	return marks ? {...look, border: palette.colour("text")} : look;
+}
+
 /** @param {CanvasRenderingContext2D} context @param {string} text @param {number} room */
 function shorten(context, text, room) {
 	let width = context.measureText(text).width, shown = text;

@@ -7,42 +7,55 @@ const ROWS_AT_ONCE = 100;
  * @typedef {object} Column
  * @property {string} title
  * @property {string} help
- * @property {"self" | "total"} part
- * @property {"share" | "shareBefore" | "change"} measure
+ * @property {(slice: Slice, row: FunctionRow) => HTMLElement} cell
+ * @property {(row: FunctionRow) => number} size To sort by.
  */
 
-/** @type {Column[]} */
-const SHARE_COLUMNS = [
-	{title: "Self", help: "In the function itself", part: "self", measure: "share"},
-	{title: "Total", help: "In the function and all that it calls", part: "total", measure: "share"},
-];
-
-/** @type {Column[]} */
-const CHANGE_COLUMNS = [
-	{title: "Δ Self", help: "Change of self share, in points", part: "self", measure: "change"},
-	{title: "Δ Total", help: "Change of total share, in points", part: "total", measure: "change"},
-	{title: "Total", help: "Total share after the change", part: "total", measure: "share"},
-];
-
-/** @param {Slice} slice @param {FunctionRow} row @param {Column} column */
-function numberCell(slice, row, {part, measure}) {
-	const value = slice[measure](row[part]);
-	const text = measure === "change" ? formatChange(value) : formatShare(value);
-	const trend = text === "0.0" ? "hint" : value > 0 ? "grew" : "shrank";
-	const cell = element("td", measure === "change" ? trend : "share", text);
-	cell.style.setProperty("--share", `${100 * value}%`);
-	cell.title = describeSum(slice, row[part]).join(" · ");
+/** @param {Slice} slice @param {Sum} sum */
+function shareCell(slice, sum) {
+	const cell = element("td", "share", formatShare(slice.share(sum)));
+	cell.style.setProperty("--share", `${100 * slice.share(sum)}%`);
+	cell.title = describeSum(slice, sum).join(" · ");
 	return cell;
+}
+
+const PARTS = /** @type {const} */ ([
+	{part: "self", title: "Self", help: "In the function itself"},
+	{part: "total", title: "Total", help: "In the function and all that it calls"},
+]);
+
+/** @type {Column[]} */
+const SHARE_COLUMNS = PARTS.map(({part, title, help}) =>
+	({title, help, cell: (slice, row) => shareCell(slice, row[part]), size: row => row[part].weight}));
+
+/** @param {Comparison} comparison @returns {Column[]} */
+function changeColumns(comparison) {
+	/** @param {FunctionRow} row */
+	const compared = row => /** @type {ComparedFunction} */ (comparison.of(row.label));
+	/** @type {Column[]} */
+	const changes = PARTS.map(({part, title, help}) => ({
+		title,
+		help: `${help}. ~ marks a change within noise.`,
+		size: row => sizeOfChange(compared(row)[part]),
+		cell: (_, row) => {
+			const change = compared(row)[part], cell = element("td", verdictClass(change.verdict), formatChange(change));
+			cell.title = comparison.describe(change).join(" · ");
+			return cell;
+		},
+	}));
+	return [...changes, {title: "Verdict", help: "As in the table that diff prints", size: row => -comparison.ranks[row.label],
+		cell: (_, row) => element("td", `verdict ${verdictClass(compared(row).verdict)}`, compared(row).verdict)}];
 }
 
 class FunctionTable {
 	/** @param {Slice} slice @param {(label: number) => void} onPick */
 	constructor(slice, onPick) {
+		const {profile} = slice;
 		this.slice = slice;
 		this.onPick = onPick;
-		this.columns = slice.profile.isDiff ? CHANGE_COLUMNS : SHARE_COLUMNS;
+		this.columns = profile.comparison ? changeColumns(profile.comparison) : SHARE_COLUMNS;
 		/** An index into the columns; the one past them is the name. */
-		this.sortedBy = 0;
+		this.sortedBy = profile.comparison ? this.columns.length - 1 : 0;
 		this.reversed = false;
 		this.limit = ROWS_AT_ONCE;
 		this.picked = -1;
@@ -100,9 +113,9 @@ class FunctionTable {
 	 * @private
 	 */
 	sort() {
-		const {slice} = this, {labels} = slice.profile, column = this.columns[this.sortedBy];
+		const {labels} = this.slice.profile, column = this.columns[this.sortedBy];
 		/** @param {FunctionRow} row */
-		const size = row => column ? Math.abs(slice[column.measure](row[column.part])) : 0;
+		const size = row => column ? column.size(row) : 0;
 		this.rows.sort((a, b) => size(b) - size(a) || compareText(labels[a.label].name, labels[b.label].name));
 		if (this.reversed)
 			this.rows.reverse();
@@ -127,13 +140,6 @@ class FunctionTable {
 		const title = element("td", "", isDiff ? "" : element("i", kind), element("span", "name", name),
 			element("span", "hint", module));
 		title.title = `${name}\n${module}`;
-		const line = element("tr", "", ...this.columns.map(column => numberCell(this.slice, row, column)), title);
-		line.tabIndex = 0;
-		line.onclick = () => this.onPick(row.label);
-		line.onkeydown = event => {
-			if (event.key === "Enter")
-				line.click();
-		};
-		return line;
+		return actionRow(() => this.onPick(row.label), ...this.columns.map(column => column.cell(this.slice, row)), title);
 	}
 }

@@ -17,13 +17,10 @@ function formatShare(share) {
 }
 
 /**
- * In percentage points.
- * @param {number} change
+ * With every nanosecond, and no zeros at the end.
+ * @param {number} ns
  */
-function formatChange(change) {
-	const size = Math.abs(100 * change).toFixed(1);
-	return Number(size) ? (change > 0 ? "+" : "−") + size : size;
-}
+const formatSeconds = ns => (ns / NS_PER_SECOND).toFixed(9).replace(/\.?0+$/, "");
 
 /** @param {number} ns */
 function formatDuration(ns) {
@@ -44,6 +41,13 @@ function formatCount(count, plural) {
 	return `${COUNT_FORMAT.format(count)} ${count === 1 ? plural.replace(/s$/, "") : plural}`;
 }
 
+/** @param {number} weight @param {string} unit */
+function formatWeight(weight, unit) {
+	if (unit === "ns")
+		return formatDuration(weight);
+	return unit === "bytes" ? formatBytes(weight) : formatCount(weight, unit);
+}
+
 /**
  * "1.2 s, 600 samples".
  * @param {number} weight @param {number} samples @param {string} unit
@@ -52,28 +56,23 @@ function formatAmount(weight, samples, unit) {
 	const count = formatCount(samples, "samples");
 	if (unit === "samples" || !samples)
 		return count;
-	return `${unit === "ns" ? formatDuration(weight) : formatCount(weight, unit)}, ${count}`;
+	return `${formatWeight(weight, unit)}, ${count}`;
 }
 
 /**
- * A share, and the amount behind it.
+ * A share, and the amount behind it. In a comparison, both amounts and their samples.
  * @param {Slice} slice @param {Sum} sum
  */
 function describeSum(slice, sum) {
 	const share = formatShare(slice.share(sum));
-	const {isDiff, unit} = slice.profile;
+	const {comparison, unit, weight} = slice.profile;
+	if (comparison)
+		return comparison.describe({amounts: comparison.amountsOf(sum), samples: [sum.samplesBefore, sum.samples]});
 	if (unit === "bytes" || unit === "allocations") {
-		const format = (/** @type {number} */ amount) => unit === "bytes" ? formatBytes(amount) : formatCount(amount, unit);
 		const error = sum.variance ? ` ±${Math.ceil(100 * Math.sqrt(sum.variance) / (sum.weight || 1))}%` : "";
-		return isDiff ? [`${formatShare(slice.shareBefore(sum))} → ${share}`, `${format(sum.weightBefore)} → ${format(sum.weight)}`] :
-			[share, format(sum.weight) + error];
+		return [share, formatWeight(sum.weight, unit) + error];
 	}
-	if (!slice.profile.isDiff && slice.profile.weight !== "cpu")
-		return [share, formatDuration(sum.weight)];
-	if (!slice.profile.isDiff)
-		return [share, formatAmount(sum.weight, sum.samples, slice.profile.unit)];
-	return [`${formatShare(slice.shareBefore(sum))} → ${share}`,
-		`${COUNT_FORMAT.format(sum.samplesBefore)} → ${formatCount(sum.samples, "samples")}`];
+	return [share, weight === "cpu" ? formatAmount(sum.weight, sum.samples, unit) : formatDuration(sum.weight)];
 }
 
 /** @param {string} id */

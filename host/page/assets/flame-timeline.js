@@ -26,10 +26,13 @@ class Timeline {
 		this.view = this.whole;
 		/** @type {Spot | null} Under the pointer, or where the arrow keys are. */
 		this.cursor = null;
-		/** @type {Spot | null} */
-		this.selected = null;
-		/** The weight to go back to, if the selection changed it. */
-		this.weightBefore = "";
+		this.during = data.during;
+		const calls = this.threadLanes.flatMap(lane => {
+			const tracks = new Map(lane.tracks.flatMap(track => track.items.map(item => [item, track])));
+			return lane.calls.map(item => ({item, track: tracks.get(item) || lane.tracks[lane.tracks.length - 1]}));
+		});
+		this.calls = calls.filter(({item}) => !item.isSeveral);
+		this.hasMergedCalls = this.calls.length < calls.length;
 		this.canvas = /** @type {HTMLCanvasElement} */ (byId("lanes"));
 		this.scroller = byId("lanes-scroll");
 
@@ -67,30 +70,33 @@ class Timeline {
 		byId("lanes-out").onclick = () => this.press("-", false);
 		byId("lanes-whole").onclick = () => this.press("0", false);
 		byId("selection-fit").onclick = () => this.fit();
-		byId("selection-clear").onclick = () => this.clear();
+		byId("selection-clear").onclick = () => this.owner.clearSelection();
 		byId("selection-widen").onclick = () => this.owner.setFilter(
 			{threads: this.owner.filter.threads || !this.selected ? null : threadsOf(this.selected.item)});
 		this.scroller.onscroll = () => this.draw();
 		new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.scroller);
 	}
 
-	/** Follows the page's filter. A selection lasts as long as its time is the filter's. */
-	show() {
-		const {filter: {span, threads}, profile} = this.owner;
-		if (this.selected && span !== this.selected.item) {
-			this.selected = null;
-			this.weightBefore = "";
-		}
-		byId("selection").hidden = !this.selected;
-		byId("lanes-help").hidden = Boolean(this.selected);
-		if (this.selected) {
-			const {item} = this.selected;
-			byId("selection-text").replaceChildren(element("b", "", describeItem(item)), ` in ${item.lane.title}.`,
-				this.weightBefore && profile.weight === "wall" ? " Switched to wall time, which has the waits." : "",
-				profile.isBinned ?
-					` Brief events are in bins of ${formatDuration(profile.resolution)}; only whole bins count.` : "");
-			byId("selection-widen").textContent = threads ? "All threads in this time" : "Only this thread";
-		}
+	/** @returns {Spot | null} */
+	get selected() {
+		return this.owner.view.selected;
+	}
+
+	/**
+	 * What an address has selected.
+	 * @param {Span} span @param {string} name Its kind and its lane's title.
+	 */
+	find({from, to}, name) {
+		const spots = this.tracks.map(track => ({item: nearestItem(track.items, from), track}));
+		return [...spots, ...this.calls].find(({item}) =>
+			item.from === from && item.to === to && `${item.kind} ${item.lane.title}` === name);
+	}
+
+	/** @param {boolean} isNewSelection */
+	show(isNewSelection) {
+		showSelection(this.owner, this.during);
+		if (isNewSelection && this.selected)
+			this.reveal(this.selected);
 		this.draw();
 	}
 
@@ -109,29 +115,18 @@ class Timeline {
 				painter.lane(lane, !threads || lane.isCpu || [...lane.threads].some(thread => threads.has(thread)));
 		if (span)
 			painter.band(span, scrollTop, clientHeight);
-		for (const spot of [this.selected, this.cursor])
+		const wait = this.selected && waitOf(this.selected.item);
+		for (const spot of [this.selected, wait && {item: wait, track: wait.lane.tracks[0]}, this.cursor])
 			if (spot)
 				painter.mark(spot.item, spot.track, this.threadLanes[spot.item.waker ?? -1]);
 	}
 
 	/** @private @param {Spot} spot */
-	select(spot) {
-		const {item} = spot, {profile} = this.owner;
-		const needsWall = item.kind !== "running" && item.kind !== "interrupt" &&
-			profile.weight === "cpu" && profile.weights.has("wall");
-		const hidesRunning = item.kind === "running" && profile.weight === "off-cpu";
-		this.selected = spot;
-		if (needsWall || hidesRunning) {
-			this.weightBefore = profile.weight;
-			this.owner.useWeight("wall");
-		}
-		this.owner.setFilter({threads: threadsOf(item), span: item});
-	}
-
-	clear() {
-		if (this.weightBefore)
-			this.owner.useWeight(this.weightBefore);
-		this.owner.setFilter({threads: null, span: null});
+	reveal({item, track: {lane}}) {
+		const {from, to} = this.view, {scroller} = this;
+		if (item.to <= from || item.from >= to)
+			this.look(item.from - (to - from) / 2, to - from);
+		scroller.scrollTop = Math.min(lane.top, Math.max(scroller.scrollTop, lane.top + lane.height - scroller.clientHeight));
 	}
 
 	/** @private */
@@ -158,7 +153,6 @@ class Timeline {
 		this.look(time - (time - from) * limited, (to - from) * limited);
 	}
 
-	/** @private */
 	fit() {
 		const {from, to} = this.owner.filter.span || this.whole;
 		this.look(from - (to - from) / 4, 1.5 * (to - from));
@@ -198,7 +192,7 @@ class Timeline {
 			canvas.onpointermove = hover;
 			canvas.onpointerup = canvas.onpointercancel = null;
 			if (spot)
-				this.select(spot);
+				this.owner.select(spot);
 		};
 	}
 
@@ -231,13 +225,10 @@ class Timeline {
 	 * @private @param {Track | undefined} track @param {(items: Item[]) => Item | undefined} choose
 	 */
 	goTo(track, choose) {
-		const item = track && choose(track.items), {from, to} = this.view, {scroller} = this;
+		const item = track && choose(track.items);
 		if (!track || !item)
 			return;
-		if (item.to <= from || item.from >= to)
-			this.look(item.from - (to - from) / 2, to - from);
-		scroller.scrollTop = Math.min(track.lane.top,
-			Math.max(scroller.scrollTop, track.lane.top + track.lane.height - scroller.clientHeight));
+		this.reveal({item, track});
 		const {left} = this.canvas.getBoundingClientRect();
 		this.moveCursor({item, track}, left + NAME_WIDTH + Math.max(0, item.from - this.view.from) / this.nsPerPixel);
 	}
@@ -276,9 +267,9 @@ class Timeline {
 		else if (["+", "=", "-", "0"].includes(key))
 			this.zoom(key === "0" ? Number.MAX_SAFE_INTEGER : key === "-" ? 2 : 0.5, this.focus);
 		else if (key === "Enter" && this.cursor)
-			this.select(this.cursor);
+			this.owner.select(this.cursor);
 		else if (key === "Escape" && this.selected)
-			this.clear();
+			this.owner.clearSelection();
 		else
 			return false;
 		return true;

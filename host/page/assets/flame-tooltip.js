@@ -5,6 +5,7 @@ const KIND_NAMES = {
 	user: "user code",
 	kernel: "kernel code",
 	thread: "threads of this name",
+	process: "processes of this name",
 	wait: "time off the CPU",
 	cut: "the stack could not be followed further out",
 };
@@ -53,9 +54,12 @@ class Tooltip {
 		const {slice} = branch.shape, label = slice.profile.labels[branch.label];
 		const inlining = branch.isInlined ? "inlined" : branch.inlinedStacks ? "inlined in some calls" : "";
 		const about = label ? [label.module, KIND_NAMES[label.kind], inlining].filter(Boolean).join(" · ") : "";
-		const lines = [["Total", ...describeSum(slice, branch.total)], ["Self", ...describeSum(slice, branch.self)]];
-		if (slice.profile.isDiff)
-			lines.push(["Change", formatChange(slice.change(branch.total)), "points of total share"]);
+		const {comparison} = slice.profile, compared = comparison?.of(branch.label);
+		let lines = [["Total", ...describeSum(slice, branch.total)], ["Self", ...describeSum(slice, branch.self)]];
+		if (comparison && compared)
+			lines = [["Verdict", compared.verdict, "for the function, under all callers"],
+				...PARTS.map(({part, title}) => [title, formatChange(compared[part]), comparison.describe(compared[part])[0]]),
+				["This frame", ...describeSum(slice, branch.total)]];
 		const cells = lines.flatMap(([title, share, amount]) =>
 			[element("dt", "hint", title), element("dd", "", share), element("dd", "hint", amount)]);
 		this.box.replaceChildren(element("b", "", nameOf(branch)), element("p", "hint", about), element("dl", "", ...cells));
@@ -64,5 +68,5 @@ class Tooltip {
 
 /** @param {Branch} branch */
 function nameOf(branch) {
-	return branch.parent ? branch.shape.slice.profile.labels[branch.label].name : "All";
+	return branch.label >= 0 ? branch.shape.slice.profile.labels[branch.label].name : "All";
 }
