@@ -1,5 +1,6 @@
 #include "host/page/flame_source.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -82,6 +83,7 @@ void flame_source_json(struct json *json, struct flame_source *source)
 	vec_for_each(place, &source->places) {
 		const char *path = intern(&source->paths, (*place)->source.file);
 		uint32_t number = map_number(&file_numbers, key_of(path), 0);
+		assert(number > 0);
 		if (number > files.count)
 			vec_push(&files, (struct used_file){ .path = path, .module = (*place)->module });
 		vec_push(&files.items[number - 1].lines, (*place)->source.line);

@@ -1,4 +1,4 @@
-"""Works a flame graph page as a reader does. Its script is asked only where things lie, and for exact sums."""
+"""Works a flame graph page as a reader does. Its script is asked only for positions and exact sums."""
 
 import contextlib
 import json
@@ -13,10 +13,10 @@ from .process import Argument, run_tool
 from .runner import Xanalyze
 
 ESCAPE, ENTER, BACKSPACE, TAB, RIGHT, DOWN = "\ue00c", "\ue007", "\ue003", "\ue004", "\ue014", "\ue015"
-Path = tuple[str, ...]
+Names = tuple[str, ...]
 
 
-def total(stacks: Counter[Path], keep: Callable[[Path], object] = lambda stack: True) -> int:
+def total(stacks: Counter[Names], keep: Callable[[Names], object] = lambda stack: True) -> int:
     return sum(count for stack, count in stacks.items() if keep(stack))
 
 
@@ -33,7 +33,7 @@ def samples_in(text: str) -> Any:
 def record_switches(xanalyze: Xanalyze) -> None:
     """Writes binned.xrec, which has too many waits to keep singly, and lost.xrec, whose agent was held."""
     run_tool("cc", "-O1", "-g", PROGRAMS / "ping_pong.c", "-o", xanalyze.cwd / "ping_pong")
-    held = "./ping_pong 200; kill -STOP $PPID; ./ping_pong 30000; kill -CONT $PPID; sleep 0.2; ./ping_pong 200"
+    held = "./ping_pong 200; kill -STOP $PPID; ./ping_pong 30000; kill -CONT $PPID; sleep 0.2; ./ping_pong 99"
     for output, script in ("binned.xrec", "./ping_pong 70000"), ("lost.xrec", held):
         xanalyze("record", "--agent-dir", xanalyze.cwd.parent / "agent", "--off-cpu", "--stack-size", 2048,
                  "-o", output, "--", "sh", "-c", script)
@@ -72,31 +72,33 @@ class Page:
         while self.find("#more").is_displayed():
             self.click("#more")
 
-    def frames(self) -> dict[Path, tuple[float, float]]:
+    def frames(self) -> dict[Names, tuple[float, float]]:
         """By path, the left edge and width of each frame that is laid out."""
         boxes = self.script("""page.graph.rows.flat().filter(box => box.branch)
             .map(box => [box.branch.lineage.slice(1).map(nameOf), box.left, box.width])""")
         # Functions of one name in different modules, such as _start, are frames of their own.
-        frames: dict[Path, tuple[float, float]] = {}
+        frames: dict[Names, tuple[float, float]] = {}
         for path, left, width in boxes:
             first, so_far = frames.get(tuple(path), (left, 0))
             frames[tuple(path)] = first, so_far + width
         return frames
 
-    def point(self, path: Path, *actions: str) -> None:
+    def point(self, path: Names, *actions: str) -> None:
         left, width = self.frames()[path]
         y = self.script("(arguments[0] + 0.5) * ROW_HEIGHT - page.graph.scroller.scrollTop", len(path))
         self.browser.mouse("#graph", *((action, left + width / 2, y) for action in actions))
 
-    def zoom(self, path: Path) -> None:
+    def zoom(self, path: Names) -> None:
         self.point(path, "Moved", "Pressed", "Released")
 
-    def colour(self, path: Path, below_top: int = 2) -> list[int]:
+    def colour(self, path: Names, below_top: int = 2) -> list[int]:
         """Of a pixel in the frame's middle, above its text."""
         left, width = self.frames()[path]
-        return list(self.browser.driver.execute_script("""const copy = new OffscreenCanvas(1, 1).getContext("2d");
-            copy.drawImage(page.graph.canvas, -Math.round(arguments[0]), -(arguments[1] * ROW_HEIGHT + arguments[2]));
-            return [...copy.getImageData(0, 0, 1, 1).data].slice(0, 3)""", left + width / 2, len(path), below_top))
+        return list(self.browser.driver.execute_script("""const [x, depth, y] = arguments;
+            const copy = new OffscreenCanvas(1, 1).getContext("2d");
+            copy.drawImage(page.graph.canvas, -Math.round(x), -(depth * ROW_HEIGHT + y));
+            return [...copy.getImageData(0, 0, 1, 1).data].slice(0, 3)
+            """, left + width / 2, len(path), below_top))
 
     def point_at_time(self, lane: int, track: int, seconds: float, *actions: str) -> None:
         x, y = self.browser.driver.execute_script("""const {timeline} = page, [lane, track, time] = arguments;
@@ -118,7 +120,7 @@ class Page:
              row.cells[0].title, row.cells[1].title])""")
         return [(name, samples_in(own), samples_in(whole)) for name, own, whole in rows]
 
-    def check(self, stacks: Counter[Path]) -> None:
+    def check(self, stacks: Counter[Names]) -> None:
         """The total and the whole table are those of `stacks`."""
         assert self.samples("#zoomed") == total(stacks) > 0
         self.show_all_rows()
@@ -134,7 +136,7 @@ class Page:
 
 @contextlib.contextmanager
 def showing_pages(browser: Browser, xanalyze: Xanalyze) -> Iterator[Callable[..., Page]]:
-    """Gives a function that writes a page with a command and opens it. No page may log an error or make a request."""
+    """Gives a function that writes a page and opens it. No page may log an error or make a request."""
     def show(*args: Argument, **window: Any) -> Page:
         xanalyze(*args, "-o", "page.html")
         browser.open(xanalyze.cwd / "page.html", **window)

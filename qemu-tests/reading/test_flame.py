@@ -310,18 +310,19 @@ class TestInChromium:
             assert rows[name] == tuple(total(side, lambda stack: name in stack) for side in sides)
 
         gone, new = path_to(sides[0], "old_name")[1:], path_to(sides[1], FUNCTION)[1:]
-        verdicts = {row["sym"]: row["verdict"]
-                    for row in json.loads(recorded("diff", "--no-inline", "--json", BEFORE, AFTER).stdout)["functions"]}
+        table = json.loads(recorded("diff", "--no-inline", "--json", BEFORE, AFTER).stdout)
+        verdicts = {row["sym"]: row["verdict"] for row in table["functions"]}
         for path, verdict in (gone, "faster"), (new, "slower"):
             red, _, blue = page.colour(path)
             assert verdicts[path[-1]] in (verdict, "noise")
-            assert verdicts[path[-1]] == ("slower" if red > blue + 50 else "faster" if blue > red + 50 else "noise")
+            shown = "slower" if red > blue + 50 else "faster" if blue > red + 50 else "noise"
+            assert shown == verdicts[path[-1]]
         for widths, shown in ("before", {gone}), ("after", {new}), ("both", {gone, new}):
             page.click(f"[value={widths}]")
             assert page.frames().keys() & {gone, new} == shown
 
         page.type("#search", "old_name")
-        assert page.texts("#rows td:nth-child(2)") == ["gone" if verdicts["old_name"] == "faster" else "~gone"]
+        assert page.texts("#rows td:nth-child(2)") == ["~" * (verdicts["old_name"] == "noise") + "gone"]
 
     def test_a_request_or_an_error_would_be_noticed(self, browser, tmp_path):
         page = tmp_path / "control.html"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from boards.browser import start_browser
-from boards.budget import build, record
+from boards.budget import ODD_FUNCTION, build, record
 from boards.flame_page import record_switches, showing_pages
 from boards.recording import FIXTURES
 from boards.runner import Xanalyze
@@ -69,9 +69,12 @@ def test_every_function_has_the_direction_of_the_table(show, run, args):
     page, table = show("diff", *args), table_of(run, *args)
     page.show_all_rows()
     rows = page.script("""[...byId("rows").rows].map(row =>
-        [row.querySelector(".name").textContent, ...[...row.cells].slice(0, 3).map(cell => cell.textContent)])""")
-    assert rows and [(name, read_change(own), read_change(whole), verdict) for name, own, whole, verdict in rows] == [
-        (row["sym"], change_text(row["self"]), change_text(row["total"]), row["verdict"]) for row in table["functions"]]
+        [row.querySelector(".name").textContent,
+         ...[...row.cells].slice(0, 3).map(cell => cell.textContent)])""")
+    shown = [(name, read_change(own), read_change(whole), verdict) for name, own, whole, verdict in rows]
+    assert rows
+    assert shown == [(row["sym"], change_text(row["self"]), change_text(row["total"]), row["verdict"])
+                     for row in table["functions"]]
 
     # Every frame, however narrow or deep.
     fills = page.browser.driver.execute_script("""const found = [page.zoom], palette = new Palette();
@@ -95,17 +98,20 @@ def test_what_got_slower_is_orange_although_it_moved_and_its_share_fell(show, ru
     assert [sign_of(page.colour(path)) for path in paths] == [1, 1]
     page.point(min(paths, key=len), "Moved")
     assert page.texts("#tooltip dd")[0] == "slower"
-    assert sign_of(page.colour(next(path for path in page.frames() if path and path[-1].startswith('a "b"')))) == 0
+    unchanged = next(path for path in page.frames() if path[-1:] == (ODD_FUNCTION,))
+    assert sign_of(page.colour(unchanged)) == 0
 
 
-@pytest.mark.parametrize("per, words", [("run", ", slower."), ("second", " per second, "), ("share", "Shares are")])
+@pytest.mark.parametrize("per, words",
+                         [("run", ", slower."), ("second", " per second, "), ("share", "Shares are")])
 def test_the_total_and_the_widths_follow_per(show, run, per, words):
     args = "before", "after", "--per", per
     page, table = show("diff", *args), table_of(run, *args)
     overall = page.find("#overall").text
     assert words in overall
     if per != "share":
-        assert read_change(overall.split(", ")[1])[1] == pytest.approx(table["whole"]["change_percent"], abs=0.051)
+        _, percent = read_change(overall.split(", ")[1])
+        assert percent == pytest.approx(table["whole"]["change_percent"], abs=0.051)
     render = next(row for row in table["functions"] if row["sym"] == "render")["total"]
     share = sum(render[side]["amount"] for side in ("before", "after")) / sum(
         table["whole"][side]["amount"] for side in ("before", "after"))

@@ -1,4 +1,4 @@
-"""The reader's choices on the flame graph page, also where its data is in bins and where records were lost."""
+"""The reader's choices on the flame graph page, also with its data in bins and with lost records."""
 
 import re
 import shutil
@@ -27,7 +27,8 @@ def run(tmp_path_factory):
     with Xanalyze(tmp_path_factory.mktemp("view")) as xanalyze:
         record_switches(xanalyze)
         source = shutil.copy(SOURCE, xanalyze.cwd / "budget.c")
-        record(xanalyze, "budget.xrec", "--", build(xanalyze.cwd / "app", "-g", source=source), 60, 60, 120, 0)
+        program = build(xanalyze.cwd / "app", "-g", source=source)
+        record(xanalyze, "budget.xrec", "--", program, 60, 60, 120, 0)
         yield xanalyze
 
 
@@ -59,7 +60,8 @@ def page(show, inputs):
 def state(page):
     """All that the controls and the numbers say."""
     page.browser.settle()
-    return (page.texts("[aria-pressed=true], #threads-summary, #crumbs button, #zoomed, #matched, #subject-name"),
+    return (page.texts("[aria-pressed=true], #threads-summary, #crumbs button"),
+            page.texts("#zoomed, #matched, #subject-name"),
             [page.value(f"#{field}") for field in ("search", "time-from", "time-to", "time-option")],
             page.texts("#rows tr")[:5], page.texts("#selection:not([hidden]) b"))
 
@@ -87,9 +89,11 @@ def widest(page, depth):
 
 def test_back_forward_reload_and_a_link_restore_each_choice(page):
     driver, states = page.browser.driver, [state(page)]
-    for step in (lambda: only_thread(page, "/258"), lambda: page.type("#time-option", "+0.5s,+2.999999s" + ENTER),
+    for step in (lambda: only_thread(page, "/258"),
+                 lambda: page.type("#time-option", "+0.5s,+2.999999s" + ENTER),
                  lambda: page.zoom(widest(page, 4)), lambda: page.find("#search").send_keys("lock"),
-                 lambda: page.click("#direction [value=callees]"), lambda: page.click("#weight [value=off-cpu]"),
+                 lambda: page.click("#direction [value=callees]"),
+                 lambda: page.click("#weight [value=off-cpu]"),
                  lambda: page.click("#rows tr"), lambda: page.click("#show-callers"),
                  lambda: page.click("#pane [value=calls]"), lambda: page.click("#calls-rows tr")):
         step()
@@ -157,7 +161,8 @@ def reported_callers(run, name, *args):
     paths, rows = [], report(run, "--callers", name, *args)["rows"]
     for row in rows:
         paths.append((*(paths[row["parent"]] if row["depth"] else ()), row["name"]))
-    return sorted((path, row["total"], row["self"]) for path, row in zip(paths, rows) if row["kind"] == "function")
+    return sorted((path, row["total"], row["self"]) for path, row in zip(paths, rows)
+                  if row["kind"] == "function")
 
 
 def test_callers_and_callees_of_a_function_with_no_time_of_its_own(page, run, inputs):
@@ -185,7 +190,8 @@ def test_recursion_is_one_level_among_callers(show, run, name):
 @pytest.mark.parametrize("by", ["row", "search"])
 def test_a_deep_frame_is_scrolled_into_view(page, by):
     frames = page.frames()
-    depths = {name: {len(path) for path in frames if path[-1:] == (name,)} for name in page.texts("#rows .name")}
+    depths = {name: {len(path) for path in frames if path[-1:] == (name,)}
+              for name in page.texts("#rows .name")}
     name = max((name for name in depths if depths[name]), key=lambda name: min(depths[name]))
 
     def is_in_view():
@@ -219,22 +225,28 @@ def test_two_keys_select_the_slowest_call_and_name_its_waker(page, run):
 
 
 def test_a_call_has_its_own_length_of_wall_time_or_says_why_not(page, inputs):
+    """So many steps in the history would be refused, so the page is only told to show each."""
+    step = 1 if len(inputs) == 1 else 10
     shown = page.script("""page.timeline.calls.filter((_, index) => index % arguments[0] === 0).map(call => {
         page.show({...page.view, selected: call, span: call.item, threads: call.item.lane.threads}, false);
-        return [lengthOf(call.item), page.zoom.total.weight, byId("selection-text").textContent]})""",
-                        1 if len(inputs) == 1 else 10)
+        return [lengthOf(call.item), call.item.to - call.item.lane.spans.at(-1).to, page.zoom.total.weight,
+                byId("selection-text").textContent]})""", step)
     assert len(shown) >= 29
-    for length, weight, text in shown:
+    for length, past_the_end, weight, text in shown:
         if "binned.xrec" in inputs and weight <= length - 1000:
             assert re.search(r"The graph has .* in bins of .* --time \+", text)
+        elif past_the_end > 0:
+            assert weight == length - past_the_end and "It ended after the recording of waits did." in text
         else:
-            assert weight == pytest.approx(length, abs=1000 * ("binned.xrec" in inputs)) and "graph has" not in text
+            assert weight == pytest.approx(length, abs=1000 * ("binned.xrec" in inputs))
+            assert "graph has" not in text
 
 
 def test_a_span_of_lost_records_says_so(show):
     page = show("flame", "lost.xrec")
     lane, middle, length = page.script("""page.timeline.lanes.flatMap((lane, index) => lane.spans
-        .filter(span => span.kind === "unknown").map(span => [index, (span.from + span.to) / 2e9, lengthOf(span)]))
+        .filter(span => span.kind === "unknown")
+        .map(span => [index, (span.from + span.to) / 2e9, lengthOf(span)]))
         .sort((a, b) => b[2] - a[2])[0]""")
     page.point_at_time(lane, 0, middle, "Pressed", "Released")
     assert "Records were lost for " in page.find("#selection").text
@@ -244,7 +256,8 @@ def test_a_span_of_lost_records_says_so(show):
 def test_a_range_is_typed_in_order_and_carries_to_the_command_line(page, run, inputs):
     choose_range(page, 0.5, 1)
     choose_range(page, 1.5, 2)
-    assert [page.value(f"#time-{field}") for field in ("from", "to", "option")] == ["1.5", "2", "+1.5s,+1.999999s"]
+    fields = [page.value(f"#time-{field}") for field in ("from", "to", "option")]
+    assert fields == ["1.5", "2", "+1.5s,+1.999999s"]
     rows = report(run, *inputs, *WALL, "--time", page.value("#time-option"), "--sort", "tid")["rows"]
     assert wall_us(page) * 1000 == sum(row["self"] for row in rows)
     shares = Counter()
@@ -282,7 +295,7 @@ def test_the_times_that_script_prints_can_be_pasted(show, run):
 
 def test_a_page_names_the_filters_that_it_was_written_with(show, inputs):
     page = show("flame", *inputs, "--time", "+500ms,+2s", "--comm", "worker,<b>")
-    assert "--comm worker,<b> --time +0.5s,+2s." in page.find(".filters").text
+    assert "--comm worker,<b> --time +0.5s,+2s" in page.find(".filters").text
     assert show("flame", *inputs).texts(".filters") == []
 
 
@@ -300,15 +313,17 @@ def test_the_zoom_outlasts_a_change_of_direction(page):
 
 def test_each_form_of_search(page, run, inputs):
     stacks = folded(run, *inputs, *WALL)
-    for query, pattern in (("encode_frame|rebuild_index", "encode_frame|rebuild_index"), ("/^HANDLE$/i", "^handle$"),
-                           ("rebuild*", "^rebuild"), ("encode_frame ", "encode_frame"), ("*_frame", "_frame$")):
+    patterns = {"encode_frame|rebuild_index": "encode_frame|rebuild_index", "/^HANDLE$/i": "^handle$",
+                "rebuild*": "^rebuild", "encode_frame ": "encode_frame", "*_frame": r"_frame(_\[k])?$"}
+    for query, pattern in patterns.items():
         page.type("#search", query)
-        expected = total(stacks, lambda stack: any(re.search(pattern, name.removesuffix("_[k]")) for name in stack))
+        expected = total(stacks, lambda stack: any(re.search(pattern, name) for name in stack))
         matched = page.script("page.slice.matched(page.zoom.stacks, page.marks).weight") / 1000
         assert expected and matched == pytest.approx(expected, abs=len(stacks)), query
     for query in "libplugin", "module:libplugin.so":
         page.type("#search", query)
-        assert set(page.texts("#rows td .hint")) == {"libplugin.so"} and "module" in page.find("#search-hint").text
+        assert set(page.texts("#rows td .hint")) == {"libplugin.so"}
+        assert "module" in page.find("#search-hint").text
     page.type("#search", "no such name")
     assert "Try text, a|b, name*" in page.find("#search-hint").text
 
@@ -329,6 +344,13 @@ def test_processes_are_a_level_above_threads(show, run, file):
     assert wall_us(page) == (sum(by_pid.values()) - by_pid[pid]) / 1000
 
 
+def test_a_renamed_process_is_still_one(show, run):
+    page = show("flame", SYSTEM)
+    [own] = [row for row in report(run, SYSTEM, "--sort", "pid")["rows"] if row["pid"] == 1384]
+    page.zoom(("control",))
+    assert page.samples("#zoomed") == own["self_samples"] and ("control", "late") in page.frames()
+
+
 def test_a_process_has_the_name_of_its_first_thread(run):
     [data] = page_data(run("flame", SLOW_CALLS, "--tid", "258", "-o", "-").stdout)
     assert [(name, process) for name, _, _, process, _ in data["threads"]] == [("worker", "camd")]
@@ -344,8 +366,10 @@ def test_source_lines_have_the_shares_that_annotate_gives(show, run, file, name,
     text = run("annotate", name, file, *args).stdout
     expected = {line: (pytest.approx(float(whole), abs=0.11), code) for whole, line, code
                 in re.findall(r"(?m)^ *[\d.]+% +([\d.]+)% +[\d.]+(?: \w?s)? +(\d+)  (.*)$", text)}
-    rows = page.script("""[...byId("source-rows").rows].map(row => [...row.cells].map(cell => cell.textContent))""")
-    assert expected and expected == {row[2]: (float(row[1].strip("<>%")), row[3]) for row in rows if any(row[1:2])}
+    rows = page.script("""[...byId("source-rows").rows]
+        .map(row => [...row.cells].map(cell => cell.textContent))""")
+    assert expected and expected == {row[2]: (float(row[1].strip("<>%")), row[3])
+                                     for row in rows if any(row[1:2])}
 
 
 def test_source_is_only_in_a_page_that_asks_for_it(show, run):
@@ -385,5 +409,6 @@ def test_a_short_window_folds_the_panels_and_the_keyboard_has_a_mark(show, input
 
 def test_the_legend_of_memory_has_colours(show):
     page = show("flame", FIXTURES / "v1-heap.xpack")
-    colours = page.script("""[...document.querySelectorAll("#curves i")].map(i => getComputedStyle(i).backgroundColor)""")
+    colours = page.script("""[...document.querySelectorAll("#curves i")]
+        .map(i => getComputedStyle(i).backgroundColor)""")
     assert len(set(colours)) == 3 and "rgba(0, 0, 0, 0)" not in colours

@@ -22,7 +22,7 @@ function showHeader(recordings) {
 		const side = recordings.length > 1 ? element("span", "", ["Before", "After"][index]) : "";
 		return element("div", "", element("h1", "", side, recording.title), element("p", "", recording.header[0]),
 			recording.filters.length ?
-				element("p", "filters", `Written with ${recording.filters.join(" ")}. The rest is left out.`) : "",
+				element("p", "filters", `This page holds only what passed ${recording.filters.join(" ")}`) : "",
 			qualityNote(recording));
 	}));
 }

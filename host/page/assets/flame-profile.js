@@ -100,7 +100,7 @@ class Profile {
 		this.running = null;
 
 		const threadIndexes = new Map(), threads = parts.map(part => this.addThreads(part, threadIndexes));
-		this.hasProcessLevel = !this.isDiff && new Set(this.threads.map(({process}) => process.name)).size > 1;
+		this.hasProcessLevel = new Set(this.threads.map(({process}) => process.id)).size > 1;
 		parts.forEach((part, index) => {
 			const {weight, unit, resolution} = part;
 			if (this.isDiff && part === last)
@@ -158,8 +158,7 @@ class Profile {
 	addThreads(recording, indexes) {
 		return recording.threads.map(([name, pid, tid, processName, board]) => {
 			const ids = this.isDiff ? "" : `${pid}/${tid}`, id = this.isDiff ? "" : `${board ? `${board}:` : ""}${pid}`;
-			// The first thread has the name that the process had at that time, before an exec too.
-			const process = {name: pid === tid ? name : processName || `pid ${id}`, id};
+			const process = {name: processName || (pid === tid ? name : `pid ${id}`), id};
 			return indexByKey(this.threads, indexes, `${name}\n${ids}`, {name, ids, process});
 		});
 	}

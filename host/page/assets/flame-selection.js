@@ -45,6 +45,7 @@ function describeShortfall(item, {view, slice, profile}, during) {
 	if (Math.abs(weight - lengthOf(item)) < FINEST_RESOLUTION)
 		return [];
 	return [`The graph has ${formatDuration(weight)} for it.`,
+		item.to > (item.lane.spans[item.lane.spans.length - 1]?.to ?? 0) && "It ended after the recording of waits did.",
 		during && item.kind !== "chosen" && `It has only the time in the chosen calls of ${during}.`,
 		isPartial && `${bins} For the rest, write a page with --time ${timeOption(item)}.`,
 		!profile.running && "With --dso, running time in a range is an estimate."];

@@ -11,7 +11,7 @@ class ThreadPicker {
 		this.weights = new Float64Array(this.threads.length);
 		this.whole = 0;
 		this.isDiff = profile.isDiff;
-		this.hasProcesses = new Set(this.threads.map(({process}) => process.id)).size > 1;
+		this.hasProcesses = profile.hasProcessLevel;
 		this.summary = "";
 		this.order = [...this.threads.keys()];
 		this.chosen = new Set(this.order);
