@@ -1,5 +1,5 @@
 /*
- * What the heap library shares with xassist. docs/heap-library.md tells how the two work together.
+ * What the heap library shares with xassist. docs/internals/heap-library.md tells how the two work together.
  * The layout is the same for 32-bit and 64-bit programs, and all that both sides change is 32 bits wide.
  */
 #pragma once

@@ -24,7 +24,7 @@ def broken_links(page: Path) -> Iterator[str]:
 
 
 def main() -> None:
-    pages = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
+    pages = [Path("README.md"), *sorted(Path("docs").rglob("*.md"))]
     sys.exit("\n".join(fault for page in pages for fault in broken_links(page)) or None)
 
 

@@ -1,4 +1,4 @@
-# Fuzzers: each tests/fuzz_NAME.c is one libFuzzer program, under ASan and UBSan. See docs/building.md.
+# Fuzzers: each tests/fuzz_NAME.c is one libFuzzer program, under ASan and UBSan. See docs/internals/testing.md.
 # `make fuzz [T=NAME] [SECONDS=600]` searches, and `make fuzz-replay` repeats one short search.
 
 FUZZ_SOURCES := $(wildcard $(addsuffix /tests/fuzz_*.c,common host/*))

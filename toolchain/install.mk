@@ -18,7 +18,8 @@ install: build/xanalyze $(AGENTS) $(MANUAL)
 	install -D -m 644 build/manual/completion.bash "$(ROOT)/$(BASH_DIR)/xanalyze"
 	install -D -m 644 build/manual/completion.zsh "$(ROOT)/$(ZSH_DIR)/_xanalyze"
 	install -D -m 644 -t "$(ROOT)/share/doc/xanalyze" README.md
-	install -D -m 644 -t "$(ROOT)/share/doc/xanalyze/docs" docs/*
+	install -D -m 644 -t "$(ROOT)/share/doc/xanalyze/docs" docs/*.*
+	install -D -m 644 -t "$(ROOT)/share/doc/xanalyze/docs/internals" docs/internals/*
 
 uninstall:
 	rm -f "$(ROOT)/bin/xanalyze" "$(ROOT)/$(BASH_DIR)/xanalyze" "$(ROOT)/$(ZSH_DIR)/_xanalyze"

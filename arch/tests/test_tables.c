@@ -1,4 +1,5 @@
-/* Every architecture's tables have all that the host uses without asking. docs/porting.md lists the same. */
+/* Every architecture's tables have all that the host uses without asking. docs/internals/porting.md lists the
+ * same. */
 #include "arch/arch.h"
 #include "arch/calling.h"
 #include "arch/frame_rules.h"

@@ -1,4 +1,4 @@
-/* The items of a RECORD_HEAP. docs/format.md gives their fields. Released numbers never change. */
+/* The items of a RECORD_HEAP. docs/internals/format.md gives their fields. Released numbers never change. */
 #pragma once
 
 enum heap_item {

@@ -1,4 +1,5 @@
-/* The numbers of the recording format, which docs/format.md specifies. Released ones never change. */
+/* The numbers of the recording format, which docs/internals/format.md specifies. Released ones never change.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* One thread, copied while it stood still. A record of it needs no other. docs/format.md gives the fields. */
+/* One thread, copied while it stood still. A record of it needs no other. docs/internals/format.md gives the
+ * fields. */
 #pragma once
 
 #include "common/util.h"

@@ -1,6 +1,6 @@
 /*
  * Writes a recording, a block at a time. The caller announces what a sample needs before it writes the
- * sample, and again in each segment. docs/format.md gives the fields.
+ * sample, and again in each segment. docs/internals/format.md gives the fields.
  */
 #pragma once
 

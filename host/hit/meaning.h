@@ -33,8 +33,8 @@ void meaning_fit(struct probe_meaning *meaning, const struct register_table *reg
 bool meaning_fetch_arguments(const struct probe_meaning *meaning, const struct register_table *registers,
                              struct buffer *out, struct error *err);
 
-/* docs/format.md specifies the note. What is read back has no registers or offsets, which reading does not
- * need. */
+/* docs/internals/format.md specifies the note. What is read back has no registers or offsets, which reading
+ * does not need. */
 void meaning_write(struct buffer *note, const struct probe_meaning *meaning);
 bool meaning_read(struct cursor note, struct probe_meaning *meaning); /* Free it even after a failure. */
 void meaning_free(struct probe_meaning *meaning);

@@ -1,4 +1,4 @@
-/* A probe's meaning as the note of its event. docs/format.md specifies it. */
+/* A probe's meaning as the note of its event. docs/internals/format.md specifies it. */
 #include <stdio.h>
 #include <string.h>
 

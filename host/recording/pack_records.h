@@ -1,4 +1,5 @@
-/* The records of a pack, as docs/pack-format.md specifies them. One description both writes and reads each.
+/* The records of a pack, as docs/internals/pack-format.md specifies them. One description both writes and
+ * reads each.
  */
 #pragma once
 

@@ -1,1 +1,1 @@
-"""A second reader of .xrec files, which follows docs/format.md and shares no code with the product."""
+"""A second reader of .xrec files, from docs/internals/format.md. It shares no code with the product."""

@@ -1,4 +1,4 @@
-"""The arithmetic coder of docs/sample-coding.md. A model is named by any hashable value."""
+"""The arithmetic coder of docs/internals/sample-coding.md. A model is named by any hashable value."""
 
 from collections.abc import Hashable
 

@@ -1,4 +1,4 @@
-"""The heap records of docs/format.md."""
+"""The heap records of docs/internals/format.md."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The blocks and records of docs/format.md, for a file with no damage."""
+"""The blocks and records of docs/internals/format.md, for a file with no damage."""
 
 import struct
 import zlib

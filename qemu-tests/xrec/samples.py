@@ -1,4 +1,4 @@
-"""The samples of docs/sample-coding.md."""
+"""The samples of docs/internals/sample-coding.md."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field

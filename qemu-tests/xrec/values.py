@@ -1,4 +1,4 @@
-"""The histories and values of docs/sample-coding.md."""
+"""The histories and values of docs/internals/sample-coding.md."""
 
 from collections import defaultdict
 from collections.abc import Hashable

@@ -1,4 +1,5 @@
-/* The file of caught crashes, which stays within its room and never stops counting. See docs/format.md. */
+/* The file of caught crashes, which stays within its room and never stops counting. See
+ * docs/internals/format.md. */
 #pragma once
 
 #include "common/buffer.h"

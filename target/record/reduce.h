@@ -1,4 +1,4 @@
-/* Decides which of a sample's words leave the board. docs/format.md states the rule. */
+/* Decides which of a sample's words leave the board. docs/internals/format.md states the rule. */
 #pragma once
 
 #include "common/sample.h"

@@ -223,7 +223,7 @@ static void test_damaged_operands(void **state)
 	}
 }
 
-/* Written from docs/format.md, with what a later release might add. */
+/* Written from docs/internals/format.md, with what a later release might add. */
 static void test_a_note_from_a_later_release(void **state)
 {
 	(void)state;
