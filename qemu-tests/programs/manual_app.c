@@ -77,7 +77,7 @@ int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
 	if (!strcmp(mode, "--crash"))
-		handle(NULL, 0, 0);
+		abort();
 	for (int id = 0; id < 6 || !strcmp(mode, "--serve"); id++) {
 		struct request request = { .id = id, .len = 5000, .name = "first", .state = BUSY };
 		handle(&request, id, request.len);
