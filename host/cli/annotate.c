@@ -21,20 +21,6 @@ static const struct option_group source_option_group = {
 	},
 };
 
-static bool read_search(const struct arguments *arguments, struct source_search *search, struct error *err)
-{
-	vec_for_each(option, &arguments->options) {
-		if (option_is(option, OPTION_SOURCE_DIR))
-			vec_push(&search->folders, option->value);
-		if (!option_is(option, OPTION_SOURCE_MAP))
-			continue;
-		if (!strchr(option->value, '=') || *option->value == '=')
-			return error_usage(err, "--source-map takes OLD=NEW, not '%s'", option->value);
-		vec_push(&search->maps, option->value);
-	}
-	return true;
-}
-
 /* It fails only if none of the functions has lines. */
 static bool print_functions(const struct annotation *annotation, const function_list *functions,
                             struct error *err)
@@ -76,7 +62,8 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	struct annotation annotation = { .selection.weight = &weight_period, .context = DEFAULT_CONTEXT };
 	bool ok = option_weight(arguments, &annotation.selection.weight, err) &&
 	          option_number(arguments, OPTION_CONTEXT, 0, UINT32_MAX, &annotation.context, err) &&
-	          read_search(arguments, &annotation.search, err) && annotate(arguments, annotation, err);
+	          option_source_search(arguments, &annotation.search, err) &&
+	          annotate(arguments, annotation, err);
 	vec_free(&annotation.search.maps);
 	vec_free(&annotation.search.folders);
 	return ok;

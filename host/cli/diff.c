@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "host/base/fold.h"
 #include "host/base/human.h"
 #include "host/base/message.h"
 #include "host/cli/output_file.h"
 #include "host/page/flame.h"
+#include "host/page/flame_svg.h"
 #include "host/profile/run_spread.h"
 
 #define DEFAULT_MIN_PERCENT 0.5
@@ -27,7 +29,7 @@ static const struct option_group diff_option_group = {
 	          NULL },
 		{ OPTION_JSON, 0, NULL, "Print every function, as JSON", NULL },
 		{ OPTION_OUTPUT, 'o', "FILE",
-	          "Also write a differential flame graph; with -, print it instead", NULL },
+	          "Also write a flame graph of the change. With -, print only that", NULL },
 		{ 0 },
 	},
 };
@@ -109,7 +111,7 @@ static bool find_paths(const struct arguments *arguments, struct diff_runs *runs
 }
 
 /* A gate that can never fail is refused. */
-static bool read_gate(const struct arguments *arguments, enum basis basis, struct gate *gate,
+static bool read_gate(const struct arguments *arguments, enum basis basis, struct fail_limits *gate,
                       uint64_t *status, struct error *err)
 {
 	bool limits_functions = option_given(arguments, OPTION_FAIL_ABOVE),
@@ -166,6 +168,7 @@ static bool write_page(const char *path, struct comparison *comparison, struct d
 			.overview = comparison->sides[side].overview,
 			.event = comparison->sides[side].event,
 			.data = &runs->items[side][comparison->typical_run[side]].flame,
+			.during = runs->items[side][0].reading.during,
 			.naming = { comparison, side },
 		};
 	}
@@ -174,7 +177,21 @@ static bool write_page(const char *path, struct comparison *comparison, struct d
 	return output_write(path, &page, err);
 }
 
-static bool report_regressions(const struct comparison *comparison, const struct gate *gate)
+static bool write_picture(const struct arguments *arguments, const char *path,
+                          const struct comparison *comparison, const struct diff_runs *runs,
+                          struct error *err)
+{
+	const struct diff_run *after = &runs->items[AFTER][comparison->typical_run[AFTER]];
+	const struct selection selection = analysis_selection(after->reading.analysis, &after->profile);
+	AUTO_BUFFER struct buffer title = { 0 };
+	AUTO_BUFFER struct buffer picture = { 0 };
+	buffer_printf(&title, "%s, compared with %s", after->path, comparison->sides[BEFORE].path);
+	describe_given_filters(&title, arguments);
+	flame_svg(&picture, &selection, buffer_text(&title), comparison);
+	return output_write(path, &picture, err);
+}
+
+static bool report_regressions(const struct comparison *comparison, const struct fail_limits *gate)
 {
 	AUTO_BUFFER struct buffer lines = { 0 };
 	AUTO_BUFFER struct buffer growth = { 0 };
@@ -197,7 +214,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 {
 	__attribute__((cleanup(runs_free))) struct diff_runs runs = { 0 };
 	AUTO_COMPARISON struct comparison comparison = { .weight = &weight_period };
-	struct gate gate = { INFINITY, INFINITY, DEFAULT_FAIL_MIN_SHARE };
+	struct fail_limits gate = { INFINITY, INFINITY, DEFAULT_FAIL_MIN_SHARE };
 	double min_percent = DEFAULT_MIN_PERCENT;
 	uint64_t fail_status = 1;
 	int basis = BASIS_RUN;
@@ -212,7 +229,9 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 			if (!read_run(arguments, &runs.items[side][i], &comparison, side, err))
 				return false;
 	const char *page = option_value(arguments, OPTION_OUTPUT, NULL);
-	if (!comparison_make(&comparison, err) || (page && !write_page(page, &comparison, &runs, err)))
+	if (!comparison_make(&comparison, err) ||
+	    (page && !(names_an_svg(page) ? write_picture(arguments, page, &comparison, &runs, err)
+	                                  : write_page(page, &comparison, &runs, err))))
 		return false;
 
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -221,7 +240,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	else
 		describe_diff(&text, &comparison, min_percent);
 	if (!page || strcmp(page, "-") != 0)
-		fputs(buffer_text(&text), stdout);
+		print_view(stdout, buffer_text(&text));
 	*status = report_regressions(&comparison, &gate) ? (int)fail_status : 0;
 	return true;
 }

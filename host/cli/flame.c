@@ -4,13 +4,14 @@
 
 #include "host/base/message.h"
 #include "host/cli/output_file.h"
+#include "host/page/flame_svg.h"
 
 static const struct option_group output_options = {
 	.title = "Output",
 	.options =
 		(const struct option_spec[]){
 			{ OPTION_OUTPUT, 'o', "FILE",
-	                  "The file to write. Default: flame.html. Use - for stdout", NULL },
+	                  "Default: flame.html. FILE.svg gets a picture, and - is stdout", NULL },
 			{ 0 },
 		},
 };
@@ -32,24 +33,44 @@ static const struct option_group source_options = {
 static bool read_source_options(const struct arguments *arguments, struct source_search *search,
                                 struct error *err)
 {
-	vec_for_each(option, &arguments->options) {
-		if (option_is(option, OPTION_SOURCE_DIR))
-			vec_push(&search->folders, option->value);
-		if (!option_is(option, OPTION_SOURCE_MAP))
-			continue;
-		if (!strchr(option->value, '=') || *option->value == '=')
-			return error_usage(err, "--source-map takes OLD=NEW, not '%s'", option->value);
-		vec_push(&search->maps, option->value);
-	}
+	if (!option_source_search(arguments, search, err))
+		return false;
 	if ((search->folders.count || search->maps.count) && !option_given(arguments, OPTION_SOURCE))
 		return error_usage(
 			err, "--source-dir and --source-map need --source, which puts source in the page");
 	return true;
 }
 
-static bool run(const struct arguments *arguments, int *status, struct error *err)
+static void describe_inputs(struct buffer *title, const struct reading *reading)
 {
-	(void)status;
+	vec_for_each(input, &reading->paths)
+		buffer_printf(title, "%s%s", title->size ? ", " : "",
+		              strcmp(*input, "-") ? basename(*input) : "stdin");
+}
+
+static bool make_picture(const struct arguments *arguments, const char *path, struct buffer *out,
+                         struct error *err)
+{
+	AUTO_READING struct reading reading = { .prefers_heap = true };
+	AUTO_PROFILE struct profile profile = { 0 };
+	AUTO_BUFFER struct buffer title = { 0 };
+	if (!refuse_options(arguments,
+	                    (const enum option_id[]){ OPTION_SOURCE, OPTION_SOURCE_DIR, OPTION_SOURCE_MAP,
+	                                              END_OF_OPTIONS },
+	                    "is for a page. An SVG picture has no source lines", err) ||
+	    !reading_open(&reading, arguments, err) || !output_check(path, &reading, err) ||
+	    !reading_run(&reading, profile_consumer(&profile), err))
+		return false;
+	describe_inputs(&title, &reading);
+	describe_given_filters(&title, arguments);
+	const struct selection selection = analysis_selection(reading.analysis, &profile);
+	flame_svg(out, &selection, buffer_text(&title), NULL);
+	return true;
+}
+
+static bool make_page(const struct arguments *arguments, const char *path, struct buffer *out,
+                      struct error *err)
+{
 	AUTO_READING struct reading reading = { .needs_lines = option_given(arguments, OPTION_SOURCE),
 		                                .needs_history = true,
 		                                .needs_cpu_lanes = true,
@@ -57,7 +78,6 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	AUTO_FLAME_SOURCE struct flame_source source = { 0 };
 	AUTO_FLAME_DATA struct flame_data data = { .weight = &weight_period,
 		                                   .source = reading.needs_lines ? &source : NULL };
-	const char *path = option_value(arguments, OPTION_OUTPUT, "flame.html");
 	if (!read_source_options(arguments, &source.search, err) ||
 	    !option_weight(arguments, &data.weight, err) || !reading_open(&reading, arguments, err) ||
 	    !output_check(path, &reading, err) || !reading_run(&reading, flame_consumer(&data), err))
@@ -65,9 +85,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 
 	data.weight = reading.weight;
 	AUTO_BUFFER struct buffer title = { 0 };
-	vec_for_each(input, &reading.paths)
-		buffer_printf(&title, "%s%s", title.size ? ", " : "",
-		              strcmp(*input, "-") ? basename(*input) : "stdin");
+	describe_inputs(&title, &reading);
 	struct flame_side side = { .title = buffer_text(&title),
 		                   .overview = analysis_overview(reading.analysis),
 		                   .event = analysis_selection(reading.analysis, NULL).event,
@@ -75,9 +93,17 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 		                   .history = analysis_history(reading.analysis),
 		                   .during = reading.during,
 		                   .heap = analysis_selection(reading.analysis, NULL).heap };
-	AUTO_BUFFER struct buffer page = { 0 };
-	flame_page(&page, &side, 1);
-	if (!output_write(path, &page, err))
+	flame_page(out, &side, 1);
+	return true;
+}
+
+static bool run(const struct arguments *arguments, int *status, struct error *err)
+{
+	(void)status;
+	const char *path = option_value(arguments, OPTION_OUTPUT, "flame.html");
+	AUTO_BUFFER struct buffer contents = { 0 };
+	if (!(names_an_svg(path) ? make_picture : make_page)(arguments, path, &contents, err) ||
+	    !output_write(path, &contents, err))
 		return false;
 	if (strcmp(path, "-") != 0)
 		message_note("wrote %s", path);

@@ -61,6 +61,31 @@ bool option_weight(const struct arguments *arguments, const struct weight **weig
 	return ok;
 }
 
+void describe_given_filters(struct buffer *out, const struct arguments *arguments)
+{
+	static const enum option_id filters[] = { OPTION_PID,  OPTION_TID,    OPTION_COMM,
+		                                  OPTION_CPU,  OPTION_DSO,    OPTION_EVENT,
+		                                  OPTION_TIME, OPTION_DURING, OPTION_SLOWER_THAN };
+	vec_for_each(option, &arguments->options)
+		for (size_t i = 0; i < ARRAY_LEN(filters); i++)
+			if (option_is(option, filters[i]))
+				buffer_printf(out, " --%s %s", option_name(filters[i]), option->value);
+}
+
+bool option_source_search(const struct arguments *arguments, struct source_search *search, struct error *err)
+{
+	vec_for_each(option, &arguments->options) {
+		if (option_is(option, OPTION_SOURCE_DIR))
+			vec_push(&search->folders, option->value);
+		if (!option_is(option, OPTION_SOURCE_MAP))
+			continue;
+		if (!strchr(option->value, '=') || *option->value == '=')
+			return error_usage(err, "--source-map takes OLD=NEW, not '%s'", option->value);
+		vec_push(&search->maps, option->value);
+	}
+	return true;
+}
+
 static bool parse_ids(const struct arguments *arguments, enum option_id option, id_list *ids,
                       struct error *err)
 {

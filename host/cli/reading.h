@@ -3,6 +3,7 @@
 
 #include "host/cli/store_options.h"
 #include "host/history/analysis.h"
+#include "host/text/annotate_source.h"
 
 extern const struct option_group reading_option_group, weight_option_group;
 
@@ -33,5 +34,9 @@ void reading_close(struct reading *reading);
 /* Reads every input, and warns if that gave no samples. */
 bool reading_run(struct reading *reading, struct consumer consumer, struct error *err);
 
+/* Appends the options that leave samples out, each after a blank, as raw bytes. */
+void describe_given_filters(struct buffer *out, const struct arguments *arguments);
+/* Adds each --source-dir and --source-map. */
+bool option_source_search(const struct arguments *arguments, struct source_search *search, struct error *err);
 /* Leaves `*weight` alone without --weight. */
 bool option_weight(const struct arguments *arguments, const struct weight **weight, struct error *err);

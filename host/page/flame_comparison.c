@@ -4,15 +4,6 @@
 
 #define DIGITS 15
 
-static const char *verdict_of(const struct comparison *comparison, const struct change *change)
-{
-	if (!change->is_beyond_noise)
-		return "noise";
-	if (comparison->weight->of_heap)
-		return change_percent(change) > 0 ? "more" : "less";
-	return change_percent(change) > 0 ? "slower" : "faster";
-}
-
 static void write_change(struct json *json, const char *key, const struct comparison *comparison,
                          const struct change *change)
 {
@@ -26,28 +17,21 @@ static void write_change(struct json *json, const char *key, const struct compar
 		json_uint(json, NULL, change->samples[side]);
 	json_end_array(json);
 	json_significant(json, "percent", change_percent(change), DIGITS);
-	json_string(json, "verdict", verdict_of(comparison, change));
+	json_string(json, "verdict", change_verdict(comparison, change));
 	json_end_object(json);
 }
 
 static void write_function(struct json *json, const struct comparison *comparison,
                            const struct compared_function *function)
 {
-	const struct change *deciding = function->self.is_beyond_noise ? &function->self : &function->total;
 	json_new_line(json);
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "name", function->name);
 	json_bool(json, "kernel", function->is_kernel);
-	json_string(json, "verdict", verdict_of(comparison, deciding));
+	json_string(json, "verdict", change_verdict(comparison, deciding_change(function)));
 	write_change(json, "self", comparison, &function->self);
 	write_change(json, "total", comparison, &function->total);
 	json_end_object(json);
-}
-
-/* A side with no weight at all has nothing to divide. */
-static double divisor_of(const struct change *whole, int side)
-{
-	return whole->amount[side] > 0 ? (double)whole->weight[side] / whole->amount[side] : 1;
 }
 
 void flame_comparison_json(struct json *json, const struct comparison *comparison)
@@ -56,7 +40,7 @@ void flame_comparison_json(struct json *json, const struct comparison *compariso
 	json_string(json, "per", basis_names[comparison->basis]);
 	json_begin_array(json, "divisors", JSON_INLINE);
 	for (int side = 0; side < SIDE_COUNT; side++)
-		json_significant(json, NULL, divisor_of(&comparison->whole, side), DIGITS);
+		json_significant(json, NULL, comparison->typical_divisor[side], DIGITS);
 	json_end_array(json);
 	write_change(json, "whole", comparison, &comparison->whole);
 	json_begin_array(json, "functions", JSON_INLINE);

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #define CONTEXT 3
 
@@ -28,23 +27,13 @@ static int compare_lines(const void *left, const void *right)
 	return COMPARE(*(const unsigned *)left, *(const unsigned *)right);
 }
 
-/* Some build systems date all that they make to the epoch. */
-static bool is_older(const char *path, time_t time)
-{
-	struct stat status;
-	return path && !stat(path, &status) && status.st_mtime > 1 && status.st_mtime < time;
-}
-
 static const char *problem_with(const struct source_file *file, const struct used_file *used)
 {
 	if (!file->path)
 		return "This file was not found. Give --source-dir DIR or --source-map OLD=NEW.";
 	if (used->lines.items[used->lines.count - 1] > file->lines.count)
 		return "This file is too short. It is not the source of this build.";
-	const struct stored_files *build = used->module ? &used->module->files : NULL;
-	if (build &&
-	    (is_older(build->binary.path, file->modified) || is_older(build->binary.origin, file->modified) ||
-	     is_older(build->debug.path, file->modified) || is_older(build->debug.origin, file->modified)))
+	if (source_is_newer_than_build(file, used->module))
 		return "This file is newer than the build. Its lines may have moved.";
 	return NULL;
 }

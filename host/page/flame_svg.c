@@ -4,7 +4,9 @@
 
 #include "common/checksum.h"
 #include "host/base/escape.h"
+#include "host/base/fold.h"
 #include "host/profile/call_tree.h"
+#include "host/text/header.h"
 
 #define WIDTH 1200.0
 #define MARGIN 10
@@ -50,31 +52,49 @@ static void add_name(struct buffer *out, const char *name, size_t letters)
 	add_markup_text(out, buffer_text(&harmless), harmless.size, letters);
 }
 
+/* Nameless code may be compared under the name of its file. NULL for a thread or a cut. */
+static const struct change *change_of(const struct comparison *comparison, const struct function *function)
+{
+	if (!comparison || !function)
+		return NULL;
+	AUTO_FREE char *file = must_asprintf("[%s]", short_file_name(function->file));
+	const char *names[] = { function->name, file };
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		vec_for_each(compared, &comparison->functions)
+			if (compared->is_kernel == function->is_kernel && !strcmp(compared->name, names[i]))
+				return deciding_change(compared);
+	return NULL;
+}
+
 /* A function keeps its shade everywhere. */
-static void add_colour(struct buffer *out, const struct tree_row *row)
+static void add_colour(struct buffer *out, const struct tree_row *row, const struct change *change)
 {
 	unsigned shade = (unsigned)(fnv_update(FNV_START, row->name, strlen(row->name)) % 48);
-	if (!row->function)
+	if (!row->function || (change && !change->is_beyond_noise))
 		buffer_printf(out, "#d8d8d8");
-	else if (row->function->is_kernel)
+	else if (change ? change_percent(change) < 0 : row->function->is_kernel)
 		buffer_printf(out, "#%02x%02xf0", 130 + shade, 175 + shade);
 	else
 		buffer_printf(out, "#f8%02x%02x", 160 + shade, 90 + shade);
 }
 
-static void add_frame(struct buffer *out, const struct selection *selection, const struct tree_row *row,
-                      uint64_t start, uint64_t whole, size_t y)
+static void add_frame(struct buffer *out, const struct selection *selection,
+                      const struct comparison *comparison, const struct tree_row *row, uint64_t start,
+                      uint64_t whole, size_t y)
 {
 	double scale = (WIDTH - 2 * MARGIN) / (double)whole;
 	double x = MARGIN + scale * (double)start, width = scale * (double)row->weights.total;
+	const struct change *change = change_of(comparison, row->function);
 	buffer_printf(out, "<g><title>");
 	add_name(out, row->name, SIZE_MAX);
 	buffer_printf(out, " (%.2f%%", 100 * (double)row->weights.total / (double)whole);
 	if (selection->weight->text)
 		buffer_printf(out, ", %s", selection->weight->text(row->weights.total).text);
+	if (change)
+		buffer_printf(out, ", %s", change_verdict(comparison, change));
 	buffer_printf(out, ")</title><rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" fill=\"", x, y,
 	              width, ROW_HEIGHT - 1);
-	add_colour(out, row);
+	add_colour(out, row, change);
 	buffer_printf(out, "\"/>");
 	if (width >= 2 * TEXT_INSET + MIN_LETTERS * LETTER_WIDTH) {
 		buffer_printf(out, "<text x=\"%.2f\" y=\"%zu\">", x + TEXT_INSET, y + ROW_HEIGHT - 5);
@@ -85,13 +105,22 @@ static void add_frame(struct buffer *out, const struct selection *selection, con
 }
 
 /* Returns where they end. */
-static size_t add_heading(struct buffer *out, const char *title, const char *notes)
+static size_t add_heading(struct buffer *out, const struct selection *selection, const char *title,
+                          bool is_comparison)
 {
+	AUTO_BUFFER struct buffer header = { 0 };
+	AUTO_BUFFER struct buffer folded = { 0 };
+	describe_selection_header(&header, selection);
+	if (is_comparison)
+		buffer_printf(&header,
+		              "Widths are those after. Orange grew, blue fell, and grey is within noise.\n");
+	fold_lines(&folded, buffer_text(&header));
 	size_t y = MARGIN + ROW_HEIGHT;
 	buffer_printf(out, "<text x=\"%d\" y=\"%zu\" font-weight=\"bold\">", MARGIN, y);
 	add_name(out, title, SIZE_MAX);
 	buffer_printf(out, "</text>\n");
-	while (*notes) {
+	for (const char *notes = buffer_text(&folded); *notes;) {
+		notes += strspn(notes, "# ");
 		size_t length = strcspn(notes, "\n");
 		y += ROW_HEIGHT;
 		buffer_printf(out, "<text x=\"%d\" y=\"%zu\">", MARGIN, y);
@@ -102,7 +131,8 @@ static size_t add_heading(struct buffer *out, const char *title, const char *not
 	return y + MARGIN;
 }
 
-void flame_svg(struct buffer *out, const struct selection *selection, const char *title, const char *notes)
+void flame_svg(struct buffer *out, const struct selection *selection, const char *title,
+               const struct comparison *comparison)
 {
 	uint64_t whole = 0;
 	vec_for_each(stack, &selection->profile->stacks)
@@ -118,11 +148,12 @@ void flame_svg(struct buffer *out, const struct selection *selection, const char
 		depth = MAX_OF(depth, row->depth + 1);
 
 	AUTO_BUFFER struct buffer body = { 0 };
-	size_t bottom = add_heading(&body, title, notes) + depth * ROW_HEIGHT;
+	size_t bottom = add_heading(&body, selection, title, comparison) + depth * ROW_HEIGHT;
 	AUTO_FREE uint64_t *next_start = must_calloc(depth + 1, sizeof(*next_start)); /* By depth. */
 	vec_for_each(row, &tree.rows) {
 		uint64_t start = next_start[row->depth + 1] = next_start[row->depth];
-		add_frame(&body, selection, row, start, whole, bottom - (row->depth + 1) * ROW_HEIGHT);
+		add_frame(&body, selection, comparison, row, start, whole,
+		          bottom - (row->depth + 1) * ROW_HEIGHT);
 		next_start[row->depth] += row->weights.total;
 	}
 	buffer_printf(

@@ -45,6 +45,20 @@ double change_percent(const struct change *change)
 	return change->amount[AFTER] > 0 ? INFINITY : 0;
 }
 
+const char *change_verdict(const struct comparison *comparison, const struct change *change)
+{
+	if (!change->is_beyond_noise)
+		return "noise";
+	if (comparison->weight->of_heap)
+		return change_percent(change) > 0 ? "more" : "less";
+	return change_percent(change) > 0 ? "slower" : "faster";
+}
+
+const struct change *deciding_change(const struct compared_function *function)
+{
+	return function->self.is_beyond_noise ? &function->self : &function->total;
+}
+
 bool change_exceeds(const struct change *change, double percent)
 {
 	return change->is_beyond_noise && change_percent(change) > percent && change->net_percent > percent;
@@ -169,6 +183,7 @@ static void choose_typical_run(struct comparison *comparison, int side)
 			comparison->typical_run[side] = i;
 	}
 	comparison->sides[side] = comparison->runs[side].items[comparison->typical_run[side]];
+	comparison->typical_divisor[side] = divisor_of_run(comparison, &comparison->sides[side]);
 }
 
 static void divide(struct run_amount *of_run, double divisor)

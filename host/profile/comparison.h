@@ -53,6 +53,7 @@ struct comparison {
 	size_t typical_run[SIDE_COUNT];         /* The one with the median amount. */
 	struct compared_side sides[SIDE_COUNT]; /* Those runs. */
 	double divisor[SIDE_COUNT];             /* From weights to amounts. */
+	double typical_divisor[SIDE_COUNT];     /* The same for the typical run alone. */
 	struct change whole;
 	VEC(struct compared_function) functions; /* Changes beyond noise first, then by the change of self. */
 	double p_limit;                          /* That of every change, unless there are several runs. */
@@ -71,6 +72,10 @@ void comparison_free(struct comparison *comparison);
  */
 const char *comparison_name(struct comparison *comparison, int side, const struct location *location);
 
+/* "noise"; else "slower" or "faster", or for the heap "more" or "less". */
+const char *change_verdict(const struct comparison *comparison, const struct change *change);
+/* What gives a function its verdict: its self if that is beyond noise, else its total. */
+const struct change *deciding_change(const struct compared_function *function);
 /* In percent of the amount before: infinite for what is new. */
 double change_percent(const struct change *change);
 /* Whether it grew by more than both `percent` and the noise. */

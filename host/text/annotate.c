@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "host/base/escape.h"
 #include "host/base/message.h"
@@ -64,23 +63,6 @@ static void sum_lines(struct listing *listing)
 	vec_sort(&listing->lines, compare_lines);
 	map_free_with_values(&lines);
 	interner_free(&files);
-}
-
-/* No copy of a file is older than its build, so the oldest copy is the nearest to it. */
-static bool is_newer_than_build(const struct source_file *file, const struct module *module)
-{
-	if (!module)
-		return false;
-	const struct stored_files *files = &module->files;
-	const char *copies[] = { files->binary.path, files->binary.origin, files->debug.path,
-		                 files->debug.origin };
-	struct stat status;
-	for (size_t i = 0; i < ARRAY_LEN(copies); i++)
-		/* Some build systems date all that they make to the epoch. */
-		if (copies[i] && !stat(copies[i], &status) && status.st_mtime > 1 &&
-		    file->modified > status.st_mtime)
-			return true;
-	return false;
 }
 
 /* The time is the total, since a wait is always inside something that the line calls. */
@@ -166,7 +148,7 @@ static void describe_file(struct buffer *out, const struct listing *listing,
 		message_warning(
 			"%s has %zu lines, but line %u has samples: it is not the source of this build",
 			file.path, file.lines.count, end[-1].source.line);
-	else if (file.path && is_newer_than_build(&file, listing->module))
+	else if (file.path && source_is_newer_than_build(&file, listing->module))
 		message_warning("%s is newer than the build, so its lines may have moved", file.path);
 	buffer_printf(out, "# File: ");
 	escape_text(out, file.path ?: first->source.file);

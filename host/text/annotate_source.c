@@ -97,3 +97,20 @@ void source_file_free(struct source_file *file)
 	buffer_free(&file->tried);
 	free(file->path);
 }
+
+/* No copy of a file is older than its build, so the oldest copy is the nearest to it. */
+bool source_is_newer_than_build(const struct source_file *file, const struct module *module)
+{
+	if (!module)
+		return false;
+	const struct stored_files *files = &module->files;
+	const char *copies[] = { files->binary.path, files->binary.origin, files->debug.path,
+		                 files->debug.origin };
+	struct stat status;
+	for (size_t i = 0; i < ARRAY_LEN(copies); i++)
+		/* Some build systems date all that they make to the epoch. */
+		if (copies[i] && !stat(copies[i], &status) && status.st_mtime > 1 &&
+		    file->modified > status.st_mtime)
+			return true;
+	return false;
+}

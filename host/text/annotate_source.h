@@ -5,6 +5,7 @@
 
 #include "common/buffer.h"
 #include "host/base/vec.h"
+#include "host/process/module.h"
 
 struct source_search {
 	VEC(const char *) maps;    /* "OLD=NEW": OLD is a path's first components. */
@@ -22,3 +23,5 @@ struct source_file {
 void source_file_find(const struct source_search *search, const char *built_path, struct source_file *out);
 void source_file_free(struct source_file *file);
 #define AUTO_SOURCE_FILE __attribute__((cleanup(source_file_free)))
+/* `module` may be NULL. */
+bool source_is_newer_than_build(const struct source_file *file, const struct module *module);

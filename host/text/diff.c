@@ -55,21 +55,9 @@ static struct human_text change_text(const struct change *change)
 	return out;
 }
 
-static const char *change_verdict(const struct comparison *comparison, const struct change *change)
-{
-	if (!change->is_beyond_noise)
-		return "noise";
-	if (comparison->weight->of_heap)
-		return change_percent(change) > 0 ? "more" : "less";
-	if (change_percent(change) > 0)
-		return "slower";
-	return "faster";
-}
-
 static const char *verdict(const struct comparison *comparison, const struct compared_function *function)
 {
-	return change_verdict(comparison,
-	                      function->self.is_beyond_noise ? &function->self : &function->total);
+	return change_verdict(comparison, deciding_change(function));
 }
 
 static void describe_run(struct buffer *out, const char *title, const struct compared_side *run,
@@ -199,7 +187,8 @@ void describe_growth(struct buffer *out, const struct comparison *comparison, co
 	              amount_text(comparison, change->amount[AFTER]).text);
 }
 
-size_t describe_regressions(struct buffer *out, const struct comparison *comparison, const struct gate *gate)
+size_t describe_regressions(struct buffer *out, const struct comparison *comparison,
+                            const struct fail_limits *gate)
 {
 	size_t count = 0;
 	vec_for_each(function, &comparison->functions) {
@@ -236,7 +225,7 @@ static void write_change(struct json *json, const char *key, const struct compar
 }
 
 static void write_function(struct json *json, const struct comparison *comparison,
-                           const struct compared_function *function, const struct gate *gate)
+                           const struct compared_function *function, const struct fail_limits *gate)
 {
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "sym", function->name);
@@ -249,7 +238,8 @@ static void write_function(struct json *json, const struct comparison *compariso
 	json_end_object(json);
 }
 
-void describe_diff_json(struct buffer *out, const struct comparison *comparison, const struct gate *gate)
+void describe_diff_json(struct buffer *out, const struct comparison *comparison,
+                        const struct fail_limits *gate)
 {
 	struct json json = json_readable(out);
 	json_begin_object(&json, NULL, JSON_LINES);

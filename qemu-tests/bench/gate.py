@@ -16,8 +16,7 @@ Sides = tuple[Sequence[str], Sequence[str]]
 
 
 def _record(xanalyze: Xanalyze, name: str, *command: Argument) -> str:
-    xanalyze("record", "--agent-dir", xanalyze.cwd / "agent", "-F", 7999, "--stack-size", 8192, "-o", name,
-             "--", *command)
+    xanalyze("record", "--agent-dir", xanalyze.cwd / "agent", "-F", 7999, "-o", name, "--", *command)
     return name
 
 

@@ -27,7 +27,8 @@ _OUR_PEAKS = "for pid in $(pidof xagent xassist); do grep VmHWM /proc/$pid/statu
 def _figures(text: str) -> tuple[float, int]:
     """Milliseconds, and the sum of the peaks in KiB."""
     start, end = map(int, re.findall(r"now at (\d+)", text))
-    peaks = sum(int(kib) // (4 if word == "pages" else 1) for word, kib in re.findall(r"(pages|HWM:)\s+(\d+)", text))
+    peaks = sum(int(kib) // (4 if word == "pages" else 1) for word,
+                kib in re.findall(r"(pages|HWM:)\s+(\d+)", text))
     return (end - start) / 1e6, peaks
 
 

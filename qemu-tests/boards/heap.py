@@ -9,8 +9,6 @@ from .recording import report
 from .runner import Xanalyze
 
 
-
-
 def sites(xanalyze: Xanalyze, weight: str, *args: Argument) -> dict[str, Any]:
     """The rows of the functions that allocate, by name."""
     rows = report(xanalyze, "--weight", weight, "--sort", "sym", *args)["rows"]

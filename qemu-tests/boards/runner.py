@@ -13,7 +13,7 @@ from .process import DEADLINE, REPOSITORY, Argument, HarnessError, Result, quote
 
 PROGRAM = Path(os.environ.get("XANALYZE_TEST_PROGRAM") or REPOSITORY / "build/xanalyze").resolve()
 
-_VIEWS = ("report", "annotate", "stacks", "crashes")
+_VIEWS = ("report", "annotate", "stacks", "crashes", "diff")
 _USER_SETTINGS = ("XANALYZE_BOARD", "XANALYZE_SSH", "DEBUGINFOD_URLS")
 # The default, 1, would pass for one of xanalyze's own failures.
 _SANITIZER_STATUS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"}

@@ -11,7 +11,8 @@ GROUP = "/tmp/memory-groups"
 
 @pytest.mark.boards("arm64", "armv5-no-perf")
 def test_a_leak_is_told_from_a_cache_and_a_queue(board, heap, xanalyze):
-    xanalyze("record", "--sysroot", board.sysroot, "--heap", "--heap-interval", "16K", "--", heap, "serve", "120")
+    xanalyze("record", "--sysroot", board.sysroot, "--heap", "--heap-interval", "16K", "--", heap, "serve",
+             "120")
     found = report(xanalyze, "--leaks")
     (leak,) = found["leaks"]
     source = (PROGRAMS / "heap.c").read_text().splitlines()
@@ -42,12 +43,15 @@ def test_resident_memory_beside_cpu_samples(board, heap, xanalyze):
 
 @pytest.mark.slow
 def test_the_oom_killer(board, heap, xanalyze):
-    board.run(f"mkdir -p {GROUP}; mount -t cgroup2 none {GROUP}; echo +memory >{GROUP}/cgroup.subtree_control; "
+    board.run(f"mkdir -p {GROUP}; mount -t cgroup2 none {GROUP}; "
+              f"echo +memory >{GROUP}/cgroup.subtree_control; "
               f"mkdir {GROUP}/small; echo 40M >{GROUP}/small/memory.max")
     try:
-        said = xanalyze("record", "--sysroot", board.sysroot, "--heap", "--memory", "--force", "--", "sh", "-c",
+        said = xanalyze("record", "--sysroot", board.sysroot, "--heap", "--memory", "--force", "--", "sh",
+                        "-c",
                         f"echo $$ >{GROUP}/small/cgroup.procs; exec {heap} eat 1000", status=137)
     finally:
         board.run(f"rmdir {GROUP}/small; umount {GROUP}", status=None)
-    assert "The OOM killer ended heap" in said.stderr and "The OOM killer ended heap" in xanalyze("report").stdout
+    assert "The OOM killer ended heap" in said.stderr
+    assert "The OOM killer ended heap" in xanalyze("report").stdout
     assert 30 << 20 < amounts(xanalyze, "live")["eat"] <= 41 << 20

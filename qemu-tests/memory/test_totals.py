@@ -33,7 +33,8 @@ def missed(xanalyze, expected):
     """The figures that are further than three standard errors from the truth."""
     found = {weight: sites(xanalyze, weight) for weight in WEIGHTS}
     absent = {"self": 0, "self_error": 0}
-    return {(site, weight, truth) for site, truths in expected.items() for weight, truth in zip(WEIGHTS, truths)
+    return {(site, weight, truth) for site, truths in expected.items() for weight,
+            truth in zip(WEIGHTS, truths)
             for row in [found[weight].get(site, absent)] if abs(row["self"] - truth) > 3 * row["self_error"]}
 
 
@@ -54,7 +55,8 @@ def test_totals_are_exact_or_within_three_standard_errors(board, board_dir, comp
     always_missed = None
     for _ in range(3):
         record(board, xanalyze, "--heap", "--heap-interval", "8K", "--", app, "known")
-        assert info(xanalyze)["samples"] < 1500 and not {"churn", "hold_for_a_while"} & {*sites(xanalyze, "live")}
+        assert info(xanalyze)["samples"] < 1500 and not {"churn",
+                                                         "hold_for_a_while"} & {*sites(xanalyze, "live")}
         always_missed = missed(xanalyze, KNOWN) & (always_missed or missed(xanalyze, KNOWN))
         if not always_missed:
             break
@@ -85,9 +87,11 @@ def test_each_form_of_new_counts_once(board, board_dir, compile, xanalyze, alloc
     if allocator == "jemalloc":
         library = install_library(board, "libjemalloc2", "libjemalloc.so.2")
         command = ["sh", "-c", f"LD_PRELOAD=$LD_PRELOAD:{library} exec {app}"]
-    assert record(board, xanalyze, "--heap", "--heap-interval", "1", "--force", "--", *command).stdout == "caught\n"
+    assert record(board, xanalyze, "--heap", "--heap-interval", "1", "--force", "--",
+                  *command).stdout == "caught\n"
     assert not missed(xanalyze, {"keep_objects": (4172, 4172, 4172, 4)})
-    assert (amounts(xanalyze, "live")["free_objects"], amounts(xanalyze, "allocated")["free_objects"]) == (0, 3380)
+    assert (amounts(xanalyze, "live")["free_objects"],
+            amounts(xanalyze, "allocated")["free_objects"]) == (0, 3380)
     assert report(xanalyze)["heap"]["live"]["value"] < 200000
 
 

@@ -135,11 +135,13 @@ def test_the_page(xanalyze):
 
     def shown():
         return {name: round(weight) for name, weight in browser.driver.execute_script(
-            "return page.functions.map(row => [page.profile.labels[row.label].name, row.self.weight])") if weight}
+            "return page.functions.map(row => [page.profile.labels[row.label].name, row.self.weight])")
+            if weight}
 
     with start_browser() as browser:
         browser.open(xanalyze.cwd / "flame.html")
-        assert [text.split(",")[0] for text in browser.texts("#curves > span")] == ["Heap", "Resident", "Anonymous"]
+        assert [text.split(",")[0] for text in browser.texts("#curves > span")] == ["Heap", "Resident",
+                                                                                    "Anonymous"]
         for weight in reversed(WEIGHTS):
             browser.find(f"#weight [value={weight}]").click()
             assert shown() == amounts(xanalyze, weight, PACK)

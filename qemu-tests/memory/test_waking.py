@@ -40,7 +40,8 @@ def test_a_running_process_is_woken_again_and_again(board, board_dir, heap, xana
 @pytest.mark.slow
 @pytest.mark.boards(*ALL_BOARDS)
 def test_waiting_and_detached(board, board_dir, heap, xanalyze):
-    xanalyze("record", "--heap", "--heap-interval", "32K", "--wait", "-p", "heap", "--detach", "-o", f"{board_dir}/kept.xrec")
+    xanalyze("record", "--heap", "--heap-interval", "32K", "--wait", "-p", "heap", "--detach", "-o",
+             f"{board_dir}/kept.xrec")
     for _ in range(2):
         board.run(["env", f"LD_PRELOAD={push_library(board, board_dir)}", heap, "serve", "5"])
     xanalyze("pull", "--stop", "--sysroot", board.sysroot, f"{board_dir}/kept.xrec", "-o", "profile.xrec")
@@ -89,7 +90,8 @@ def test_each_refusal_gives_the_ways_that_work(board, board_dir, compile, heap, 
 def test_a_second_recording_is_refused(board, board_dir, heap, xanalyze):
     pid = carry(board, board_dir, heap, "serve")
     first = start_recording(xanalyze, "--sysroot", board.sysroot, "--heap", "-p", pid)
-    assert "being recorded already" in xanalyze("record", "--heap", "-p", pid, "-o", "second", status=1).stderr
+    assert "being recorded already" in xanalyze("record", "--heap", "-p", pid, "-o", "second",
+                                                status=1).stderr
     first.interrupt()
     first.wait()
 
@@ -111,7 +113,8 @@ def test_with_the_agent_stopped_allocations_are_lost_but_no_free(board, heap, xa
     board.run("kill -CONT $(pidof xassist)")
     assert "the agent fell behind" in running.wait().stderr
     calls = amounts(xanalyze, "allocations")
-    assert calls["flood"] > 1000 and calls["flood"] + calls["churn"] + info(xanalyze)["losses"]["heap"] >= 360000
+    assert calls["flood"] > 1000
+    assert calls["flood"] + calls["churn"] + info(xanalyze)["losses"]["heap"] >= 360000
     assert not {"flood", "churn"} & {*amounts(xanalyze, "live")}
 
 

@@ -2,7 +2,9 @@
 
 import json
 import math
+import re
 from fractions import Fraction
+from xml.etree import ElementTree
 
 import pytest
 
@@ -139,6 +141,38 @@ def test_nameless_code_of_different_builds_is_matched_by_file(run):
         record(run, name, "--", run.cwd / "bare", 60, 0, 0, 0)
     assert [name for name in functions(run, "one", "two") if name.startswith("[bare")] == ["[bare]"]
     assert any(name.startswith("[bare+0x") for name in functions(run, "one", "one"))
+
+
+def svg_frames(path):
+    """Each frame's name, share, verdict, left edge, width and row."""
+    frames = []
+    for title, box, *_ in ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}g"):
+        name, share, verdict = re.fullmatch(r"(.*) \(([\d.]+)%(?:, (\w+))?\)", title.text).groups()
+        frames.append((name, float(share), verdict, *(float(box.get(key)) for key in ("x", "width", "y"))))
+    return frames
+
+
+def test_an_svg_has_the_reports_shares(run):
+    run("flame", "-o", "graph.SVG", "after")
+    frames = svg_frames(run.cwd / "graph.SVG")
+    for row in json.loads(run("report", "--json", "--sort", "sym", "after").stdout)["rows"]:
+        if row["sym"] in ("parse", "render", "main", ODD_FUNCTION):
+            own = [frame for frame in frames if frame[0] == row["sym"]]
+            assert sum(frame[1] for frame in own) == pytest.approx(row["total_percent"], abs=0.02)
+            assert sum(frame[4] for frame in own) == pytest.approx(11.8 * row["total_percent"], abs=0.1)
+    assert ODD_FUNCTION in [frame[0] for frame in frames]
+    bottom = max(frame[5] for frame in frames)
+    for *_, x, width, y in frames:
+        assert y == bottom or any(below[5] == y + 18 and below[3] <= x + 0.02
+                                  and x + width <= below[3] + below[4] + 0.02 for below in frames)
+    run("flame", "-o", "none.svg", "--comm", "nobody", "after")
+    assert not svg_frames(run.cwd / "none.svg") and "--comm nobody" in (run.cwd / "none.svg").read_text()
+
+
+def test_an_svg_of_a_change_has_the_tables_verdicts(run):
+    rows = functions(run, "-o", "change.svg", "before", "after")
+    verdicts = {name: verdict for name, _, verdict, *_ in svg_frames(run.cwd / "change.svg") if name in rows}
+    assert verdicts["parse"] == "slower" and verdicts == {name: rows[name]["verdict"] for name in verdicts}
 
 
 def test_odd_names_are_whole_and_harmless(run):

@@ -185,7 +185,8 @@ class TestInChromium:
             share = total(under(plain, path)) / total(plain)
             # A frame under 1.5 pixels wide is not laid out, and may have the name of one that is.
             assert width == pytest.approx(share * frames[()][1], abs=1.5), path
-        quality = re.findall(r"^# *(Stacks: .*|\S+ cut, .*)", recorded("report", file).stdout, re.MULTILINE)
+        quality = re.findall(r"^# *(Stacks: .*|\S+ of stacks stop .*)", recorded("report", file).stdout,
+                             re.MULTILINE)
         assert quality and all(line in page.texts(".quality")[0] for line in quality)
 
     def test_zoom_by_click_crumb_and_key(self, show, recorded):

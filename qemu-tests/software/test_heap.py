@@ -14,12 +14,14 @@ PATIENCE = 900
 DEPTH = 4  # sqlite3 has wrappers of its own around malloc.
 TEXT = f"{FOLDER}/text"
 SQL = f"sqlite3 :memory: '.read {FOLDER}/sensors.sql'"
-# Each gives the same output in every run, and takes some seconds. A name from SOFTWARE, or a package and a file.
+# Each gives the same output in every run, and takes some seconds.
+# A name from SOFTWARE, or a package and a file.
 PROGRAMS = {
     "bash": (("bash", "/bin/bash"),
              "/bin/bash -c 'for i in $(seq 150); do a[i]=$(printf %0999d $i | cksum); done; echo ${a[@]}'"),
     "python3": ("python3", "python3 -c 'import json, os, zlib\nfor n in range(6):\n"
-                           " print(zlib.crc32(json.dumps([str(i) * 300 for i in range(9000)]).encode()), flush=True)\n"
+                           " print(zlib.crc32(json.dumps([str(i) * 300 for i in range(9000)])"
+                           ".encode()), flush=True)\n"
                            " os.fork() and os.wait() or os._exit(0)'"),
     "7zz": ("7zz", f"7zz a -mmt4 -txz -so -an -si <{TEXT}"),
     "sqlite3 with jemalloc": ("sqlite3", "LD_PRELOAD=$LD_PRELOAD:JEMALLOC " + SQL),
@@ -27,7 +29,8 @@ PROGRAMS = {
     "xz": ("xz", f"/usr/bin/xz -T2 --block-size=200000 -c {TEXT}"),
     "rg": ("rg", f"rg -j2 --sort path '(\\w)7\\s+\\pL' {TEXT} {TEXT}"),
     "perl": ("perl", "perl -e '$h{$_} = join q(,), 1..$_ % 50 for 1..30000; print $h{$_} for sort keys %h'"),
-    "lua5.4": ("lua5.4", "lua5.4 -e 'local t = {} for i = 1, 200000 do t[i % 999] = {i .. 1} end print(t[5][1])'"),
+    "lua5.4": ("lua5.4",
+               "lua5.4 -e 'local t = {} for i = 1, 200000 do t[i % 999] = {i .. 1} end print(t[5][1])'"),
     "node": ("node", "node -e 'console.log([...Array(1e5).keys()].map(String).sort().join().length)'"),
     "ninja": ("ninja", f"ninja -f {FOLDER}/rules -t targets all"),
 }
@@ -81,8 +84,8 @@ def test_sqlite3_agrees_with_heaptrack(board, xanalyze):
     software.install(board, SOFTWARE["sqlite3"])
     command = ["sqlite3", ":memory:", f".read {FOLDER}/sensors.sql"]
     board.run(under_heaptrack(board, command, "/tmp/heaptrack.raw"), timeout=PATIENCE)
-    their_sites, their_totals = heaptrack_sites(board.run("cat /tmp/heaptrack.raw; rm /tmp/heaptrack.raw").stdout,
-                                                DEPTH)
+    raw = board.run("cat /tmp/heaptrack.raw; rm /tmp/heaptrack.raw").stdout
+    their_sites, their_totals = heaptrack_sites(raw, DEPTH)
     # heaptrack's own C++ library allocates at the start, and it has the C library free all at the end.
     slack = {"live": 80000, "peak": 80000, "allocated": 80000, "allocations": 20}
     always_missed = None

@@ -29,7 +29,8 @@ def _read_words(fields: Fields) -> list[int]:
         while coded.at < len(coded.data):
             skipped, base = divmod(coded.num(), 4)
             index += skipped + 1
-            values.append((coded.diff() + (0, start + index * word_size, last_far)[base]) % 2**(8 * word_size))
+            values.append((coded.diff() + (0, start + index * word_size,
+                                           last_far)[base]) % 2**(8 * word_size))
             last_far = values[-1] if base == 2 else last_far
     return values
 

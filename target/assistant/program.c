@@ -60,6 +60,6 @@ bool install_library(const char *path, struct cursor contents, struct error *err
 	    !memcmp(present.data, contents.data, contents.size))
 		return true;
 	return replace_file(AT_FDCWD, path,
-	                    &(struct buffer){ (uint8_t *)contents.data, .size = contents.size }, 0755) ||
+	                    &(struct buffer){ (uint8_t *)contents.data, .size = contents.size }, 0700) ||
 	       error_errno(err, "cannot install %s", path);
 }

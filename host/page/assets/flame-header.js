@@ -6,7 +6,8 @@
  * @param {Recording} recording
  */
 function qualityNote({header, flawed}) {
-	const isOnStacks = (/** @type {string} */ line) => Number(line.startsWith("Stacks:") || line.includes(" cut, "));
+	const isOnStacks = (/** @type {string} */ line) =>
+		Number(/^Stacks:|of stacks (stop|are complete)|'xanalyze info'/.test(line));
 	const isAdvice = header.length > 1 && /^(Waits were recorded|Not shown)/.test(header[1]);
 	const [first = "", ...rest] = header.slice(1).sort((a, b) => isAdvice ? isOnStacks(b) - isOnStacks(a) : 0);
 	const className = flawed ? "quality flawed" : "quality";
