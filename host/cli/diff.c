@@ -169,7 +169,7 @@ static bool write_page(const char *path, struct comparison *comparison, struct d
 			.event = comparison->sides[side].event,
 			.data = &runs->items[side][comparison->typical_run[side]].flame,
 			.during = runs->items[side][0].reading.during,
-			.naming = { comparison, side },
+			.naming = { .comparison = comparison, .side = side },
 		};
 	}
 	AUTO_BUFFER struct buffer page = { 0 };

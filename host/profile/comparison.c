@@ -1,5 +1,6 @@
 #include "host/profile/comparison.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -369,6 +370,7 @@ static bool check_pair(const struct comparison *comparison, const struct compare
 bool comparison_make(struct comparison *comparison, struct error *err)
 {
 	for (int side = 0; side < SIDE_COUNT; side++) {
+		assert(comparison->runs[side].count && comparison->runs[side].items);
 		vec_for_each(run, &comparison->runs[side])
 			if (!check_pair(comparison, comparison->runs[BEFORE].items, run, err))
 				return false;

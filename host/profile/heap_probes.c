@@ -53,7 +53,7 @@ static struct probed_change end_call(struct open_allocation *call, uint64_t resu
 	return (struct probed_change){
 		.freed_block = has_allocated || !call->size ? call->old_address : 0,
 		.has_allocated = has_allocated,
-		.allocation = { function->hides_address ? 0 : result, call->size },
+		.allocation = { function->hides_address ? 0 : result, .size = call->size },
 		.frames = &call->frames,
 		.ending = call->ending,
 	};

@@ -104,7 +104,7 @@ static bool read_item(struct heap_reading *reading, struct error *err)
 {
 	struct cursor *cur = reading->cur;
 	enum heap_item kind = (enum heap_item)cursor_varint_max(cur, ITEM_KIND_COUNT - 1);
-	struct entry entry = { 0 };
+	struct entry entry;
 	if (kind >= ITEM_ALLOCATION)
 		reading->time += cursor_varint32(cur) * NS_PER_US;
 	switch (kind) {

@@ -32,8 +32,9 @@ def _count_false_alarms(xanalyze: Xanalyze, title: str, runs: Sequence[str]) -> 
     in_a_row = [runs[first:first + 2 * _A_SIDE] for first in range(len(runs) - 2 * _A_SIDE + 1)]
     pairs = [random.sample(runs, 2) for _ in range(_COMPARISONS)]
     print(f"{title}, {len(runs)} identical runs of about {info(xanalyze, runs[0])['samples']} samples:")
-    for how, groups in (("three a side, drawn at random (target: at most 2%)", drawn),
-                        ("three a side, in a row", in_a_row), ("one a side", pairs)):
+    ways: dict[str, Sequence[Sequence[str]]] = {"three a side, drawn at random (target: at most 2%)": drawn,
+                                                "three a side, in a row": in_a_row, "one a side": pairs}
+    for how, groups in ways.items():
         failed = sum(bool(_failing(xanalyze, (group[:len(group) // 2], group[len(group) // 2:])))
                      for group in groups)
         print(f"  {failed} of {len(groups)} fail, {how}", flush=True)

@@ -4,7 +4,7 @@
 static volatile unsigned sink;
 
 #define STAGE(name)                                                                                          \
-	static __attribute__((noipa)) void name(long steps)                                                  \
+	static __attribute__((noinline)) void name(long steps)                                               \
 	{                                                                                                    \
 		unsigned value = sink;                                                                       \
 		while (steps--)                                                                              \

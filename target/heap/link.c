@@ -112,7 +112,7 @@ static bool is_trusted(long socket)
 static bool send_file(long socket, int fd)
 {
 	struct {
-		struct cmsghdr header;
+		struct cmsghdr header; // NOLINT(clang-diagnostic-gnu-variable-sized-type-not-at-end)
 		int fd;
 	} control = { { .cmsg_len = CMSG_LEN(sizeof(fd)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS },
 		      fd };

@@ -102,7 +102,7 @@ static void add_process(struct watched_process **first, uint32_t pid, struct hea
 static bool hear_caller(const struct invitations *invitations, int caller, struct watched_process **first)
 {
 	struct {
-		struct cmsghdr header;
+		struct cmsghdr header; // NOLINT(clang-diagnostic-gnu-variable-sized-type-not-at-end)
 		int fd;
 	} control;
 	struct msghdr message = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 },

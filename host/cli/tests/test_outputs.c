@@ -53,7 +53,7 @@ static void feed_recording(struct entry_sink sink)
 
 	feed(sink, (struct entry){ .kind = ENTRY_SEGMENT });
 	feed(sink, (struct entry){ .kind = ENTRY_MAPPING,
-	                           .mapping = { 7, 0x5000, 0x6000, 0x1000, "/bin/app", { 0 } } });
+	                           .mapping = { 7, 0x5000, 0x6000, 0x1000, "/bin/app", .identity = { 0 } } });
 	feed(sink, (struct entry){ .kind = ENTRY_LOSS, .loss = { LOSS_OUTPUT, 2, 0 } });
 	feed(sink, (struct entry){ .kind = ENTRY_LOSS, .loss = { LOSS_TASK_RING, 1, 0 } });
 	feed(sink, (struct entry){ .kind = ENTRY_THROTTLE, .throttle = { .begins = true } });

@@ -9,8 +9,8 @@
 
 static void map(struct tasks *tasks, uint32_t pid, uint64_t start, uint64_t end, const char *path)
 {
-	tasks_apply(tasks,
-	            &(struct entry){ .kind = ENTRY_MAPPING, .mapping = { pid, start, end, 0, path, { 0 } } });
+	tasks_apply(tasks, &(struct entry){ .kind = ENTRY_MAPPING,
+	                                    .mapping = { pid, start, end, 0, path, .identity = { 0 } } });
 }
 
 static const char *path_at(const struct tasks *tasks, uint32_t pid, uint64_t address)
