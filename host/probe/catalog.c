@@ -5,85 +5,10 @@
 
 #include "host/base/message.h"
 #include "host/binary/demangle.h"
-#include "host/binary/demangler.h"
 #include "host/probe/go_catalog.h"
 #include "host/probe/name_pattern.h"
 
 #define MAX_IMPLEMENTATIONS_SHOWN 8
-
-/* By address; and then the copy that best stands for it. */
-static int compare_copies(const void *left, const void *right)
-{
-	const struct function_copy *a = left, *b = right;
-	int order = COMPARE(a->address, b->address);
-	order = order ?: COMPARE(a->is_inlined, b->is_inlined);
-	order = order ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	order = order ?: COMPARE(!a->die.addr, !b->die.addr);
-	order = order ?: COMPARE(key_of(a->die.addr), key_of(b->die.addr));
-	return order ?: strcmp(a->name, b->name);
-}
-
-/* DWARF and other symbols name an ifunc's resolver too, and know nothing of what it is. */
-static void spread_ifuncs(copy_list *copies)
-{
-	vec_for_each(copy, copies) {
-		if (!copy->is_ifunc)
-			continue;
-		size_t after = vec_count_up_to(copies, address, copy->address);
-		for (; after && copies->items[after - 1].address == copy->address; after--)
-			copies->items[after - 1].is_ifunc |= copies->items[after - 1].name == copy->name;
-	}
-}
-
-static bool is_unified(const struct function_copy *copy)
-{
-	if (!copy->symbol || !copy->signature)
-		return false;
-	return (strstr(copy->symbol, "C4") && is_gnu_v3_mangled_ctor(copy->symbol) == gnu_v3_unified_ctor) ||
-	       (strstr(copy->symbol, "D4") && is_gnu_v3_mangled_dtor(copy->symbol) == gnu_v3_unified_dtor);
-}
-
-/* To save room, gcc may give a constructor or destructor one body, which each of its variants calls. */
-static void mark_variants_of_unified(copy_list *copies)
-{
-	struct map unified = { 0 };
-	vec_for_each(copy, copies)
-		if (!copy->die.addr && is_unified(copy))
-			map_put(&unified, key_of(copy->signature), 0, copy);
-	vec_for_each(copy, copies)
-		if (map_get(&unified, key_of(copy->signature), 0) && !is_unified(copy))
-			copy->is_fragment = true;
-	map_free(&unified);
-}
-
-const struct catalog *catalog_of(struct probed_file *file)
-{
-	if (file->catalog)
-		return file->catalog;
-	struct catalog *catalog = file->catalog = must_calloc(1, sizeof(*catalog));
-	catalog_add_symbols(catalog, file->binary);
-	if (file->debug)
-		catalog_add_symbols(catalog, file->debug);
-	catalog_add_go(catalog, file);
-	if (file->debug_info)
-		catalog_add_dwarf(catalog, file);
-	vec_sort(&catalog->copies, compare_copies);
-	spread_ifuncs(&catalog->copies);
-	mark_variants_of_unified(&catalog->copies);
-	catalog_describe_merged(catalog);
-	return catalog;
-}
-
-void catalog_free(struct catalog *catalog)
-{
-	if (!catalog)
-		return;
-	vec_free(&catalog->copies);
-	map_free_with_values(&catalog->discarded);
-	vec_free(&catalog->definitions);
-	interner_free(&catalog->names);
-	free(catalog);
-}
 
 /* A fragment is found only by its own symbol, in full. */
 static enum name_match match_copy(const struct function_copy *copy, const char *typed,
@@ -120,7 +45,8 @@ static enum name_match collect(struct probed_file *file, const char *typed, cons
 	AUTO_NAME_PATTERN struct name_pattern pattern = name_pattern_make(typed);
 	enum name_match best = MATCH_NONE;
 	found->count = 0;
-	vec_for_each(copy, &catalog_of(file)->copies) {
+	const copy_list *copies = &catalog_for(file, &pattern)->copies;
+	vec_for_each(copy, copies) {
 		enum name_match match = match_copy(copy, typed, &pattern, wants_lines);
 		if (!match || match < best || (where && !is_from(file, copy, where)))
 			continue;

@@ -3,6 +3,7 @@
 
 #include "host/base/intern.h"
 #include "host/binary/source.h"
+#include "host/probe/name_pattern.h"
 #include "host/probe/site.h"
 
 struct function_copy {
@@ -27,15 +28,28 @@ struct catalog {
 	struct map discarded;
 	die_list definitions; /* Every function that is not inside another, whether or not it has code. */
 	bool handles_exceptions, is_go;
+
+	/* Until it is whole, it has all symbols and the DWARF of some units. */
+	bool is_whole;
+	copy_list symbols;
+	bool *read_units; /* As in debug_info_units. */
+	unsigned partial_readings;
 };
 
-/* Reads it on the first call. It belongs to the file. */
+/* It belongs to the file. Each of these reads what it lacks, which moves the copies. */
 const struct catalog *catalog_of(struct probed_file *file);
+/* These are complete only for what matches, for the function at the address, or for the two flags. */
+const struct catalog *catalog_for(struct probed_file *file, const struct name_pattern *pattern);
+const struct catalog *catalog_at(struct probed_file *file, uint64_t address);
+const struct catalog *catalog_of_language(struct probed_file *file);
 void catalog_free(struct catalog *catalog); /* Accepts NULL. */
 
 /* The two halves of reading it. */
 void catalog_add_symbols(struct catalog *catalog, const struct image *image);
-void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file);
+/* `wanted_units` is NULL for all. */
+void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file, const bool *wanted_units);
+/* By address; and then the copy that best stands for it. */
+int compare_copies(const void *left, const void *right);
 /* Once the copies are sorted: gives each function that was merged into another its own DWARF. */
 void catalog_describe_merged(struct catalog *catalog);
 /* Sets a copy's symbol, and the names that follow from it. */

@@ -175,11 +175,13 @@ static void keep_named_copies(struct die_walk *walk)
 	map_free_with_values(&named);
 }
 
-void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file)
+void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file, const bool *wanted_units)
 {
 	struct die_walk walk = { .catalog = catalog, .file = file };
-	vec_for_each(unit, debug_info_units(file->debug_info))
-		walk_children(&walk, unit, NULL, "", 0);
+	const die_list *units = debug_info_units(file->debug_info);
+	for (size_t i = 0; i < units->count; i++)
+		if (!wanted_units || wanted_units[i])
+			walk_children(&walk, &units->items[i], NULL, "", 0);
 	keep_named_copies(&walk);
 	vec_free(&walk.copies);
 	map_free(&walk.qualifiers);

@@ -130,7 +130,7 @@ void catalog_describe_merged(struct catalog *catalog)
 
 void functions_starting_at(struct probed_file *file, uint64_t entry, die_list *functions)
 {
-	struct copy_run run = copies_at(&catalog_of(file)->copies, entry);
+	struct copy_run run = copies_at(&catalog_at(file, entry)->copies, entry);
 	for (const struct function_copy *copy = run.first; copy != run.end; copy++)
 		if (copy->die.addr && !copy->is_inlined)
 			vec_push(functions, copy->die);
@@ -197,7 +197,7 @@ static bool find_sharer(struct probed_file *file, const struct probe_site *site,
 	const struct symbol *symbol = symbol_table_find(&file->symbols, site->address);
 	if (!symbol)
 		return false;
-	struct copy_run run = copies_at(&catalog_of(file)->copies, symbol->start);
+	struct copy_run run = copies_at(&catalog_at(file, symbol->start)->copies, symbol->start);
 	const struct function_copy *own = own_copy(run, site);
 	for (const struct function_copy *other = run.first; own && other != run.end; other++) {
 		if (is_another_function(own, other)) {

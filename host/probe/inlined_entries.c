@@ -46,7 +46,7 @@ static bool has_entry_mark(Dwarf_Lines *lines, size_t count, Dwarf_Die *call, ui
 /* Such as a recursive call, or a .part that was inlined back. */
 static bool is_another_copys(struct probed_file *file, const struct function_copy *call, uint64_t address)
 {
-	const copy_list *copies = &catalog_of(file)->copies;
+	const copy_list *copies = &catalog_at(file, address)->copies;
 	for (size_t i = vec_count_up_to(copies, address, address);
 	     i && copies->items[i - 1].address == address; i--)
 		if (copies->items[i - 1].name == call->name)

@@ -87,7 +87,7 @@ static bool is_in_unit(struct probed_file *file, Dwarf_Die *unit, uint64_t addre
  */
 static bool is_discarded(struct probed_file *file, Dwarf_Die *unit, struct line_start *row)
 {
-	const struct catalog *catalog = catalog_of(file);
+	const struct catalog *catalog = catalog_at(file, row->address);
 	const uint64_t *reach = map_get(&catalog->discarded, key_of(unit->cu), 0);
 	if (!reach || row->address >= *reach)
 		return false;

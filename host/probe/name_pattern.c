@@ -95,12 +95,18 @@ struct name_pattern name_pattern_make(const char *text)
 	pattern.is_glob = find_outside_brackets(pattern.text, "*") ||
 	                  find_outside_brackets(pattern.text, "?") ||
 	                  find_outside_brackets(pattern.text, "[") || strstr(pattern.text, "<*>");
+	const char *last = last_component(pattern.text);
+	size_t length = identifier_length(last);
+	/* What starts with "operator" may have lost its blanks. */
+	if (!pattern.is_glob && length && strchr("<", last[length]) && !strstr(pattern.text, "operator"))
+		pattern.identifier = must_strndup(last, length);
 	return pattern;
 }
 
 void name_pattern_free(struct name_pattern *pattern)
 {
 	free(pattern->text);
+	free(pattern->identifier);
 	free(pattern->parameters);
 }
 
@@ -131,6 +137,8 @@ static bool parameters_match(const char *wanted, const char *signature)
 enum name_match name_pattern_match(const struct name_pattern *pattern, const char *name,
                                    const char *signature)
 {
+	if (pattern->identifier && !strstr(name, pattern->identifier))
+		return MATCH_NONE;
 	enum name_match match;
 	if (strpbrk(name, " <[")) {
 		AUTO_FREE char *with_templates = simplified(name, true);

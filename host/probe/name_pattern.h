@@ -20,6 +20,7 @@ enum name_match {
 struct name_pattern {
 	char *text;       /* Without blanks, and without any parameter list. */
 	char *parameters; /* From the opening parenthesis on; or NULL. */
+	char *identifier; /* The last component without template arguments, if that is one; or NULL. */
 	bool is_glob, is_anchored;
 };
 

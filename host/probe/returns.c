@@ -11,7 +11,7 @@
 
 bool check_file_returns(struct probed_file *file, bool force, struct error *err)
 {
-	const struct catalog *catalog = catalog_of(file);
+	const struct catalog *catalog = catalog_of_language(file);
 	const char *hazard = file->arch->probe_rules->return_hazard;
 	if (hazard && !force)
 		return error_set(err, "%s. Use --force if that cannot happen to this function", hazard);
@@ -79,7 +79,7 @@ bool check_return(struct probed_file *file, uint64_t address, bool force, struct
 			"no symbol shows that the code at 0x%" PRIx64
 			" is called rather than jumped to. Give its debug file, or use --force if it is called",
 			address);
-	const copy_list *copies = &catalog_of(file)->copies;
+	const copy_list *copies = &catalog_at(file, address)->copies;
 	size_t after = vec_count_up_to(copies, address, address);
 	/* A program's own static function may have one of these names, so they are only precautions. */
 	for (; !force && after && copies->items[after - 1].address == address; after--) {

@@ -40,7 +40,7 @@ static void note_refusal(struct site_search *search, const struct error *refusal
 
 static char *name_at(struct probed_file *file, uint64_t address, Dwarf_Die *scope)
 {
-	const copy_list *copies = &catalog_of(file)->copies;
+	const copy_list *copies = &catalog_at(file, address)->copies;
 	uint64_t entry;
 	if (scope->addr && die_entry_address(scope, &entry))
 		for (size_t i = vec_count_up_to(copies, address, entry);
@@ -65,7 +65,7 @@ static bool check_site(struct site_search *search, const struct probe_site *site
 
 void site_skip_go_stack_check(struct probed_file *file, struct probe_site *site)
 {
-	if (!catalog_of(file)->is_go)
+	if (!catalog_of_language(file)->is_go)
 		return;
 	uint64_t address = go_skip_stack_check(file, site->address);
 	if (!instruction_verdict(file, address) && image_offset_of(file->binary, address, &site->file_offset))

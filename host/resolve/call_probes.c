@@ -111,7 +111,7 @@ static void follow_go_stacks(struct resolution *resolution)
 {
 	struct probed_file *file = resolution->file;
 	struct go_stack_move move;
-	if (!catalog_of(file)->is_go || has_job(resolution->probes, file, PROBE_NEW_STACK) ||
+	if (!catalog_of_language(file)->is_go || has_job(resolution->probes, file, PROBE_NEW_STACK) ||
 	    !go_find_stack_move(file, &move))
 		return;
 	unsigned word_size = file->arch->word_size;

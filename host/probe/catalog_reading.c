@@ -1,0 +1,195 @@
+/* Reads as much of a file's DWARF as a question needs. A large program has too much to read for one name. */
+#include <string.h>
+
+#include "host/binary/demangler.h"
+#include "host/binary/unit_search.h"
+#include "host/probe/catalog.h"
+#include "host/probe/go_catalog.h"
+
+/* Each further name reads the units of those before it again. */
+#define MAX_PARTIAL_READINGS 4
+
+int compare_copies(const void *left, const void *right)
+{
+	const struct function_copy *a = left, *b = right;
+	int order = COMPARE(a->address, b->address);
+	order = order ?: COMPARE(a->is_inlined, b->is_inlined);
+	order = order ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	order = order ?: COMPARE(!a->die.addr, !b->die.addr);
+	order = order ?: COMPARE(key_of(a->die.addr), key_of(b->die.addr));
+	return order ?: strcmp(a->name, b->name);
+}
+
+/* DWARF and other symbols name an ifunc's resolver too, and know nothing of what it is. */
+static void spread_ifuncs(copy_list *copies)
+{
+	vec_for_each(copy, copies) {
+		if (!copy->is_ifunc)
+			continue;
+		size_t after = vec_count_up_to(copies, address, copy->address);
+		for (; after && copies->items[after - 1].address == copy->address; after--)
+			copies->items[after - 1].is_ifunc |= copies->items[after - 1].name == copy->name;
+	}
+}
+
+static bool is_unified(const struct function_copy *copy)
+{
+	if (!copy->symbol || !copy->signature)
+		return false;
+	return (strstr(copy->symbol, "C4") && is_gnu_v3_mangled_ctor(copy->symbol) == gnu_v3_unified_ctor) ||
+	       (strstr(copy->symbol, "D4") && is_gnu_v3_mangled_dtor(copy->symbol) == gnu_v3_unified_dtor);
+}
+
+/* To save room, gcc may give a constructor or destructor one body, which each of its variants calls. */
+static void mark_variants_of_unified(copy_list *copies)
+{
+	struct map unified = { 0 };
+	vec_for_each(copy, copies)
+		if (!copy->die.addr && is_unified(copy))
+			map_put(&unified, key_of(copy->signature), 0, copy);
+	vec_for_each(copy, copies)
+		if (map_get(&unified, key_of(copy->signature), 0) && !is_unified(copy))
+			copy->is_fragment = true;
+	map_free(&unified);
+}
+
+static struct catalog *with_symbols(struct probed_file *file)
+{
+	if (file->catalog)
+		return file->catalog;
+	struct catalog *catalog = file->catalog = must_calloc(1, sizeof(*catalog));
+	catalog_add_symbols(catalog, file->binary);
+	if (file->debug)
+		catalog_add_symbols(catalog, file->debug);
+	catalog_add_go(catalog, file);
+	vec_for_each(copy, &catalog->copies)
+		vec_push(&catalog->symbols, *copy);
+	return catalog;
+}
+
+const struct catalog *catalog_of_language(struct probed_file *file)
+{
+	return with_symbols(file);
+}
+
+/* The names stay interned, so copies that were handed out still compare. */
+static void read_units(struct catalog *catalog, struct probed_file *file)
+{
+	catalog->copies.count = catalog->definitions.count = 0;
+	map_free_with_values(&catalog->discarded);
+	vec_for_each(copy, &catalog->symbols)
+		vec_push(&catalog->copies, *copy);
+	if (file->debug_info)
+		catalog_add_dwarf(catalog, file, catalog->is_whole ? NULL : catalog->read_units);
+	vec_sort(&catalog->copies, compare_copies);
+	spread_ifuncs(&catalog->copies);
+	mark_variants_of_unified(&catalog->copies);
+	catalog_describe_merged(catalog);
+}
+
+const struct catalog *catalog_of(struct probed_file *file)
+{
+	struct catalog *catalog = with_symbols(file);
+	if (!catalog->is_whole) {
+		catalog->is_whole = true;
+		read_units(catalog, file);
+		vec_free(&catalog->symbols);
+	}
+	return catalog;
+}
+
+/* NULL where the code has no DWARF. */
+static bool *mark_of_unit_at(struct probed_file *file, uint64_t address)
+{
+	const die_list *units = debug_info_units(file->debug_info);
+	Dwarf_Die unit;
+	if (debug_info_unit_at(file->debug_info, address, &unit))
+		for (size_t i = 0; i < units->count; i++)
+			if (units->items[i].addr == unit.addr)
+				return &file->catalog->read_units[i];
+	return NULL;
+}
+
+/* A linker may have merged them, and then their DWARF is in any unit. */
+static bool has_several_names(struct probed_file *file, uint64_t address)
+{
+	const struct symbol *symbol = symbol_table_find(&file->symbols, address);
+	const copy_list *copies = &file->catalog->copies;
+	const struct function_copy *first = NULL;
+	for (size_t i = symbol ? vec_count_up_to(copies, address, symbol->start) : 0;
+	     i && copies->items[i - 1].address == symbol->start; i--) {
+		const struct function_copy *copy = &copies->items[i - 1];
+		if (copy->is_inlined)
+			continue;
+		first = first ?: copy;
+		if (copy->name != first->name || copy->signature != first->signature)
+			return true;
+	}
+	return !first;
+}
+
+static bool is_known_at(struct probed_file *file, uint64_t address)
+{
+	if (!file->catalog || !file->catalog->partial_readings)
+		return false;
+	const bool *is_read = mark_of_unit_at(file, address);
+	return is_read && *is_read && !has_several_names(file, address);
+}
+
+const struct catalog *catalog_at(struct probed_file *file, uint64_t address)
+{
+	bool is_enough = file->catalog && (file->catalog->is_whole || is_known_at(file, address));
+	return is_enough ? file->catalog : catalog_of(file);
+}
+
+static bool is_named(const struct function_copy *copy, const struct name_pattern *pattern)
+{
+	return name_pattern_match(pattern, copy->name, copy->signature) ||
+	       (copy->symbol && !strcmp(copy->symbol, pattern->text));
+}
+
+static bool read_units_naming(struct probed_file *file, const struct name_pattern *pattern)
+{
+	struct catalog *catalog = file->catalog;
+	const die_list *units = debug_info_units(file->debug_info);
+	size_t size = (units->count + 1) * sizeof(bool);
+	catalog->read_units = catalog->read_units ?: must_calloc(size, 1);
+	AUTO_FREE bool *before = memcpy(must_calloc(size, 1), catalog->read_units, size);
+	if (!mark_units_naming(file->debug ?: file->binary, units, pattern->identifier, catalog->read_units))
+		return false;
+	vec_for_each(copy, &catalog->symbols) {
+		bool *mark = is_named(copy, pattern) ? mark_of_unit_at(file, copy->address) : NULL;
+		if (mark)
+			*mark = true;
+	}
+	if (!catalog->partial_readings || memcmp(before, catalog->read_units, size) != 0) {
+		if (catalog->partial_readings++ == MAX_PARTIAL_READINGS)
+			return false;
+		read_units(catalog, file);
+	}
+	vec_for_each(copy, &catalog->copies)
+		if (is_named(copy, pattern) && !is_known_at(file, copy->address))
+			return false;
+	return true;
+}
+
+const struct catalog *catalog_for(struct probed_file *file, const struct name_pattern *pattern)
+{
+	const struct catalog *catalog = with_symbols(file);
+	bool is_enough = !catalog->is_whole && !catalog->is_go && file->debug_info && pattern->identifier &&
+	                 strncmp(pattern->identifier, "_Z", 2) != 0 && read_units_naming(file, pattern);
+	return is_enough ? catalog : catalog_of(file);
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	vec_free(&catalog->copies);
+	vec_free(&catalog->symbols);
+	free(catalog->read_units);
+	map_free_with_values(&catalog->discarded);
+	vec_free(&catalog->definitions);
+	interner_free(&catalog->names);
+	free(catalog);
+}
