@@ -227,8 +227,13 @@ void spans_settle(struct history *history, struct history_thread *thread)
 		if (may_lack_records(&history->losses, thread, span))
 			span->state = SPAN_UNKNOWN;
 
+	/* Only a loss of samples splits a span. Without one they are rewritten in place, which halves the
+	 * peak. */
 	typeof(thread->spans) built = thread->spans;
-	thread->spans = (typeof(thread->spans)){ 0 };
+	bool is_in_place = !history->losses.samples.count;
+	thread->spans.count = 0;
+	if (!is_in_place)
+		thread->spans = (typeof(thread->spans)){ 0 };
 	vec_for_each(span, &built) {
 		if (span->state == SPAN_OTHER && span->stack)
 			span->state = wait_kind(span->stack);
@@ -242,7 +247,8 @@ void spans_settle(struct history *history, struct history_thread *thread)
 		else if (span->start < span->end)
 			vec_push(&thread->spans, *span);
 	}
-	vec_free(&built);
+	if (!is_in_place)
+		vec_free(&built);
 	spans_drop_builder(thread);
 }
 

@@ -13,6 +13,13 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_COPY_SIZE (256 * MIB)
 
+/* A kernel has some 100,000 lines, and printf took a tenth of a short command's time. */
+static void add_field(struct buffer *tidy, const char *text, char ending)
+{
+	buffer_bytes(tidy, text, strlen(text));
+	buffer_bytes(tidy, &ending, 1);
+}
+
 static bool add_line(void *context, char *line)
 {
 	struct buffer *tidy = context;
@@ -26,10 +33,11 @@ static bool add_line(void *context, char *line)
 		return true;
 	for (char *digit = address; *digit; digit++)
 		*digit = (char)tolower((unsigned char)*digit);
-	buffer_printf(tidy, "%s %s %s", address, type, name);
+	add_field(tidy, address, ' ');
+	add_field(tidy, type, ' ');
+	add_field(tidy, name, module ? '\t' : '\n');
 	if (module)
-		buffer_printf(tidy, "\t%s", module);
-	buffer_printf(tidy, "\n");
+		add_field(tidy, module, '\n');
 	return tidy->size < MAX_COPY_SIZE;
 }
 

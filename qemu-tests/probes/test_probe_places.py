@@ -380,3 +380,25 @@ def test_marker_with_a_semaphore(board, board_dir, compile, xanalyze):
                               {"sale": "sdt_shop:sale", "open": "sdt_shop:open"})
     assert hits == {"sale": 20, "open": 2} and "reached 20" in output
     assert board.run([f"{board_dir}/marked"]).stdout == "reached 0\n"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.slow
+def test_reading_only_the_units_that_name_a_function_changes_nothing(tools, xanalyze, compiler):
+    """A glob has all units read. Each has its own functions, and inlined copies of shared ones."""
+    elf = xanalyze.cwd / "app"
+    source = """template <class T> inline T twice(T x) { asm volatile("nop"); return x + x; }
+        inline __attribute__((always_inline)) int up(int x) { asm volatile("nop"); return x + 1; }
+        inline __attribute__((always_inline)) int set_up(int x) { asm volatile("nop; nop"); return x + 2; }
+        namespace { struct Box { __attribute__((noinline)) int get(int x) { return x * NUMBER; } }; }
+        int use_NUMBER(int x) { return BODY + Box().get(x); }"""
+    bodies = ("twice(x) + set_up(x)", "up(x)", "twice(1.5 * x) + up(x)")
+    for number, body in enumerate(bodies, 3):
+        text = source.replace("NUMBER", str(number)).replace("BODY", body)
+        (xanalyze.cwd / f"unit{number}.cpp").write_text(text)
+    driver = [tools.tool("g++")] if compiler == "gcc" else ["clang++", f"--target={tools.triplet}"]
+    run_tool(*driver, "-O2", "-g", "-shared", "-fPIC", "-nostdlib", *xanalyze.cwd.glob("*.cpp"), "-o", elf)
+    for name, count in ("up", 2), ("set_up", 1), ("twice", 2), ("twice<int>", 1), ("Box::get", 3):
+        alone = places(xanalyze, elf, name)
+        after_glob = places(xanalyze, elf, name, "-D", "use_[3]")[1:]
+        assert alone == after_glob and len(alone) == count, name
