@@ -24,7 +24,7 @@ static void advise_on_command(const struct board *board, const char *name, struc
 	if (!board_is_local(board) && is_command_here(name))
 		error_format(
 			err, err->kind,
-			"cannot run %s: the board has no such command, but this workstation does.\n"
+			"cannot run %s: the board has no such command, but this workstation does. "
 			"The command runs on the board. Copy a build for the board there, and give that path",
 			name);
 }

@@ -101,10 +101,10 @@ def test_both_encodings_of_the_same_samples_give_the_same_frames(recorded):
     assert frames[0].count("run_thread") >= 20
 
 
-# Thread dumps are not coded as samples are.
+# Thread dumps and allocations are not coded as samples are. Each has a test of its own.
 @pytest.mark.parametrize(
     "fixture",
-    [path for path in sorted(FIXTURES.glob("*.xrec")) if not re.search("crashes|stacks", path.name)],
+    [path for path in sorted(FIXTURES.glob("*.xrec")) if not re.search("crashes|stacks|heap", path.name)],
     ids=lambda path: path.name)
 def test_second_reader_agrees_on_the_fixtures(fixture, xanalyze):
     kinds = read_event_kinds(fixture)
