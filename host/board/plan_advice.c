@@ -34,8 +34,7 @@ static void advise_on_tracepoint(struct board *board, const char *name, struct e
 	AUTO_BUFFER struct buffer names = { 0 };
 	AUTO_BUFFER struct buffer hint = { 0 };
 	struct error ignored;
-	/* An agent ends when it refuses a plan. */
-	if (!board_restart_agent(board, &ignored) || !board_list_tracepoints(board, "*", &names, &ignored))
+	if (!board_list_tracepoints(board, "*", &names, &ignored))
 		return;
 	struct suggestions near = { .wanted = name };
 	for (struct cursor all = cursor_over(names.data, names.size); cursor_left(&all);)

@@ -17,21 +17,12 @@ struct ssh {
 /* The first value of an option wins, so ours for sharing go before the user's, and our defaults after. */
 static void add_openssh_options(struct ssh *ssh)
 {
-	word_list given = ssh->words;
-	ssh->words = (word_list){ 0 };
-	vec_push(&ssh->words, given.items[0]);
 	/* Not under $TMPDIR: a socket's path must be short. */
 	char dir[] = "/tmp/xanalyze-XXXXXX";
 	if (mkdtemp(dir)) {
 		ssh->control_dir = must_strdup(dir);
 		ssh->control_path = must_asprintf("%s/ssh", dir);
-		vec_push(&ssh->words, must_strdup("-oControlMaster=auto"));
-		vec_push(&ssh->words, must_asprintf("-oControlPath=%s", ssh->control_path));
-		vec_push(&ssh->words, must_strdup("-oControlPersist=10"));
 	}
-	for (size_t i = 1; i < given.count; i++)
-		vec_push(&ssh->words, given.items[i]);
-	vec_free(&given);
 	static const char *const defaults[] = { "-T", "-oConnectTimeout=30", "-oClearAllForwardings=yes",
 		                                "-oRemoteCommand=none", "-oServerAliveInterval=15" };
 	for (size_t i = 0; i < ARRAY_LEN(defaults); i++)
@@ -60,8 +51,16 @@ static bool spawn(const struct ssh *ssh, const char *option, const char *shell_c
                   struct error *err)
 {
 	VEC(const char *) argv = { 0 };
-	vec_for_each(word, &ssh->words)
-		vec_push(&argv, *word);
+	AUTO_FREE char *control = must_asprintf("-oControlPath=%s", ssh->control_path ?: "");
+	vec_push(&argv, ssh->words.items[0]);
+	/* Once sharing has ended, its folder is gone. */
+	if (ssh->control_path) {
+		vec_push(&argv, "-oControlMaster=auto");
+		vec_push(&argv, control);
+		vec_push(&argv, "-oControlPersist=10");
+	}
+	for (size_t i = 1; i < ssh->words.count; i++)
+		vec_push(&argv, ssh->words.items[i]);
 	if (option)
 		vec_push(&argv, option);
 	if (ssh->is_openssh)

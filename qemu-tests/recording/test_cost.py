@@ -95,6 +95,7 @@ def test_an_agent_that_is_killed_for_memory_says_so(board, burdens, xanalyze):
     """The key makes the kernel choose a victim, as it does when no memory is left."""
     path, files = burdens
     pid = board.spawn([path, "work", "/never"])
+    xanalyze.env.update(board.environment)  # The second agent then needs a login of its own.
     running = start_recording(xanalyze, *files, "-p", pid)
     board.run("echo f >/proc/sysrq-trigger")
     said = running.wait(1).stderr
