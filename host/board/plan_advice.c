@@ -24,7 +24,7 @@ static void advise_on_command(const struct board *board, const char *name, struc
 	if (!board_is_local(board) && is_command_here(name))
 		error_format(
 			err, err->kind,
-			"cannot run %s: the board has no such command, but this workstation does.\n"
+			"cannot run %s: the board has no such command, but this workstation does. "
 			"The command runs on the board. Copy a build for the board there, and give that path",
 			name);
 }
@@ -34,8 +34,7 @@ static void advise_on_tracepoint(struct board *board, const char *name, struct e
 	AUTO_BUFFER struct buffer names = { 0 };
 	AUTO_BUFFER struct buffer hint = { 0 };
 	struct error ignored;
-	/* An agent ends when it refuses a plan. */
-	if (!board_restart_agent(board, &ignored) || !board_list_tracepoints(board, "*", &names, &ignored))
+	if (!board_list_tracepoints(board, "*", &names, &ignored))
 		return;
 	struct suggestions near = { .wanted = name };
 	for (struct cursor all = cursor_over(names.data, names.size); cursor_left(&all);)
