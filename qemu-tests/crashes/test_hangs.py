@@ -92,8 +92,13 @@ def test_a_mutex_whose_holder_has_ended(hang, symbols, xanalyze):
 def test_contention_is_no_deadlock(hang, symbols, xanalyze):
     pid = hang("contend")
     seen = [stacks(xanalyze, "-p", pid, *symbols) for _ in range(25)]
+
+    def has_met_a_wait():
+        seen.append(stacks(xanalyze, "-p", pid, *symbols))
+        return any(thread["mutex_holder"] for each in seen for thread in each["threads"])
+
+    wait_until(has_met_a_wait, "a look at a thread that waits for the mutex")
     assert not any(each["deadlocks"] for each in seen)
-    assert any(thread["mutex_holder"] for each in seen for thread in each["threads"])
 
 
 def test_uninterruptible_sleep_is_not_waited_for(hang, symbols, xanalyze):

@@ -165,7 +165,8 @@ int main(int count, char **arguments)
 	check(count > 1, "no way was named");
 	if (!strcmp(arguments[1], "rival")) {
 		become("motord", 50);
-		for (;; usleep(60000))
+		/* With one pause, it could fall into step with the cycles and never meet one. */
+		for (unsigned round = 0;; usleep(45000 + round++ % 7 * 5000))
 			burn();
 	}
 	calibrate();

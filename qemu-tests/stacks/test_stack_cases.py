@@ -92,7 +92,12 @@ def check_cases(xanalyze, program, cases, table=CASES):
     for case in cases:
         whole, needed = table[case]
         stacks = [stack for stack in everything if re.match(rf"{case};.*\b({IN_MID})\b", stack)]
-        faults += [stack for stack in stacks if not re.fullmatch(f"{case};{whole}{THUNK}{IN_KERNEL}", stack)]
+        others = [stack for stack in stacks if not re.fullmatch(f"{case};{whole}{THUNK}{IN_KERNEL}", stack)]
+        # The kernel copies nothing of a stack while it moves that page.
+        uncopied = [stack for stack in others
+                    if re.fullmatch(rf"{case};\[cut: stack-unreadable\];leaf{IN_KERNEL}", stack)]
+        is_rare = sum(map(everything.get, uncopied)) <= 0.05 * sum(map(everything.get, stacks))
+        faults += [stack for stack in others if not (is_rare and stack in uncopied)]
         if not any(re.search(needed, stack) for stack in stacks):
             faults.append(f"{case}: nothing has {needed} among {stacks[:10]}")
     assert not faults, "\n".join(faults)
@@ -106,8 +111,11 @@ def test_each_case_has_its_true_stack(board, record, xanalyze, name):
     table = CLANG_CASES.get(board.arch, CASES) if name == "clang-lld" else CASES
     check_cases(xanalyze, program, BUILDS[name].cases, table)
     if "oversized" in BUILDS[name].cases:
-        assert re.search(r"\d% of stacks stop early \(stack-size\)\. .*Try --stack-size 32768", summary)
-        advice = re.search(r"\d% of stacks stop .*\(stack-unreadable\).*", summary)[0]
+        # The summary explains only some of the programs, which have about equal shares.
+        assert "of stacks stop" in summary
+        large, bare = (xanalyze("info", "--comm", name).stdout for name in ("oversized", "unwritten"))
+        assert re.search(r"\d% of stacks stop early \(stack-size\)\.\s.*Try --stack-size 32768", large, re.S)
+        advice = re.search(r"\d% of stacks stop .*\(stack-unreadable\).*(\n    .*)*", bare)[0]
         assert "unwritten" in advice and "sigaltstack" in advice and "--stack-size" not in advice
     if "noreturn" in BUILDS[name].cases and "-g0" not in BUILDS[name].flags and not loses_return:
         source = (PROGRAMS / "stack_cases.c").read_text()

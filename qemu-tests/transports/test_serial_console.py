@@ -10,7 +10,6 @@ import signal
 import subprocess
 import sys
 import termios
-from pathlib import Path
 
 import pytest
 
@@ -59,9 +58,10 @@ def carried():
 
 def relay_pids(tmp_path):
     """The parent, and then the child that does the work."""
-    found = run_tool("sh", "-c", f"pgrep -f '^{tmp_path}/.*/xrelay serve' || true").split()
-    pids = [int(pid) for pid in found]
-    return sorted(pids, key=lambda pid: int(Path(f"/proc/{pid}/stat").read_text().split()[3]) in pids)
+    rows = [line.split(maxsplit=2) for line in run_tool("ps", "-eww", "-o", "pid=,ppid=,args=").splitlines()]
+    parents = {int(pid): int(parent) for pid, parent, command in rows
+               if re.match(rf"{re.escape(str(tmp_path))}/.*/xrelay serve", os.fsdecode(command))}
+    return sorted(parents, key=lambda pid: parents[pid] in parents)
 
 
 @pytest.mark.parametrize("shell, terminal", [("sh -i", "vt100"), ("bash --norc -i", "xterm"),
