@@ -13,7 +13,7 @@ struct section_bytes {
 	size_t size;
 };
 
-struct name_search {
+struct unit_search {
 	const char *identifier;
 	struct section_bytes entries, strings, string_tables;
 	struct map offsets;         /* Where the name is in `strings`. */
@@ -49,7 +49,7 @@ static const uint8_t *next_name(struct section_bytes *rest, const char *identifi
 	return NULL;
 }
 
-static bool holds_an_offset(const struct name_search *search, struct section_bytes bytes, size_t stride)
+static bool holds_an_offset(const struct unit_search *search, struct section_bytes bytes, size_t stride)
 {
 	uint32_t offset;
 	for (size_t at = 0; search->offsets.count && at + sizeof(offset) <= bytes.size; at += stride) {
@@ -104,7 +104,7 @@ static struct section_bytes counted_bytes(struct section_bytes section, uint64_t
 	return (struct section_bytes){ section.start + start, end - start };
 }
 
-static bool search_unit(const struct name_search *search, Dwarf_Die *unit, bool *may_name)
+static bool search_unit(const struct unit_search *search, Dwarf_Die *unit, bool *may_name)
 {
 	struct name_forms forms = { 0 };
 	struct section_bytes own =
@@ -130,7 +130,7 @@ static bool search_unit(const struct name_search *search, Dwarf_Die *unit, bool 
 
 bool mark_units_naming(const struct image *image, const die_list *units, const char *identifier, bool *marks)
 {
-	AUTO_FREE struct name_search *search = must_calloc(1, sizeof(*search));
+	AUTO_FREE struct unit_search *search = must_calloc(1, sizeof(*search));
 	search->identifier = identifier;
 	search->entries = bytes_of(image, ".debug_info");
 	search->strings = bytes_of(image, ".debug_str");

@@ -31,7 +31,7 @@ def _debug_file(binary: Path, package: str, is_unpacked: bool, folder: Path) -> 
 
 def _functions(debug: Path) -> list[tuple[str, str]]:
     """Evenly spread over the code: each one's symbol, and its name as a user would type it."""
-    symbols, names = (run_tool("nm", "-n", *flags, debug).decode().splitlines() for flags in ([], ["-C"]))
+    symbols, names = (run_tool("nm", flags, debug).decode().splitlines() for flags in ("-n", "-nC"))
     plain = [(symbol.split()[2], found[1]) for symbol, name in zip(symbols, names)
              if (found := re.match(r"\w+ T (\w+(::\w+)+)\(", name)) and "@" not in symbol]
     return plain[len(plain) // (2 * _FUNCTIONS_A_FILE)::len(plain) // _FUNCTIONS_A_FILE][:_FUNCTIONS_A_FILE]
