@@ -1,5 +1,7 @@
 """The ways into a program's heap, and what the program notices of them."""
 
+import re
+
 import pytest
 
 from boards.heap import amounts, push_library
@@ -18,7 +20,9 @@ def carry(board, folder, *command):
 
 
 def shared_kib(board, pid):
-    return int(board.run(f"awk '/RssShmem/ {{ print $2 }}' /proc/{pid}/status").stdout)
+    """Resident in each mapping that it shares with a recording. The sums in `status` lag behind."""
+    mappings = board.run(f"cat /proc/{pid}/smaps").stdout
+    return [int(kib) for kib in re.findall(r"xanalyze-heap.*?^Rss: +(\d+)", mappings, re.S | re.M)]
 
 
 @pytest.mark.boards(*ALL_BOARDS)
@@ -26,7 +30,6 @@ def test_a_running_process_is_woken_again_and_again(board, board_dir, heap, xana
     pid = carry(board, board_dir, heap, "serve")
     files = board.run(f"ls /proc/{pid}/fd /proc/{pid}/task").stdout
     assert "xanalyze-heap" not in board.run(f"cat /proc/{pid}/maps").stdout
-    before = shared_kib(board, pid)  # The board's files count too.
     for interval in ("1", "16K"):
         xanalyze("record", "--sysroot", board.sysroot, "--heap", "--heap-interval", interval, "-p", "heap",
                  "--duration", "1s")
@@ -34,7 +37,8 @@ def test_a_running_process_is_woken_again_and_again(board, board_dir, heap, xana
         assert live["leak"] > 0 and live["leak"] % 20000 == 0 and not live["before_main"]
         assert live["replace_oldest"] <= 10 * 50000
     assert board.run(f"ls /proc/{pid}/fd /proc/{pid}/task").stdout == files
-    assert shared_kib(board, pid) - before < 200
+    left = shared_kib(board, pid)
+    assert left and sum(left) < 32
 
 
 @pytest.mark.slow

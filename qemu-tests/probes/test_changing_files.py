@@ -23,7 +23,9 @@ def builds(board, board_dir, compile):
 
 @pytest.mark.every_arch
 def test_a_file_that_is_overwritten_runs_its_own_instructions(builds, xanalyze):
-    script = f"{builds.path}; cat {builds.next} >{builds.path}; {builds.path}"
+    # The file stays busy for a moment after the exit, if anyone is reading that process's mappings just then.
+    overwrite = f"cat {builds.next} >{builds.path}"
+    script = f"{builds.path}; {overwrite} || {{ sleep 1; {overwrite}; }}; {builds.path}"
     result = xanalyze("trace", *builds.options, "rate", "--", "sh", "-c", script)
     assert "built with 3, got 3" in result.stdout and "built with 7, got 7" in result.stdout
     assert f"{builds.path} is being overwritten" in result.stderr
