@@ -37,8 +37,9 @@ def test_a_running_process_is_woken_again_and_again(board, board_dir, heap, xana
         assert live["leak"] > 0 and live["leak"] % 20000 == 0 and not live["before_main"]
         assert live["replace_oldest"] <= 10 * 50000
     assert board.run(f"ls /proc/{pid}/fd /proc/{pid}/task").stdout == files
-    left = shared_kib(board, pid)
-    assert left and sum(left) < 32
+    if board.name != "armv5-no-perf":  # Its kernel has no smaps.
+        left = shared_kib(board, pid)
+        assert left and sum(left) < 32
 
 
 @pytest.mark.slow

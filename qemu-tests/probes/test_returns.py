@@ -8,6 +8,7 @@ import pytest
 from boards.cache import CACHE
 from boards.compiler import PROGRAMS
 from boards.process import run_tool
+from boards.heap import push_library
 from boards.recording import folded, info, report
 
 GO_ARCHES = {"arm64": "arm64", "arm32": "arm", "riscv64": "riscv64", "x86_32": "386", "x86_64": "amd64"}
@@ -135,6 +136,12 @@ def test_kernel_return_probe_is_used_where_no_process_minds(board, board_dir, co
                                                      "retval=42 forwarder_version=(out of reach)"]
     assert "cannot be seen which program" in xanalyze(*record, "-a", "--duration", 1, status=1).stderr
     assert "/bin/sh is static and stripped" in xanalyze(*record, "--", "sh", "-c", harmless, status=1).stderr
+
+    # The heap library names no other library, and is still no static program.
+    preload = f"LD_PRELOAD={push_library(board, board_dir)}"
+    board.spawn(["env", preload, harmless, "wait"], output=f"{board_dir}/carrier")
+    board.wait_until(f"grep -q 42 {board_dir}/carrier")
+    assert xanalyze(*record, "--", harmless).stdout == "42\n"
 
     # It is not watched, and would get the probe all the same.
     bystander = compile("forwarder_user.c", name="bystander", flags=["-DHAZARD=swapcontext", *linking])
