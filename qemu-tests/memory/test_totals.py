@@ -114,7 +114,10 @@ def test_a_32_bit_program_on_a_64_bit_kernel(board, board_dir, compile, xanalyze
 def test_probes_give_the_same(board, board_dir, compile, xanalyze, link):
     app = board.push(compile("heap.c", link=link).unstripped, f"{board_dir}/app")
     # Its signal stack is not in use here.
-    said = record(board, xanalyze, "--heap=probes", "--force", "--stack-size", "1024", "--", app, "known")
+    for _ in range(5):  # On a busy machine the agent may fall behind the probes, and then nothing is exact.
+        said = record(board, xanalyze, "--heap=probes", "--force", "--stack-size", "1024", "--", app, "known")
+        if not info(xanalyze)["lost"]:
+            break
     assert "slower" in said.stderr and info(xanalyze)["lost"] == 0
     # They see no mapping, and not where posix_memalign puts its block.
     expected = {site: figures for site, figures in KNOWN.items() if not site.startswith("map")}

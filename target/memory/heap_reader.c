@@ -188,6 +188,8 @@ static bool scan(struct heap_reader *reader)
 	     reader->scanned_end - reader->tail < reader->invitation.ring_size &&
 	     (note = note_at(reader, reader->scanned_end, &kind, &size));) {
 		reader->scanned_end += size;
+		if (kind == NOTE_MAPS)
+			reader->last_listing_time = note->time;
 		reader->has_unseen_picks |= kind >= NOTE_ALLOCATION;
 		if (kind == NOTE_MAPS)
 			take_listing(reader, note, size);

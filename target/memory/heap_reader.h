@@ -18,7 +18,8 @@ struct heap_reader {
 	uint64_t listing_holds_until; /* A time, while no end of a whole listing has been met; else 0. */
 	bool has_unseen_picks;        /* Up to `scanned_end`. */
 	bool is_final, round_is_over;
-	bool is_broken; /* Notes were lost or garbled. */
+	uint64_t last_listing_time; /* A process lists its mappings as it exits. */
+	bool is_broken;             /* Notes were lost or garbled. */
 	uint32_t noticed_frees, noticed_at;
 	pthread_t bell_watcher;
 	int bell_fd;

@@ -11,6 +11,7 @@
 #include "target/memory/merge.h"
 
 /* Ticks come often at first, for the sake of short programs. */
+#define MAX_CHECKS_A_ROUND 16
 #define SHORTEST_TICK (20 * NS_PER_MS)
 #define SHORTEST_HEAP_TICK (200 * NS_PER_MS)
 #define LONGEST_TICK (500 * NS_PER_MS)
@@ -115,6 +116,28 @@ static void read_memory(struct memory_job *job, uint64_t now)
 			           process->memory.anonymous, process->memory.swapped);
 }
 
+static size_t count_readers(const struct memory_job *job)
+{
+	size_t count = 0;
+	for_each_watched(process, job->processes)
+		count += process->reader != NULL;
+	return count;
+}
+
+/* One that has ended may have answered just before, and one that answers may have ended. */
+static void check_processes(struct memory_job *job, bool is_tick)
+{
+	for (int round = 0; round < MAX_CHECKS_A_ROUND; round++) {
+		size_t known = count_readers(job);
+		for_each_watched(process, job->processes)
+			if (is_tick || process->reader)
+				watched_check(process);
+		take_answers(job);
+		if (count_readers(job) == known)
+			return;
+	}
+}
+
 static void work(struct memory_job *job)
 {
 	uint64_t now = monotonic_ns();
@@ -126,10 +149,7 @@ static void work(struct memory_job *job)
 	}
 	if (is_tick)
 		wake_libraries(job, &(struct error){ 0 });
-	for_each_watched(process, job->processes)
-		if (is_tick || process->reader)
-			watched_check(process);
-	take_answers(job); /* One that has ended may have answered just before. */
+	check_processes(job, is_tick);
 	job->has_seen_any |= job->processes != NULL;
 	merge_round(job->processes, now);
 	watched_sweep(&job->processes);
@@ -168,8 +188,8 @@ static void wait_for_work(const struct memory_job *job)
 static void finish(struct memory_job *job)
 {
 	take_answers(job);
+	check_processes(job, true);
 	for_each_watched(process, job->processes) {
-		watched_check(process);
 		if (!process->reader || process->has_ended)
 			continue;
 		process->reader->header->is_open = false;

@@ -54,8 +54,11 @@ static void advance(struct merge_lane *lane)
 		lane->time = MIN_OF(lane->note->time, UINT64_MAX - 1);
 		return;
 	}
-	if (process->reader)
+	if (process->reader) {
+		process->last_seen = MAX_OF(process->last_seen,
+		                            MIN_OF(process->reader->last_listing_time, monotonic_ns()));
 		end_round(process);
+	}
 	/* It ended after its last note and after we last saw it, and before the program that took its place.
 	 */
 	if (!process->has_ended)
