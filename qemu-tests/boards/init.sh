@@ -29,7 +29,6 @@ if [ -d /modules ]; then
 	done
 fi
 
-[ ! -e /proc/sys/kernel/perf_event_paranoid ] || /etc/hold_perf
 [ ! -d /sys/devices/system/cpu/cpu1 ] || echo 1 >/sys/devices/system/cpu/cpu1/online
 
 hostname board

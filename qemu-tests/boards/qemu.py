@@ -12,6 +12,7 @@ from pathlib import Path
 from . import image
 from .board import Board, connect
 from .catalog import BoardSpec
+from .emulator import emulator
 from .process import HarnessError, run_tool, tied_to_us, wait_until
 
 _KERNEL_OPTIONS = ("quiet panic=-1 cryptomgr.notests ipv6.disable=1 no_timer_check maxcpus=1 "
@@ -37,8 +38,6 @@ def _make_initramfs(spec: BoardSpec, directory: Path) -> None:
             shutil.copy(directory / name, root / "etc/keys")
         shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
         (root / "init").chmod(0o755)
-        run_tool(spec.toolchain.tool("gcc"), "-Os", "-o", root / "etc/hold_perf",
-                 Path(__file__).with_name("hold_perf.c"))
         cached = [(part / "initramfs").read_bytes() for part in (image.userland(spec), image.kernel(spec))]
         (directory / "initramfs").write_bytes(b"".join([*cached, image.archive(root)]))
 
@@ -79,7 +78,7 @@ def _qemu_command(spec: BoardSpec, directory: Path, port: int, disk: Path | None
         cpus = f"-smp 1 -icount shift={spec.ns_per_instruction.bit_length() - 1}"
     kernel = image.kernel(spec)
     return tied_to_us([
-        *spec.qemu.split(), "-cpu", spec.cpu, *cpus.split(), "-m", spec.memory_mib,
+        *emulator(spec), *cpus.split(), "-m", spec.memory_mib,
         "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
         "-kernel", kernel / "kernel", "-initrd", directory / "initramfs",
         *(["-dtb", f"{kernel}/dtb"] if spec.device_tree else []),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from . import image
 from .catalog import BoardSpec
+from .emulator import emulator
 from .process import REPOSITORY, tied_to_us
 from .wire import Wire
 
@@ -35,7 +36,7 @@ def boot_serial(spec: BoardSpec) -> Iterator[Wire]:
     ours, qemus = socket.socketpair()
     with tempfile.TemporaryDirectory(prefix="board-") as directory, ours, qemus:
         command = tied_to_us([
-            *spec.qemu.split(), "-cpu", spec.cpu, "-m", 512, "-nodefaults", "-nic", "none",
+            *emulator(spec), "-m", 512, "-nodefaults", "-nic", "none",
             "-display", "none", "-no-reboot",
             "-chardev", f"socket,id=line,fd={qemus.fileno()}", "-serial", "chardev:line",
             "-kernel", image.kernel(spec) / "kernel", "-initrd", _make_initramfs(spec, Path(directory)),

@@ -25,6 +25,18 @@ def source_of(library: str) -> Path:
     return Path(run_tool(_SCRIPTS / "source", library, timeout=_DOWNLOAD_DEADLINE).decode().strip())
 
 
+def _unpack(suite: str, how: str, directory: Path, debian_arch: str, packages: tuple[str, ...]) -> Path:
+    run_tool(_SCRIPTS / "debian", "--suite", suite, how, directory, debian_arch, *packages,
+             timeout=_DOWNLOAD_DEADLINE)
+    return directory
+
+
+def debian_packages(suite: str, debian_arch: str, names: tuple[str, ...], *, dependencies: bool) -> Path:
+    """A cached, read-only tree of these packages."""
+    directory = CACHE / "packages" / f"{names[0]}-{debian_arch}-{digest(names, dependencies, suite)}"
+    return _unpack(suite, "unpack-closure" if dependencies else "unpack", directory, debian_arch, names)
+
+
 @dataclass(frozen=True)
 class Toolchain:
     arch: str
@@ -58,15 +70,10 @@ class Toolchain:
 
     def unpack(self, how: str, directory: Path, *packages: str, suite: str | None = None) -> Path:
         """`how` is one of toolchain/debian's unpack commands."""
-        run_tool(_SCRIPTS / "debian", "--suite", suite or self.suite, how, directory, self.debian_arch,
-                 *packages, timeout=_DOWNLOAD_DEADLINE)
-        return directory
+        return _unpack(suite or self.suite, how, directory, self.debian_arch, packages)
 
     def packages(self, *names: str, dependencies: bool = False) -> Path:
-        """A cached, read-only tree of these Debian packages."""
-        key = digest(names, dependencies, self.suite)
-        directory = CACHE / "packages" / f"{names[0]}-{self.debian_arch}-{key}"
-        return self.unpack("unpack-closure" if dependencies else "unpack", directory, *names)
+        return debian_packages(self.suite, self.debian_arch, names, dependencies=dependencies)
 
     def sdt_flags(self) -> list[str | Path]:
         """What lets a program include <sys/sdt.h>."""

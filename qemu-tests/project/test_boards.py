@@ -13,6 +13,11 @@ def test_board_is_stock_with_two_cpus(board):
     assert board.run(["sqlite3", ":memory:", "select 6 * 7"]).stdout == "42\n"
 
 
+def test_both_cpus_run_what_the_kernel_has_patched(board, board_dir, compile):
+    missed = board.run([board.push(compile("patcher.c"), f"{board_dir}/patcher"), 500], timeout=60)
+    assert missed.stdout == "0\n"
+
+
 def test_guest_is_not_root(board):
     assert run_tool("ssh", "-F", board.ssh_config, board.guest_dest, "id -u") == b"1000\n"
     assert board.run("id -u", user="guest").stdout == "1000\n"

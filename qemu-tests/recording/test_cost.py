@@ -116,10 +116,6 @@ def little_memory(board, board_dir):
     board.run("umount /proc/meminfo")
 
 
-# The emulated x86_32 board has frozen, about one time in twenty, as such a program and its recording ended.
-# The cause is not known; QEMU's trouble with patched code (see hold_perf.c) is suspected.
-on_arm = pytest.mark.boards("arm64", "arm32")
-
 LIGHT = ["--off-cpu", "-F", 99, "--stack-size", 2048]
 
 
@@ -131,7 +127,7 @@ def start_threads(board, board_dir, path, user="root"):
     return pid
 
 
-@on_arm
+@pytest.mark.boards("arm64", "arm32", "x86_32")
 def test_too_many_threads_are_recorded_by_whole_cpus(board, board_dir, burdens, little_memory, xanalyze):
     path, files = burdens
     pid = start_threads(board, board_dir, path)
@@ -157,7 +153,7 @@ def test_one_thread_of_too_many_is_recorded_alone(board, board_dir, burdens, lit
     assert xanalyze("script", "-F", "tid,event").stdout.split() == [str(idle), "first-waits:"]
 
 
-@on_arm
+@pytest.mark.boards("arm64", "arm32", "x86_32")
 def test_threads_that_start_later_are_budgeted_too(board, board_dir, burdens, little_memory, xanalyze):
     path, files = burdens
     running = xanalyze.start("record", *files, *LIGHT, "--", path, "threads", THREADS, f"{board_dir}/end")

@@ -93,7 +93,7 @@ def test_file_that_is_not_a_recording(xanalyze, command):
     ("-p nothing", "no process named nothing"),
     ("-t 999999", "no thread with id 999999"),
     ("-- nothing", "no such command"),
-    ("qemu-system-aarch64 --version", "the board has no such command, but this workstation does"),
+    ("ssh-keygen --version", "the board has no such command, but this workstation does"),
     ("-a -e sched:sched_swich", "no tracepoint sched:sched_swich; did you mean sched:sched_switch?"),
     ("-- /etc/passwd", "Permission denied"),
     ("-a -e sched:nothing", "no tracepoint sched:nothing"),

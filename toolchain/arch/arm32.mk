@@ -16,4 +16,4 @@ arm32_COLD_FLAGS := -mthumb
 arm32_NOTICE = $(if $(arm32_IS_FOR_ARMV5),,The arm32 agent needs the CPU that $(arm32_CC) builds for. \
 	With arm-linux-gnueabi-gcc it runs from ARMv5 up.)
 arm32_BUILD_PACKAGES := gcc-arm-linux-gnueabi libc6-dev-armel-cross
-arm32_TEST_PACKAGES := gcc-arm-linux-gnueabihf libc6-dev-armhf-cross g++-arm-linux-gnueabihf qemu-system-arm
+arm32_TEST_PACKAGES := gcc-arm-linux-gnueabihf libc6-dev-armhf-cross g++-arm-linux-gnueabihf

@@ -8,4 +8,4 @@ arm64_AGENT_FLAGS := -mno-outline-atomics -Wl,-z,max-page-size=65536
 # The tiny model has no instruction that needs the page-sized fix for the Cortex-A53.
 arm64_HEAP_FLAGS := $(arm64_AGENT_FLAGS) -mcmodel=tiny -mno-fix-cortex-a53-843419
 arm64_BUILD_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-arm64_TEST_PACKAGES := g++-aarch64-linux-gnu qemu-system-arm
+arm64_TEST_PACKAGES := g++-aarch64-linux-gnu

@@ -9,4 +9,4 @@ riscv64_LIBUNWIND_FLAGS := -D__riscv_xlen=64 -D__riscv_flen=64
 riscv64_AGENT_FLAGS := -march=rv64gc -mabi=lp64d
 riscv64_HEAP_FLAGS := $(riscv64_AGENT_FLAGS)
 riscv64_BUILD_PACKAGES := gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
-riscv64_TEST_PACKAGES := g++-riscv64-linux-gnu qemu-system-misc lld-19
+riscv64_TEST_PACKAGES := g++-riscv64-linux-gnu lld-19

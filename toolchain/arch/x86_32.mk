@@ -12,4 +12,4 @@ x86_32_COLD_FLAGS = $(if $(x86_32_CC),$(shell $(x86_32_CC) -Oz -E -xc /dev/null 
 x86_32_AGENT_FLAGS += -Wl,--wrap=__udivmoddi4,--wrap=__udivdi3,--wrap=__ctzdi2
 x86_32_HEAP_FLAGS := -march=i486 -mtune=generic -malign-data=abi -fno-omit-frame-pointer
 x86_32_BUILD_PACKAGES := gcc-i686-linux-gnu libc6-dev-i386-cross
-x86_32_TEST_PACKAGES := g++-i686-linux-gnu qemu-system-x86
+x86_32_TEST_PACKAGES := g++-i686-linux-gnu

@@ -6,4 +6,4 @@ x86_64_LIBUNWIND := x86_64
 x86_64_AGENT_FLAGS := -malign-data=abi
 x86_64_HEAP_FLAGS := $(x86_64_AGENT_FLAGS)
 x86_64_BUILD_PACKAGES := gcc-x86-64-linux-gnu libc6-dev-amd64-cross
-x86_64_TEST_PACKAGES := g++-x86-64-linux-gnu qemu-system-x86
+x86_64_TEST_PACKAGES := g++-x86-64-linux-gnu
