@@ -24,15 +24,19 @@ static uint64_t elapsed_of(const struct counts *counts, bool is_of_interval)
 	return counts->elapsed - (is_of_interval ? MIN_OF(counts->elapsed, counts->elapsed_before) : 0);
 }
 
-/* Of the hardware event with that config and the same modifiers; 0 if there is none. */
+/* Of the hardware event with that config and the same modifiers; 0 if there is none, or if it is not known.
+ */
 static uint64_t value_beside(const struct count_table *table, const struct counted_event *event,
                              uint64_t config)
 {
 	vec_for_each(other, &table->counts->events) {
 		const struct event_request *request = &other->spec->request;
-		if (request->perf_type == PERF_TYPE_HARDWARE && request->perf_config == config &&
-		    request->modifiers == event->spec->request.modifiers)
-			return counts_value(table->counts, other, ALL_COUNTERS, table->is_of_interval).value;
+		if (request->perf_type != PERF_TYPE_HARDWARE || request->perf_config != config ||
+		    request->modifiers != event->spec->request.modifiers)
+			continue;
+		struct event_count count =
+			counts_value(table->counts, other, ALL_COUNTERS, table->is_of_interval);
+		return count.state == COUNT_IS_KNOWN ? count.value : 0;
 	}
 	return 0;
 }
