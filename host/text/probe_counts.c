@@ -93,7 +93,7 @@ void describe_probe_counts(struct buffer *out, const struct overview *overview, 
 	              "# --event PROBE shows one probe's callers or threads, with --tree or --sort.\n#\n");
 	buffer_printf(out, "#  Share       Hits  ");
 	if (has_own_names)
-		escape_padded(out, "Function", width);
+		escape_padded(out, "Function", width + 2);
 	buffer_printf(out, "Probe\n");
 	vec_for_each(count, &counts) {
 		if (percent_of(count->hits, whole) < min_percent) {
@@ -102,7 +102,7 @@ void describe_probe_counts(struct buffer *out, const struct overview *overview, 
 		}
 		buffer_printf(out, " %6.2f%% %10" PRIu64 "  ", percent_of(count->hits, whole), count->hits);
 		if (has_own_names)
-			escape_padded(out, count->function, width);
+			escape_padded(out, count->function, width + 2);
 		escape_text(out, count->name);
 		buffer_printf(out, "\n");
 	}

@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "host/hit/meaning.h"
 #include "host/text/cut_advice.h"
+#include "host/text/tests/probe_event.h"
 
 #define AGENT_ADVICE "That is xanalyze's own agent, and needs no fix."
 #define NO_CFI_ADVICE "That code has no usable unwind tables. Give"
@@ -51,32 +51,12 @@ static void test_other_files_keep_their_remedy(void **state)
 	assert_non_null(strstr(buffer_text(&text), "in /xagent/xagent-ui (no-cfi). " NO_CFI_ADVICE));
 }
 
-static struct event probe_event(enum probe_role role)
-{
-	AUTO_BUFFER struct buffer note = { 0 };
-	meaning_write(&note, &(struct probe_meaning){ .role = role, .function = (char *)"handle" });
-	const struct event_info info = {
-		.name = "handle",
-		.kind = EVENT_PROBE,
-		.format = "name: handle\nID: 1\nformat:\n"
-			  "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
-			  "\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n\n"
-			  "print fmt: \"(%lx)\", REC->__probe_ip\n",
-		.host_note = note.data,
-		.host_note_size = note.size,
-	};
-	struct event event = { 0 };
-	struct error err;
-	if (!hit_decoder_new(&info, &(struct machine_info){ 0 }, &event.decoder, &err))
-		fail_msg("%s", err.text);
-	return event;
-}
-
 static void test_latency_is_suggested_only_where_it_would_help(void **state)
 {
 	(void)state;
 	const char *const app[] = { "/bin/app", NULL };
-	struct event clock = { 0 }, timed = probe_event(ROLE_LATENCY_RETURN), plain = probe_event(ROLE_PLAIN);
+	struct event clock = { 0 }, timed = probe_event("handle", "handle", ROLE_LATENCY_RETURN);
+	struct event plain = probe_event("handle", "handle", ROLE_PLAIN);
 	struct overview overview = { 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
 	vec_push(&overview.events, &clock);
