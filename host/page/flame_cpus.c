@@ -54,7 +54,7 @@ static void write_lane(struct json *json, struct user_set *users, const struct h
 		json_begin_array(json, keys[kind], JSON_INLINE);
 		if (track.count)
 			write_track(json, users, &track, input->start,
-			            MAX_EXACT_ITEMS / input->cpus->lanes.count);
+			            MAX_OF(MAX_EXACT_ITEMS / input->cpus->lanes.count, 1));
 		json_end_array(json);
 		vec_free(&track);
 	}
