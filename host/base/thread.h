@@ -3,5 +3,5 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-/* The new thread takes no signals: they are for the main one, whose waits they end. False with errno. */
+/* Signals are left to the main thread, whose waits they end; but for SIGBUS. False with errno. */
 bool thread_start(pthread_t *thread, void *(*work)(void *), void *argument);
