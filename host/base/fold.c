@@ -6,17 +6,17 @@
 #define LONGEST_WORD 40
 #define HANGING_INDENT 4
 
-static size_t columns(const char *text, const char *end)
+size_t count_characters(const char *text, size_t size)
 {
 	size_t count = 0;
-	for (; text < end; text++)
-		count += (*text & 0xc0) != 0x80;
+	for (size_t i = 0; i < size; i++)
+		count += (text[i] & 0xc0) != 0x80;
 	return count;
 }
 
 static size_t counted_columns(const char *word, const char *end)
 {
-	size_t count = columns(word, end);
+	size_t count = count_characters(word, (size_t)(end - word));
 	return count > LONGEST_WORD || memchr(word, '/', (size_t)(end - word)) ? 0 : count;
 }
 
@@ -36,7 +36,7 @@ static void fold_line(struct buffer *out, const char *line, const char *end)
 	size_t mark = is_heading(line), indent = mark + strspn(line + mark, " ");
 	const char *first = line + indent;
 	bool is_table = memmem(first, (size_t)(end - first), "  ", 2);
-	if (columns(line, end) <= MAX_COLUMNS || is_table || is_pointed_at(end)) {
+	if (count_characters(line, (size_t)(end - line)) <= MAX_COLUMNS || is_table || is_pointed_at(end)) {
 		buffer_bytes(out, line, (size_t)(end - line));
 		return;
 	}

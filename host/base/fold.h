@@ -9,6 +9,9 @@
 
 #include "common/buffer.h"
 
+/* Of UTF-8. Each is taken to fill one column. */
+size_t count_characters(const char *text, size_t size);
+
 void fold_lines(struct buffer *out, const char *text);
 void print_folded(FILE *out, const char *text);
 /* Prints a view. Only its headings, the lines that start with "# ", are folded. */

@@ -27,9 +27,7 @@ bool names_an_svg(const char *path)
 /* `text` is valid UTF-8. After `letters` of them it ends with an ellipsis. */
 static void add_markup_text(struct buffer *out, const char *text, size_t size, size_t letters)
 {
-	size_t count = 0;
-	for (size_t i = 0; i < size; i++)
-		count += (text[i] & 0xc0) != 0x80;
+	size_t count = count_characters(text, size);
 	for (size_t i = 0, shown = 0; i < size; i++) {
 		if ((text[i] & 0xc0) != 0x80 && ++shown == letters && count > letters) {
 			buffer_printf(out, "&#8230;");
@@ -134,10 +132,7 @@ static size_t add_heading(struct buffer *out, const struct selection *selection,
 void flame_svg(struct buffer *out, const struct selection *selection, const char *title,
                const struct comparison *comparison)
 {
-	uint64_t whole = 0;
-	vec_for_each(stack, &selection->profile->stacks)
-		if (is_selected(selection, *stack))
-			whole += stack_weight(*stack, selection->weight);
+	uint64_t whole = selection_weight(selection);
 	AUTO_CALL_TREE struct call_tree tree = { 0 };
 	if (whole)
 		call_tree_of_callees(&tree, selection,

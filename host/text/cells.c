@@ -3,24 +3,18 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "host/base/escape.h"
+#include "host/base/fold.h"
 
 #define MAX_COLUMN_WIDTH 28
-
-static size_t count_characters(const struct buffer *text, size_t start)
-{
-	size_t count = 0;
-	for (size_t i = start; i < text->size; i++)
-		count += (text->data[i] & 0xc0) != 0x80;
-	return count;
-}
 
 size_t column_width(size_t width, const char *text)
 {
 	AUTO_BUFFER struct buffer safe = { 0 };
 	escape_text(&safe, text);
-	size_t needed = count_characters(&safe, 0);
+	size_t needed = count_characters((const char *)safe.data, safe.size);
 	return MAX_OF(width, MIN_OF(needed, MAX_COLUMN_WIDTH));
 }
 
@@ -28,7 +22,8 @@ void escape_padded(struct buffer *out, const char *text, size_t width)
 {
 	size_t start = out->size;
 	escape_text(out, text);
-	size_t used = count_characters(out, start);
+	size_t used =
+		out->size > start ? count_characters((const char *)out->data + start, out->size - start) : 0;
 	buffer_printf(out, "%*s", (int)(MAX_OF(width, used + 2) - used), "");
 }
 
@@ -77,5 +72,16 @@ struct human_text seconds_text(uint64_t ns)
 	struct human_text out;
 	snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%06" PRIu64, ns / NS_PER_S,
 	         ns % NS_PER_S / NS_PER_US);
+	return out;
+}
+
+struct human_text date_text(uint64_t ns)
+{
+	struct human_text out;
+	time_t seconds = (time_t)(ns / NS_PER_S);
+	struct tm local;
+	if (!seconds || !localtime_r(&seconds, &local) ||
+	    !strftime(out.text, sizeof(out.text), "%F %T %Z", &local))
+		return (struct human_text){ "" };
 	return out;
 }

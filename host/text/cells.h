@@ -28,3 +28,5 @@ struct human_text error_text(double variance, double amount);
 
 /* "812.500000", as --time takes it. */
 struct human_text seconds_text(uint64_t ns);
+/* "2025-03-01 12:00:00 CET", from ns since 1970; or "" if that is not known. */
+struct human_text date_text(uint64_t ns);

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <time.h>
 
 #include "host/base/escape.h"
 #include "host/base/signal_names.h"
 #include "host/history/crashes.h"
 #include "host/history/wait_kind.h"
+#include "host/text/cells.h"
 #include "host/text/threads.h"
 
 #define REGISTERS_IN_A_LINE 6
@@ -98,12 +98,8 @@ static void explain(struct buffer *out, const struct look *crash)
 
 static struct human_text time_of_day(uint64_t ns)
 {
-	struct human_text text = { "an unknown time" };
-	time_t seconds = (time_t)(ns / NS_PER_S);
-	struct tm local;
-	if (ns && localtime_r(&seconds, &local))
-		strftime(text.text, sizeof(text.text), "%F %T %Z", &local);
-	return text;
+	struct human_text date = date_text(ns);
+	return *date.text ? date : (struct human_text){ "an unknown time" };
 }
 
 static void describe_builds(struct buffer *out, const struct crash_group *group)

@@ -68,6 +68,15 @@ void write_recording_members(struct json *json, const struct overview *overview,
 	write_stack_ends(json, "stacks", tally);
 }
 
+void begin_view_object(struct json *json, const struct overview *overview, const struct event *event)
+{
+	json_begin_object(json, NULL, JSON_LINES);
+	json_uint(json, "version", 1);
+	json_begin_object(json, "recording", JSON_INLINE);
+	write_recording_members(json, overview, event);
+	json_end_object(json);
+}
+
 void describe_damage(struct buffer *out, const struct overview *overview)
 {
 	if (!overview->file.finished)

@@ -1,5 +1,4 @@
-/* What a view says first: which samples it shows, from where, and how good they are. All of it is harmless.
- */
+/* What a view says first: which samples, from where, and how good they are. All of it is harmless. */
 #pragma once
 
 #include "host/base/json.h"
@@ -17,6 +16,8 @@ void describe_selection_header(struct buffer *out, const struct selection *selec
 void describe_header(struct buffer *out, const struct overview *overview, const struct event *event);
 /* The same facts, as the members of a JSON object. */
 void write_recording_members(struct json *json, const struct overview *overview, const struct event *event);
+/* Begins a view's outermost object with `version`, and those facts as `recording`. */
+void begin_view_object(struct json *json, const struct overview *overview, const struct event *event);
 /* The end of such a first line: from where, and how many were lost. */
 void describe_source(struct buffer *out, const struct overview *overview);
 /* A line that starts with '#', if the event has samples of its own that a view does not show. */

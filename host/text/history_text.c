@@ -135,6 +135,12 @@ static struct lacks lacks_of(const struct history *history)
 	return lacks;
 }
 
+bool require_switches(const struct history *history, const char *option, struct error *err)
+{
+	return !lacks_of(history).switches ||
+	       error_set(err, "%s needs a recording made with --off-cpu", option);
+}
+
 void describe_history(struct buffer *out, const struct overview *overview, const struct history *history)
 {
 	buffer_printf(out, "# From ");
@@ -152,11 +158,7 @@ void begin_history_object(struct json *json, const struct overview *overview, co
                           const char *view)
 {
 	struct lacks lacks = lacks_of(history);
-	json_begin_object(json, NULL, JSON_LINES);
-	json_uint(json, "version", 1);
-	json_begin_object(json, "recording", JSON_INLINE);
-	write_recording_members(json, overview, NULL);
-	json_end_object(json);
+	begin_view_object(json, overview, NULL);
 	json_string(json, "view", view);
 	json_begin_object(json, "has", JSON_INLINE);
 	json_bool(json, "switches", !lacks.switches);

@@ -21,6 +21,8 @@ void describe_taking(struct buffer *out, const struct cause *cause);
 void describe_waking(struct buffer *out, const struct waking *waking);
 /* "thread", "timer" and so on, for JSON. */
 const char *wake_source_name(enum wake_source source);
+/* Fails, naming the view's option, unless every input has switches. */
+bool require_switches(const struct history *history, const char *option, struct error *err);
 /* The recording, its quality, and what it lacks to explain waits, in lines that start with '#'. */
 void describe_history(struct buffer *out, const struct overview *overview, const struct history *history);
 

@@ -1,11 +1,11 @@
 #include "host/text/info.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #include "host/base/escape.h"
 #include "host/base/fold.h"
 #include "host/base/human.h"
+#include "host/text/cells.h"
 #include "host/text/module_files.h"
 #include "host/text/quality.h"
 
@@ -64,12 +64,9 @@ void describe_info(struct buffer *out, const struct overview *overview)
 		buffer_printf(out, ", %" PRIu64 " sample%s\n", input->samples, plural(input->samples));
 	}
 
-	time_t seconds = (time_t)(overview->start_realtime / NS_PER_S);
-	struct tm local;
-	char date[64];
-	if (seconds && !overview->inputs.count && localtime_r(&seconds, &local) &&
-	    strftime(date, sizeof(date), "%F %T %Z", &local))
-		buffer_printf(out, "Started:  %s\n", date);
+	struct human_text date = date_text(overview->start_realtime);
+	if (*date.text && !overview->inputs.count)
+		buffer_printf(out, "Started:  %s\n", date.text);
 	buffer_printf(out, "Duration: %s\n", human_duration(overview->duration).text);
 	buffer_printf(out, "File:     %s, %s format %u, %s\n", human_size(overview->file.bytes).text,
 	              overview->file.format, machine->format_version,

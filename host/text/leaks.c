@@ -141,11 +141,7 @@ void describe_leaks_json(struct buffer *out, const struct selection *selection)
 {
 	trend_list trends = heap_trends(selection->heap);
 	struct json json = json_readable(out);
-	json_begin_object(&json, NULL, JSON_LINES);
-	json_uint(&json, "version", 1);
-	json_begin_object(&json, "recording", JSON_INLINE);
-	write_recording_members(&json, selection->overview, selection->event);
-	json_end_object(&json);
+	begin_view_object(&json, selection->overview, selection->event);
 	write_memory_members(&json, selection);
 	for (size_t verdict = 0; verdict < ARRAY_LEN(sections); verdict++) {
 		json_begin_array(&json, sections[verdict].key, JSON_LINES);

@@ -73,11 +73,7 @@ void describe_report_json(struct buffer *out, const struct report *report, struc
 	};
 	const struct selection *selection = &report->selection;
 	struct json json = json_readable(out);
-	json_begin_object(&json, NULL, JSON_LINES);
-	json_uint(&json, "version", 1);
-	json_begin_object(&json, "recording", JSON_INLINE);
-	write_recording_members(&json, selection->overview, selection->event);
-	json_end_object(&json);
+	begin_view_object(&json, selection->overview, selection->event);
 	json_string(&json, "unit", weight_unit(selection->event, selection->weight)->name);
 	json_string(&json, "weight", selection->weight->name);
 	json_uint(&json, "whole", report->whole);

@@ -149,11 +149,7 @@ void describe_syscalls_json(struct buffer *out, const struct overview *overview,
                             const struct syscall_sums *sums)
 {
 	struct json json = json_readable(out);
-	json_begin_object(&json, NULL, JSON_LINES);
-	json_uint(&json, "version", 1);
-	json_begin_object(&json, "recording", JSON_INLINE);
-	write_recording_members(&json, overview, NULL);
-	json_end_object(&json);
+	begin_view_object(&json, overview, NULL);
 	json_string(&json, "view", "syscalls");
 	write_sum(&json, &sums->all);
 	json_uint(&json, "lost", overview->lost[LOSS_SYSCALLS]);

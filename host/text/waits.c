@@ -75,9 +75,8 @@ static void drop_idle_waits(struct wait_list *list)
 static bool list_waits(const struct history *history, struct wait_choice choice, struct wait_list *list,
                        struct error *err)
 {
-	vec_for_each(input, &history->inputs)
-		if (!(*input)->has_switches)
-			return error_set(err, "--waits needs a recording made with --off-cpu");
+	if (!require_switches(history, "--waits", err))
+		return false;
 	if (choice.during.function) {
 		struct map seen = { 0 }; /* Recursive calls share their waits. */
 		call_list calls = choose_calls(history, NULL, choice.during);

@@ -93,9 +93,8 @@ static void write_json(struct buffer *out, const struct overview *overview, cons
 bool describe_wakeups(struct buffer *out, const struct overview *overview, const struct history *history,
                       bool as_json, struct error *err)
 {
-	vec_for_each(input, &history->inputs)
-		if (!(*input)->has_switches)
-			return error_set(err, "--wakeups needs a recording made with --off-cpu");
+	if (!require_switches(history, "--wakeups", err))
+		return false;
 	AUTO_WAKEUPS struct wakeups wakeups = wakeups_of(history);
 	(as_json ? write_json : write_text)(out, overview, history, &wakeups);
 	return true;
