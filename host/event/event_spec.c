@@ -108,7 +108,7 @@ static void suggest_name(const char *wanted, struct buffer *hint)
 	AUTO_BUFFER struct buffer name = { 0 };
 	struct suggestions near = { .wanted = plain };
 	struct interner names = { 0 };
-	for (size_t i = 0; event_name_at(i, &name); i++, name.size = 0)
+	for (size_t i = 0; event_name_at(i, &name); i++)
 		suggestions_offer(&near, intern(&names, buffer_text(&name)));
 	suggestions_keep_nearest(&near);
 	suggestions_text(&near, hint);

@@ -34,8 +34,8 @@ static struct heap_amount amount_of(const struct allocation *allocation)
 	double size = (double)allocation->size;
 	double count = allocation->interval ? (double)allocation->interval / fmax(size, 1) : 1;
 	double count_variance = count * (count - 1);
-	uint64_t bytes = allocation->size ? MAX_OF(allocation->size, allocation->interval) : 0;
-	return (struct heap_amount){ (int64_t)bytes, 1, size * size * count_variance, count, count_variance };
+	int64_t bytes = (int64_t)allocation_weight(allocation);
+	return (struct heap_amount){ bytes, 1, size * size * count_variance, count, count_variance };
 }
 
 static uint64_t elapsed_at(const struct heap_ledger *ledger, uint64_t time)

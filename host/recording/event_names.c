@@ -41,16 +41,24 @@ static const char *const cache_outcomes[][2] = {
 	{ "prefetches", "prefetch-misses" },
 };
 
+#define OUTCOME_COUNT (2 * ARRAY_LEN(cache_outcomes))
+#define CACHE_EVENT_COUNT (ARRAY_LEN(caches) * OUTCOME_COUNT)
+
+/* Appends its name, and returns its config. */
+static uint64_t cache_event_at(size_t index, struct buffer *name)
+{
+	size_t cache = index / OUTCOME_COUNT, operation = index % OUTCOME_COUNT / 2, result = index % 2;
+	buffer_printf(name, "%s-%s", caches[cache], cache_outcomes[operation][result]);
+	return cache | operation << 8 | result << 16;
+}
+
 static bool cache_event_from_name(const char *name, uint64_t *config)
 {
-	for (uint64_t cache = 0; cache < ARRAY_LEN(caches); cache++) {
-		for (uint64_t i = 0; i < 2 * ARRAY_LEN(cache_outcomes); i++) {
-			AUTO_FREE char *candidate =
-				must_asprintf("%s-%s", caches[cache], cache_outcomes[i / 2][i % 2]);
-			*config = cache | i / 2 << 8 | i % 2 << 16;
-			if (!strcasecmp(name, candidate))
-				return true;
-		}
+	for (size_t i = 0; i < CACHE_EVENT_COUNT; i++) {
+		AUTO_BUFFER struct buffer candidate = { 0 };
+		*config = cache_event_at(i, &candidate);
+		if (!strcasecmp(name, buffer_text(&candidate)))
+			return true;
 	}
 	return false;
 }
@@ -79,17 +87,15 @@ const char *event_generic_name(uint32_t perf_type, uint64_t perf_config)
 
 bool event_name_at(size_t index, struct buffer *name)
 {
-	const size_t outcome_count = 2 * ARRAY_LEN(cache_outcomes);
 	buffer_clear(name);
 	if (index < ARRAY_LEN(generic_events)) {
 		buffer_printf(name, "%s", generic_events[index].name);
 		return true;
 	}
 	index -= ARRAY_LEN(generic_events);
-	if (index >= ARRAY_LEN(caches) * outcome_count)
+	if (index >= CACHE_EVENT_COUNT)
 		return false;
-	buffer_printf(name, "%s-%s", caches[index / outcome_count],
-	              cache_outcomes[index % outcome_count / 2][index % 2]);
+	cache_event_at(index, name);
 	return true;
 }
 

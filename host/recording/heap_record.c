@@ -17,6 +17,11 @@ struct allocation allocation_read(const struct sample *sample)
 	return allocation;
 }
 
+uint64_t allocation_weight(const struct allocation *allocation)
+{
+	return allocation->size ? MAX_OF(allocation->size, allocation->interval) : 0;
+}
+
 void allocation_write(const struct allocation *allocation, struct buffer *storage, struct sample *sample)
 {
 	buffer_clear(storage);
@@ -26,7 +31,7 @@ void allocation_write(const struct allocation *allocation, struct buffer *storag
 	buffer_string(storage, allocation->thread_name);
 	sample->fields = storage->data;
 	sample->fields_size = storage->size;
-	sample->period = allocation->size ? MAX_OF(allocation->size, allocation->interval) : 0;
+	sample->period = allocation_weight(allocation);
 }
 
 struct numbered_stack {

@@ -4,8 +4,7 @@
 #include "common/format/heap_record.h"
 #include "host/recording/thread_dump.h"
 
-/* It travels as its sample's fields, so a pack keeps it. The sample's period is the bytes that it stands for.
- */
+/* It travels as its sample's fields, so a pack keeps it. */
 struct allocation {
 	uint64_t block, size;
 	uint64_t interval; /* Its chance was its size over this; or 0 if it was certain to be picked. */
@@ -13,7 +12,9 @@ struct allocation {
 };
 
 struct allocation allocation_read(const struct sample *sample);
-/* Gives the sample its period, and its fields, which `storage` holds. */
+/* The bytes that it stands for. */
+uint64_t allocation_weight(const struct allocation *allocation);
+/* Gives the sample that weight as its period, and its fields, which `storage` holds. */
 void allocation_write(const struct allocation *allocation, struct buffer *storage, struct sample *sample);
 
 /* What one record must know of those before it. A zeroed one has seen none. */

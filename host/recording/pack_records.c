@@ -4,6 +4,7 @@
 
 #include "host/base/intern.h"
 #include "host/base/vec.h"
+#include "host/recording/difference.h"
 
 /* As in a recording, a reader skips an unknown even type and refuses an unknown odd one. */
 static const struct {
@@ -239,7 +240,7 @@ static void code_time(struct pack_coder *coder, uint64_t *time)
 {
 	uint64_t step = *time - coder->time;
 	uint64_t folded = code_number(coder, step << 1 ^ -(step >> 63), UINT64_MAX);
-	*time = coder->time += folded >> 1 ^ -(folded & 1);
+	*time = coder->time += unfold_difference(folded);
 }
 
 static void code_cpu_use(struct pack_coder *coder, struct cpu_use *use)

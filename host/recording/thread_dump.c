@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "host/base/vec.h"
-
-#define MAX_PATH_SIZE (8 * KIB)
+#include "host/recording/difference.h"
 
 struct thread_facts thread_facts_read(const struct sample *sample)
 {
@@ -87,8 +85,8 @@ static void read_stack(struct cursor *cur, struct sample *sample, struct dumped_
 	stack->hit_size_limit = cursor_varint_max(cur, 1);
 	struct cursor coded = cursor_blob(cur);
 	for (uint64_t index = 0, last_far = 0; cursor_left(&coded); index++) {
-		uint64_t head = cursor_varint_max(&coded, UINT32_MAX), folded = cursor_varint(&coded);
-		uint64_t base = head & (BIT(WORD_BASE_BITS) - 1), value = folded >> 1 ^ -(folded & 1);
+		uint64_t head = cursor_varint_max(&coded, UINT32_MAX), value = read_difference(&coded);
+		uint64_t base = head & (BIT(WORD_BASE_BITS) - 1);
 		index += head >> WORD_BASE_BITS;
 		if (coded.failed || base >= WORD_BASE_COUNT || index >= stack->size / word_size) {
 			cur->failed = true;

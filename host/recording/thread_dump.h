@@ -5,6 +5,8 @@
 #include "host/base/vec.h"
 #include "host/recording/recording.h"
 
+#define MAX_PATH_SIZE (8 * KIB) /* Of any mapped file in a recording, with its NUL. */
+
 /* What a dump tells beside the stack. It travels as its sample's fields, so a pack keeps it. */
 struct thread_facts {
 	uint64_t first_time, last_time; /* Of a crash and its repeats, in ns since 1970; or 0. */

@@ -6,6 +6,7 @@
 
 #include "common/format/block.h"
 #include "host/base/alloc.h"
+#include "host/base/human.h"
 #include "host/recording/xrec_records.h"
 
 /* The second copy of the preamble starts within this. */
@@ -190,7 +191,7 @@ bool xrec_reader_finish(struct xrec_reader *reader, struct recording_facts *fact
 		snprintf(facts->damage, sizeof(facts->damage),
 		         "the recording is damaged in %" PRIu64 " place%s, first at byte %" PRIu64
 		         ". Each loses at most the rest of one segment%s",
-		         reader->damage_count, reader->damage_count == 1 ? "" : "s", reader->first_damage,
+		         reader->damage_count, plural(reader->damage_count), reader->first_damage,
 		         has_ended ? "" : ", and its end is missing");
 	else if (!has_ended)
 		snprintf(facts->damage, sizeof(facts->damage),

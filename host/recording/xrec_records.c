@@ -4,10 +4,10 @@
 
 #include "common/format/sample_codec.h"
 #include "host/base/vec.h"
+#include "host/recording/difference.h"
 #include "host/recording/heap_record.h"
 
 #define MAX_FILES_IN_SEGMENT (1U << 20)
-#define MAX_PATH_SIZE (8 * KIB)
 
 struct file {
 	char *path;
@@ -76,12 +76,6 @@ bool xrec_report_gap(struct xrec_records *records, struct error *err)
 {
 	return records->sink.deliver(records->sink.context,
 	                             &(struct entry){ .kind = ENTRY_GAP, .time = records->time }, err);
-}
-
-static uint64_t read_difference(struct cursor *cur)
-{
-	uint64_t folded = cursor_varint(cur);
-	return folded >> 1 ^ -(folded & 1);
 }
 
 static uint64_t read_time(const struct xrec_records *records, struct cursor *cur)

@@ -6,6 +6,7 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
+#include "host/recording/difference.h"
 #include "host/syscall/names.h"
 #include "host/syscall/signatures.h"
 
@@ -47,7 +48,7 @@ struct syscall syscall_read(const struct arch *kernel, const struct sample *samp
 		call.arguments[i] = cursor_varint(&fields) & (call.is_32_bit ? UINT32_MAX : UINT64_MAX);
 	read_paths(&fields, &call);
 	call.has_result = cursor_left(&fields);
-	uint64_t folded = call.has_result ? cursor_varint(&fields) : 0, result = folded >> 1 ^ -(folded & 1);
+	uint64_t result = call.has_result ? read_difference(&fields) : 0;
 	call.result = call.is_32_bit ? (int32_t)result : (int64_t)result;
 	if (fields.failed)
 		return (struct syscall){ .name = "[unknown]" };
