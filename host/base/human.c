@@ -32,12 +32,11 @@ struct human_text fine_duration(uint64_t ns)
 	size_t unit = 0;
 	for (; value >= 1000 && unit + 1 < ARRAY_LEN(units); unit++)
 		value /= 1000;
+	int decimals = 0;
+	if (unit)
+		decimals = value < 100 ? 2 : 1;
 	struct human_text result;
-	snprintf(result.text, sizeof(result.text), "%.*f %s",
-	         !unit         ? 0
-	         : value < 100 ? 2
-	                       : 1,
-	         value, units[unit]);
+	snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, value, units[unit]);
 	return result;
 }
 

@@ -31,9 +31,11 @@ static void put(struct pack_writer *writer, const struct buffer *bytes)
 	if (writer->failed)
 		return;
 	writer->size += bytes->size;
-	writer->failed = bytes->failed ? !error_set(&writer->failure, "out of memory")
-	                               : !recording_file_write(writer->out, bytes->data, bytes->size,
-	                                                       &writer->failure);
+	if (bytes->failed)
+		writer->failed = !error_set(&writer->failure, "out of memory");
+	else
+		writer->failed =
+			!recording_file_write(writer->out, bytes->data, bytes->size, &writer->failure);
 }
 
 struct pack_writer *pack_writer_new(struct recording_file *out)

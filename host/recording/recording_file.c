@@ -27,9 +27,13 @@ bool recording_file_create(const char *path, struct recording_file **out, struct
 	struct stat status;
 	bool is_stream = is_stdout || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 	AUTO_FREE char *draft_path = is_stream ? NULL : must_asprintf("%s.part-XXXXXX", path);
-	int fd = is_stdout   ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-	         : is_stream ? open(path, O_WRONLY | O_CLOEXEC)
-	                     : mkostemp(draft_path, O_CLOEXEC);
+	int fd;
+	if (is_stdout)
+		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (is_stream)
+		fd = open(path, O_WRONLY | O_CLOEXEC);
+	else
+		fd = mkostemp(draft_path, O_CLOEXEC);
 	if (fd < 0)
 		return error_set(err, "cannot create %s: %s. Choose another place with -o", path,
 		                 strerror(errno));

@@ -74,6 +74,18 @@ static bool follows_on(struct xrec_reader *reader, const struct block_header *he
 	return reader->in_segment;
 }
 
+static enum records_result read_contents(struct xrec_reader *reader, const uint8_t *block,
+                                         const struct block_header *header, struct error *err)
+{
+	const uint8_t *contents = block_unpack(block, header, reader->unpacked);
+	if (!contents)
+		return RECORDS_MALFORMED;
+	struct cursor cur = cursor_over(contents, header->size);
+	if (header->kind == BLOCK_PREAMBLE)
+		return xrec_read_preamble(reader->records, cur, err);
+	return xrec_read_block(reader->records, cur, header->kind == BLOCK_STARTS_SEGMENT, err);
+}
+
 static bool read_block(struct xrec_reader *reader, const uint8_t *block, const struct block_header *header,
                        struct error *err)
 {
@@ -95,13 +107,7 @@ static bool read_block(struct xrec_reader *reader, const uint8_t *block, const s
 	if (reader->has_gap && !xrec_report_gap(reader->records, err))
 		return false;
 	reader->has_gap = false;
-	const uint8_t *contents = block_unpack(block, header, reader->unpacked);
-	struct cursor cur = cursor_over(contents, contents ? header->size : 0);
-	enum records_result result =
-		!contents ? RECORDS_MALFORMED
-		: is_preamble
-			? xrec_read_preamble(reader->records, cur, err)
-			: xrec_read_block(reader->records, cur, header->kind == BLOCK_STARTS_SEGMENT, err);
+	enum records_result result = read_contents(reader, block, header, err);
 	reader->recording_id = header->recording_id;
 	if (result == RECORDS_MALFORMED) {
 		note_damage(reader);

@@ -122,13 +122,12 @@ static void describe_registers(struct buffer *out, const struct look *crash)
 	size_t count = 0;
 	for (size_t i = 0; crash->arch && i < crash->arch->registers->count; i++) {
 		const struct arch_register *reg = &crash->arch->registers->registers[i];
-		if (register_present(registers, reg->perf_index))
-			buffer_printf(out, "%s %s=0x%" PRIx64,
-			              !count                        ? "    registers:"
-			              : count % REGISTERS_IN_A_LINE ? ""
-			                                            : "\n              ",
-			              reg->name, registers->values[reg->perf_index]);
-		count += register_present(registers, reg->perf_index);
+		if (!register_present(registers, reg->perf_index))
+			continue;
+		if (count % REGISTERS_IN_A_LINE == 0)
+			buffer_printf(out, count ? "\n              " : "    registers:");
+		buffer_printf(out, " %s=0x%" PRIx64, reg->name, registers->values[reg->perf_index]);
+		count++;
 	}
 	buffer_printf(out, "%s", count ? "\n" : "");
 }

@@ -189,10 +189,8 @@ void describe_threads(struct buffer *out, const struct look *look, size_t first)
 			if (!are_alike(&threads[i], &threads[j]))
 				continue;
 			is_shown[j] = true;
-			buffer_printf(&names, "%s",
-			              !count || count > MOST_NAMED_THREADS ? ""
-			              : count < MOST_NAMED_THREADS         ? ", "
-			                                                   : ", ...");
+			if (count && count <= MOST_NAMED_THREADS)
+				buffer_printf(&names, count < MOST_NAMED_THREADS ? ", " : ", ...");
 			if (count++ < MOST_NAMED_THREADS)
 				describe_name(&names, &threads[j]);
 		}
@@ -291,13 +289,19 @@ static void write_registers(struct json *json, const struct look *look, const st
 	json_end_object(json);
 }
 
+/* 0 if it waits for no thread. */
+static uint64_t awaited_tid(const struct seen_thread *thread)
+{
+	if (thread->awaited)
+		return thread->awaited->tid;
+	return awaits_stranger(thread) ? thread->facts.of[DUMP_AWAITED_TID] : 0;
+}
+
 void write_threads(struct json *json, const struct look *look)
 {
 	vec_for_each(thread, &look->threads) {
 		bool joins = thread_has(thread, DUMP_JOINS);
-		uint64_t awaited = thread->awaited           ? thread->awaited->tid
-		                   : awaits_stranger(thread) ? thread->facts.of[DUMP_AWAITED_TID]
-		                                             : 0;
+		uint64_t awaited = awaited_tid(thread);
 		json_begin_object(json, NULL, JSON_LINES);
 		json_string(json, "comm", thread->name);
 		json_uint(json, "pid", look->pid);
