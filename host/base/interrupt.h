@@ -3,7 +3,7 @@
 
 #include "common/util.h"
 
-/* Also makes a closed pipe or a file size limit an error from write, not a signal. */
+/* Also makes a closed pipe an error from write, not a signal. */
 void interrupt_catch(void);
 /* Lets those signals end the program again. */
 void interrupt_release(void);

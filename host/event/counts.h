@@ -34,7 +34,6 @@ bool counts_add_event(struct counts *counts, const struct event_spec *spec, cons
 /* One of QUESTION_COUNT's. False if it is cut short. */
 bool counts_take_reading(struct counts *counts, struct cursor reading);
 void counts_free(struct counts *counts);
-#define AUTO_COUNTS __attribute__((cleanup(counts_free)))
 
 enum count_state {
 	COUNT_IS_KNOWN,

@@ -1,7 +1,5 @@
 #include "host/process/lineage.h"
 
-#include "host/base/alloc.h"
-
 struct lineage *lineage_hold(struct lineage *lineage)
 {
 	if (lineage)

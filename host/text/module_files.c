@@ -1,7 +1,5 @@
 #include "host/text/module_files.h"
 
-#include <string.h>
-
 #include "host/base/escape.h"
 
 static bool uses_mini_debug(const struct module *module)

@@ -1,6 +1,5 @@
 #include "host/text/report.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 

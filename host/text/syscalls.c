@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "host/base/escape.h"
-#include "host/text/cells.h"
+#include "host/base/human.h"
 #include "host/text/header.h"
 #include "host/text/history_text.h"
 #include "host/text/quality.h"

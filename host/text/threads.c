@@ -1,7 +1,6 @@
 #include "host/text/threads.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "host/base/escape.h"
 #include "host/base/human.h"

@@ -1,6 +1,5 @@
 #include "host/text/waits.h"
 
-#include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/history/wait_kind.h"
 #include "host/text/cells.h"
