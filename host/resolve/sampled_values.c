@@ -32,9 +32,7 @@ const char *values_keep_to_sampled(value_list *values, const struct probed_file 
 		if (can_be_sampled(value, file))
 			continue;
 		first = first ?: value->name;
-		value->kind = VALUE_UNAVAILABLE;
-		value->marker = MARKER_NEEDS_UPROBE;
-		value->part_count = value->element_count = 0;
+		value_give_up(value, MARKER_NEEDS_UPROBE);
 	}
 	return first;
 }

@@ -63,6 +63,14 @@ def test_command_with_threads_and_a_child(board, build, xanalyze):
 
 
 @on_arm64
+def test_a_buffer_is_a_marker_and_spoils_no_other_value(build, xanalyze):
+    path, options = build()
+    result = xanalyze("trace", *options, "step name:string[sink] index", "--", path)
+    hits = re.findall(r" step: (.*)", result.stdout)
+    assert hits == [f"name=(needs a uprobe) index={i}" for i in range(100)]
+
+
+@on_arm64
 def test_thumb_code_on_arm64(board, build, xanalyze):
     path, options = build(arch="arm32", link="static", flags=["-mthumb", "-falign-functions=2"])
     assert "--breakpoints" in xanalyze("trace", *options[1:], "step", "--", path, status=1).stderr
