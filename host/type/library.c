@@ -178,7 +178,7 @@ static bool recognize_string_by_name(const struct subject *subject, struct libra
 
 static bool recognize_string(struct subject *subject, struct library_type *out)
 {
-	/* libstdc++'s two strings have one name, so a definition in another unit may be the other's. */
+	/* A declaration lacks the size that confirms the older of libstdc++'s two layouts. */
 	bool is_declared = dwarf_hasattr(&subject->type.die, DW_AT_declaration);
 	if (find_libcxx_string(subject, out))
 		return true;

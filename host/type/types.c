@@ -101,38 +101,6 @@ struct type type_inner(struct type type)
 	return row;
 }
 
-/* Counts the definitions of different sizes, as far as two. */
-static void find_definitions(Dwarf_Die *parent, const char *name, unsigned depth, struct type *found,
-                             unsigned *count)
-{
-	die_for_each_child(child, parent) {
-		if (dwarf_tag(&child) == DW_TAG_namespace && depth < MAX_TYPE_NESTING)
-			find_definitions(&child, name, depth + 1, found, count);
-		const char *own = class_of(&child) == TYPE_STRUCT ? dwarf_diename(&child) : NULL;
-		uint64_t size;
-		if (!own || strcmp(own, name) || !die_number(&child, DW_AT_byte_size, &size))
-			continue;
-		if (!*count || size != found->size)
-			++*count;
-		*found = (struct type){ .class = TYPE_STRUCT, .size = size, .die = child };
-	}
-}
-
-bool type_complete(const struct probed_file *file, struct type *type)
-{
-	if (type->class != TYPE_STRUCT || !dwarf_hasattr(&type->die, DW_AT_declaration))
-		return true;
-	const char *name = dwarf_diename(&type->die);
-	struct type found = { 0 };
-	unsigned count = 0;
-	vec_for_each(unit, debug_info_units(file->debug_info))
-		if (name)
-			find_definitions(unit, name, 0, &found, &count);
-	if (count == 1)
-		*type = found;
-	return count == 1;
-}
-
 /* False for an offset that only the running program knows. */
 static bool member_offset(Dwarf_Die *die, uint64_t *offset)
 {

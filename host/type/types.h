@@ -47,7 +47,7 @@ struct type type_of(Dwarf_Die *die);
 /* What a pointer or reference points at, or an array's element. */
 struct type type_inner(struct type type);
 uint64_t type_element_count(struct type array); /* 0 if it is not known. */
-/* A structure that is only declared here, as another unit defines it. False if none does. */
+/* A structure that is only declared here, as other units define it. False if none does, or they differ. */
 bool type_complete(const struct probed_file *file, struct type *type);
 
 /* False for a child of a structure that takes no room in it. */
