@@ -92,6 +92,8 @@ static bool parse_root(struct scanner *scan, struct expression *out, struct erro
 {
 	size_t start = scan->at;
 	bool is_variable = !take(scan, "%") && !take(scan, "$");
+	if (is_variable)
+		take(scan, "::");
 	do {
 		if (!take_name(scan))
 			return expected(scan, "a variable, %REGISTER, $argN, $retval, $params or $vars", err);
