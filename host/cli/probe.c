@@ -3,7 +3,9 @@
 
 #include "host/base/escape.h"
 #include "host/base/intern.h"
+#include "host/base/message.h"
 #include "host/cli/store_options.h"
+#include "host/hit/fields.h"
 #include "host/resolve/listing.h"
 #include "host/resolve/probe.h"
 #include "host/store/sysroot.h"
@@ -56,6 +58,17 @@ static bool open_file(const struct arguments *arguments, struct probed_file **ou
 	return true;
 }
 
+static void warn_of_left_out_values(const struct probe *probe, const char *name)
+{
+	AUTO_BUFFER struct buffer list = { 0 };
+	vec_for_each(value, &probe->meaning.values)
+		if (!value_is_fetched(value))
+			buffer_printf(&list, "%s%s (%s)", list.size ? ", " : "", value->name,
+			              value->marker ?: "constant");
+	if (list.size)
+		message_warning("the line of %s leaves out %s", name, buffer_text(&list));
+}
+
 static void print_definitions(const probe_list *probes, struct buffer *out)
 {
 	struct interner taken = { 0 };
@@ -68,6 +81,7 @@ static void print_definitions(const probe_list *probes, struct buffer *out)
 			AUTO_FREE char *numbered = must_asprintf("%s_%u", probe->name, ++*number);
 			name = intern(&taken, numbered);
 		}
+		warn_of_left_out_values(probe, name);
 		const struct probe_request *place = probe->places.items;
 		buffer_printf(out, "%c:xanalyze/%s %s:0x%" PRIx64,
 		              place->job == PROBE_KERNEL_RETURN ? 'r' : 'p', name, probe->file->path,

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "host/hit/meaning.h"
-
 /* From kernel/trace/trace_probe.h. A line may have 4,094 bytes, of which some are left for its start. */
 #define MAX_ARGUMENTS 128
 #define MAX_ARGUMENT_TEXT 63
@@ -137,6 +135,15 @@ field_list fields_plan(const struct probe_meaning *meaning)
 		                                  .value_name = END_FIELD,
 		                                  .fetch = { .base = FROM_SITE, .depth = 1 } });
 	return fields;
+}
+
+bool value_is_fetched(const struct probe_value *value)
+{
+	field_list fields = { 0 };
+	add_fields_of(&fields, value, value->name, false);
+	bool has_field = fields.count;
+	vec_free(&fields);
+	return has_field;
 }
 
 const char *field_of_part(const field_list *fields, const struct probe_value *value, size_t part)

@@ -23,6 +23,9 @@ size_t fields_size(const field_list *fields);
 /* Whether one follows more pointers than the kernel has room to spell. */
 bool fields_are_too_deep(const field_list *fields, const struct register_table *registers);
 
+/* False for a marker, a constant and a global's address, which need no field. */
+bool value_is_fetched(const struct probe_value *value);
+
 /* Each returns "" where the part needs no such field. */
 const char *field_of_part(const field_list *fields, const struct probe_value *value, size_t part);
 const char *field_guarding_part(const field_list *fields, const struct probe_value *value, size_t part);

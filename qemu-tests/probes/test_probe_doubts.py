@@ -133,6 +133,62 @@ def test_a_condition_that_cannot_read_its_variable_says_so(build, xanalyze):
     assert "cannot read x (floating-point register)" in unreadable.stderr and not readable.stderr
 
 
+def test_a_definition_names_the_values_that_it_leaves_out(build, xanalyze):
+    program = build("values_conventions.c")
+    partly, wholly = (xanalyze("probe", "-x", program.unstripped, "-D", f"after_float {names}")
+                      for names in ("x g", "g"))
+    assert partly.stdout == wholly.stdout and not wholly.stderr
+    assert "the line of after_float leaves out x (floating-point register)" in partly.stderr
+
+
+NAMESAKES = {
+    "user.cpp": """
+        int count;
+        namespace disk { short count, limit; char own; struct Cache; }
+        namespace net {
+        struct State;
+        long count, limit;
+        struct Link { static char count; static const int fixed = 7; int send(); };
+        char Link::count;
+        int Link::send() { return count + fixed; }
+        int poll(State *state, disk::Cache *cache) { return count + !state + !cache; }
+        }
+        struct twin;
+        struct same;
+        int outside(twin *t, same *s) { return count + !t + !s; }""",
+    "other.cpp": """
+        namespace disk { struct State { int pad, id; } state; struct Cache { int pad, id; } cache; }
+        struct Cache { int id, pad; } cache;""",
+    "one.cpp": "struct twin { int id, pad; } twin_1; struct same { int pad, id; } same_1;",
+    "two.cpp": "struct twin { int pad, id; } twin_2; struct same { int pad, id; } same_2;",
+}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_namesakes_are_told_apart(build, tmp_path, xanalyze, compiler):
+    for name, text in NAMESAKES.items():
+        (tmp_path / name).write_text(text)
+    program = build(*(tmp_path / name for name in NAMESAKES), compiler=compiler, link="no-pie",
+                    flags=["-O0", "-nostdlib", "-Wl,--entry=0"])
+    # Each variable has a width of its own.
+    for spec, wanted in {
+        "net::poll count": r" count=\S+:s64$",
+        "net::poll limit": r" limit=\S+:s64$",
+        "net::poll n=::count": r" n=\S+:s32$",
+        "net::Link::send count": r" count=\S+:u8$",
+        "outside count": r" count=\S+:s32$",
+        "outside own": r" own=\S+:u8$",
+        "outside limit": "each have their own limit",
+        "net::Link::send fixed": r"leaves out fixed \(constant\)",
+        "net::poll cache->id": r" id=\+4\(%x1\):s32",
+        "net::poll state->id": "does not define this structure",
+        "outside s->id": r" id=\+4\(%x1\):s32",
+        "outside t->id": "or defines several",
+    }.items():
+        result = xanalyze("probe", "-x", program.unstripped, "-D", spec, status=None)
+        assert re.search(wanted, result.stderr + result.stdout), spec
+
+
 @pytest.mark.every_arch
 @pytest.mark.parametrize("compiler, level", BUILDS)
 def test_a_coroutine_is_entered_once(board, board_dir, compile, xanalyze, compiler, level):
