@@ -1,7 +1,6 @@
 #include "host/text/annotate.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "host/base/fold.h"
 #include "host/base/message.h"

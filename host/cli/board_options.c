@@ -1,5 +1,7 @@
 #include "host/cli/board_options.h"
 
+#include "host/base/interrupt.h"
+
 const struct option_group board_option_group = {
 	"Reaching a board",
 	(const struct option_spec[]){
@@ -44,4 +46,12 @@ bool board_options_from_arguments(const struct arguments *arguments, struct boar
 		return error_usage(err, "--ssh does not apply to --board %s", out->destination);
 	return out->destination || !option_given(arguments, OPTION_SSH) ||
 	       error_usage(err, "--ssh needs a board. Give --board DEST, or set XANALYZE_BOARD");
+}
+
+bool reach_board(const struct arguments *arguments, struct board **board, struct error *err)
+{
+	struct board_options options;
+	interrupt_catch();
+	return board_options_from_arguments(arguments, &options, err) && board_open(&options, board, err) &&
+	       board_start_agent(*board, err);
 }

@@ -47,13 +47,9 @@ static bool examine_board(struct board *board, struct examination *examination, 
 
 static bool run_doctor(const struct arguments *arguments, int *status, struct error *err)
 {
-	struct board_options options;
 	AUTO_BOARD struct board *board = NULL;
 	struct examination examination = { 0 };
-	interrupt_catch();
-	bool ok = board_options_from_arguments(arguments, &options, err) &&
-	          board_open(&options, &board, err) && board_start_agent(board, err) &&
-	          examine_board(board, &examination, err);
+	bool ok = reach_board(arguments, &board, err) && examine_board(board, &examination, err);
 	struct error no_trial;
 	if (ok && !board_try_breakpoints(board, &examination.facts.breakpoints, &no_trial)) {
 		examination.facts.why_no_trial = no_trial.text;

@@ -143,8 +143,7 @@ static bool run(const struct arguments *arguments, int *status, struct error *er
 	if (!option_given(arguments, OPTION_FORMAT))
 		return error_usage(err, "say which format to write: --format folded, pprof, firefox, "
 		                        "speedscope, chrome or core");
-	if (!option_choice(arguments, OPTION_FORMAT, names, &index, err) ||
-	    !option_weight(arguments, &reading.weight, err))
+	if (!option_choice(arguments, OPTION_FORMAT, names, &index, err))
 		return false;
 	const struct export_format *format = &formats[index];
 	const char *path = option_value(arguments, OPTION_OUTPUT, "-");

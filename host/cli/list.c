@@ -127,16 +127,14 @@ static bool list_tracepoints(struct event_listing *listing, struct board *board,
 
 static bool list_events(struct event_listing *listing, const struct arguments *arguments, struct error *err)
 {
-	struct board_options options;
 	AUTO_BOARD struct board *board = NULL;
-	if (!board_options_from_arguments(arguments, &options, err) || !board_open(&options, &board, err))
-		return false;
-	if (board_start_agent(board, err) && list_generic_events(listing, board, err) &&
+	if (reach_board(arguments, &board, err) && list_generic_events(listing, board, err) &&
 	    list_pmu_events(listing, board, err) && list_tracepoints(listing, board, err) &&
 	    (listing->count || error_not_found(err, "the board has no event that matches '%s'",
 	                                       listing->kind ?: listing->glob)))
 		return true;
-	board_reword_error(board, err);
+	if (board)
+		board_reword_error(board, err);
 	return false;
 }
 
@@ -144,7 +142,6 @@ static bool run_list(const struct arguments *arguments, int *status, struct erro
 {
 	(void)status;
 	struct event_listing listing = { .is_json = option_given(arguments, OPTION_JSON) };
-	interrupt_catch();
 	choose(&listing, arguments->operands.count ? arguments->operands.items[0] : "*");
 	if (listing.is_json) {
 		listing.json = json_readable(&listing.text);

@@ -3,10 +3,8 @@
 #include <string.h>
 
 #include "host/base/fold.h"
-#include "host/base/interrupt.h"
 #include "host/board/assistant.h"
 #include "host/board/capture.h"
-#include "host/cli/board_options.h"
 #include "host/cli/plan_options.h"
 #include "host/cli/store_options.h"
 #include "host/history/analysis.h"
@@ -66,14 +64,6 @@ bool look_on_board(const struct arguments *arguments, struct board *board, const
 	          show_view(&looks, view, err);
 	analysis_free(analysis);
 	return ok;
-}
-
-bool reach_board(const struct arguments *arguments, struct board **board, struct error *err)
-{
-	struct board_options options;
-	interrupt_catch();
-	return board_options_from_arguments(arguments, &options, err) && board_open(&options, board, err) &&
-	       board_start_agent(*board, err);
 }
 
 bool option_kept_stack(const struct arguments *arguments, struct event_request *event, struct error *err)

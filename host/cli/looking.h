@@ -14,8 +14,5 @@ bool look_in_files(const struct arguments *arguments, looks_view *view, struct e
  */
 bool look_on_board(const struct arguments *arguments, struct board *board, const struct plan *plan,
                    looks_view *view, struct error *err);
-/* Opens the board that the arguments name, and starts its agent. `*board` must be closed even after a
- * failure. */
-bool reach_board(const struct arguments *arguments, struct board **board, struct error *err);
 /* --stack and --stack-size, where a stack is needed. */
 bool option_kept_stack(const struct arguments *arguments, struct event_request *event, struct error *err);

@@ -244,7 +244,7 @@ static bool report_profile(const struct arguments *arguments, struct error *err)
 	AUTO_CALLS struct calls calls = { 0 };
 	AUTO_REPORT struct report report = { .view = VIEW_TABLE };
 	struct consumer_list views = { { profile_consumer(&profile), calls_consumer(&calls) }, 2 };
-	if (!read_view(arguments, &report, err) || !option_weight(arguments, &reading.weight, err))
+	if (!read_view(arguments, &report, err))
 		return false;
 	profile.keeps_cpus_apart = sort_keys_have(&report.keys, KEY_CPU);
 	reading.needs_lines = sort_keys_have(&report.keys, KEY_SRCLINE);

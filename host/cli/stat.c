@@ -4,7 +4,6 @@
 #include "host/base/fold.h"
 #include "host/base/interrupt.h"
 #include "host/base/message.h"
-#include "host/board/assistant.h"
 #include "host/board/board_events.h"
 #include "host/board/capture.h"
 #include "host/cli/board_options.h"
@@ -177,7 +176,7 @@ static bool run_stat(const struct arguments *arguments, int *status, struct erro
 {
 	__attribute__((cleanup(stat_job_free))) struct stat_job job = { 0 };
 	struct board_options options;
-	struct store *store = NULL;
+	AUTO_STORE struct store *store = NULL;
 	interrupt_catch();
 	if (!board_options_from_arguments(arguments, &options, err))
 		return false;
@@ -186,15 +185,15 @@ static bool run_stat(const struct arguments *arguments, int *status, struct erro
 		return false;
 	if (job.is_json)
 		begin_json(&job);
-	struct board *board = NULL;
-	bool ok = board_open(&options, &board, err) && count_on(board, store, &job, status, err);
-	if (ok)
-		print_totals(&job, board);
-	else if (board)
+	AUTO_BOARD struct board *board = NULL;
+	if (!board_open(&options, &board, err))
+		return false;
+	if (!count_on(board, store, &job, status, err)) {
 		board_reword_error(board, err);
-	board_close(board);
-	store_close(store);
-	return ok;
+		return false;
+	}
+	print_totals(&job, board);
+	return true;
 }
 
 const struct command stat_command = {

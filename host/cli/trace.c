@@ -160,13 +160,12 @@ static bool run_live(struct recording_job *job, struct analysis *analysis, struc
 	flush_output(trace);
 	print_deaths(trace, true);
 	print_command_death(&job->planned.plan, &job->result, trace->overview);
-	if (ok)
-		message_note("Traced %" PRIu64 " hit%s (%" PRIu64 " lost)%s%s.", trace->hits,
-		             plural(trace->hits), overview_lost_samples(analysis_overview(analysis)),
-		             job->path ? " to " : "", job->path ?: "");
-	if (ok)
-		print_recording_cost(&job->result, !job->board_options.destination);
-	return ok;
+	if (!ok)
+		return false;
+	message_note("Traced %" PRIu64 " hit%s (%" PRIu64 " lost)%s%s.", trace->hits, plural(trace->hits),
+	             overview_lost_samples(trace->overview), job->path ? " to " : "", job->path ?: "");
+	print_recording_cost(&job->result, !job->board_options.destination);
+	return true;
 }
 
 static bool run_trace(const struct arguments *arguments, int *status, struct error *err)

@@ -1,6 +1,5 @@
 #include "host/hit/event_format.h"
 
-#include <errno.h>
 #include <event-parse.h>
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,10 +1,8 @@
 /* A probe's meaning as the note of its event. docs/internals/format.md specifies it. */
 #include <stdio.h>
-#include <string.h>
 
 #include "common/sample.h"
 #include "host/hit/fields.h"
-#include "host/hit/meaning.h"
 #include "host/variable/unavailable.h"
 
 enum part_source {

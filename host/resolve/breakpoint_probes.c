@@ -52,8 +52,7 @@ bool add_breakpoint_probe(struct resolution *resolution, const struct probe_site
 	         (struct probe_request){ .file_offset = site->file_offset,
 	                                 .flags = code_is_in_other_set(file, site->address) ? PROBE_IS_SHORT
 	                                                                                    : 0 });
-	bool means_calls = spec->kind == PLACE_FUNCTION && !spec->has_offset && !spec->has_line;
-	if (means_calls && site->is_entry && jumps_to_own_entry(file, site->address))
+	if (site_means_calls(spec, site) && jumps_to_own_entry(file, site->address))
 		message_warning("%s jumps back to its start, and each such jump counts as a hit",
 		                site->function);
 	return true;

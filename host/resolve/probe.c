@@ -19,12 +19,11 @@ static bool add_definition(struct resolution *resolution, const struct probe_sit
 
 static bool add_for_recording(struct resolution *resolution, const struct probe_site *site, struct error *err)
 {
-	const struct probe_spec *spec = resolution->spec;
 	if (resolution->file->takes_breakpoints)
 		return add_breakpoint_probe(resolution, site, err);
 	if (site->is_return)
 		return add_return_probes(resolution, site, err);
-	if (site->is_entry && spec->kind == PLACE_FUNCTION && !spec->has_offset && !spec->has_line)
+	if (site_means_calls(resolution->spec, site))
 		return add_entry_probes(resolution, site, err);
 	return add_definition(resolution, site, err);
 }

@@ -1,7 +1,6 @@
 #include "host/resolve/site_probe.h"
 
 #include <ctype.h>
-#include <string.h>
 
 #include "host/base/message.h"
 #include "host/variable/unavailable.h"
@@ -148,6 +147,11 @@ static bool resolve_meaning(struct resolution *resolution, const struct probe_si
 	free(probe->fetch_arguments);
 	probe->fetch_arguments = must_strdup(buffer_text(&arguments));
 	return true;
+}
+
+bool site_means_calls(const struct probe_spec *spec, const struct probe_site *site)
+{
+	return site->is_entry && spec->kind == PLACE_FUNCTION && !spec->has_offset && !spec->has_line;
 }
 
 struct probe *probe_for_agent(struct resolution *resolution)

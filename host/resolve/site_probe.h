@@ -22,6 +22,9 @@ struct site_use {
 	const char *why_no_filter; /* Why the kernel must not apply the condition; or NULL. */
 };
 
+/* Whether each hit is to be a call: the site is an entry, and the spec names only a function. */
+bool site_means_calls(const struct probe_spec *spec, const struct probe_site *site);
+
 /* Appends it, with no places. It is valid until the next is appended. NULL after a failure. */
 struct probe *probe_for_site(struct resolution *resolution, const struct probe_site *site,
                              struct site_use use, struct error *err);

@@ -1,5 +1,4 @@
 /* Resolves a spec's arguments at a site: the part of value.h that needs the file. */
-#include <dwarf.h>
 #include <string.h>
 
 #include "common/parse.h"

@@ -257,13 +257,13 @@ static struct described_start described_start(const struct go_places *places, Dw
 	if (!location_is_go_slot(&attribute, &slot) &&
 	    (dwarf_getlocation_addr(&attribute, frame->entry, &ops, &count, 1) != 1 || !count))
 		return start;
+	unsigned reg;
 	start.may_be_inside = count == 1 && may_be_listed_by_one_word(frame, parameter);
 	if (ops->atom == DW_OP_fbreg || ops->atom == DW_OP_call_frame_cfa) {
 		uint64_t from_cfa = ops->atom == DW_OP_fbreg ? ops->number : 0;
 		uint64_t offset = from_cfa + calling->pushed_by_call - frame->file->arch->word_size;
 		start.stack = offset <= INT32_MAX ? offset : NOT_DESCRIBED;
-	} else if (ops->atom == DW_OP_regx || (ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31)) {
-		uint64_t reg = ops->atom == DW_OP_regx ? ops->number : ops->atom - (unsigned)DW_OP_reg0;
+	} else if (op_names_register(ops, &reg)) {
 		start.is_in_float =
 			reg >= calling->first_float_register && reg <= calling->last_float_register;
 		for (unsigned i = 0; i < places->registers.integer_count; i++)

@@ -49,7 +49,7 @@ static struct formula add(struct formula a, struct formula b, bool subtracts)
 	return a;
 }
 
-static bool names_register(const Dwarf_Op *op, unsigned *reg)
+bool op_names_register(const Dwarf_Op *op, unsigned *reg)
 {
 	*reg = op->atom == DW_OP_regx ? (unsigned)op->number : op->atom - (unsigned)DW_OP_reg0;
 	return op->atom == DW_OP_regx || (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31);
@@ -94,7 +94,7 @@ static struct formula entry_value(struct formula_machine *machine, const Dwarf_O
 	unsigned reg;
 	machine->uses_frame = true;
 	if (!machine->frame->is_at_entry || dwarf_getlocation_attr(machine->attribute, op, &inner) != 0 ||
-	    dwarf_getlocation(&inner, &ops, &count) != 0 || count != 1 || !names_register(ops, &reg))
+	    dwarf_getlocation(&inner, &ops, &count) != 0 || count != 1 || !op_names_register(ops, &reg))
 		return formula_missing(MARKER_ENTRY_VALUE);
 	return formula_register(machine->frame->file, reg, 0);
 }
@@ -151,7 +151,7 @@ static struct formula result_of(struct formula_machine *machine, const Dwarf_Op 
 		return formula_constant(op->number);
 	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
 		return based_on(machine, op->atom - (unsigned)DW_OP_breg0, op->number);
-	if (names_register(op, &reg)) {
+	if (op_names_register(op, &reg)) {
 		machine->is_value = true;
 		return plain_register(machine, reg, 0);
 	}

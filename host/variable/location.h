@@ -11,6 +11,9 @@ struct variable_location {
 	bool is_constant;  /* In all of its scope. */
 };
 
+/* Whether it is DW_OP_regN or DW_OP_regx. */
+bool op_names_register(const Dwarf_Op *op, unsigned *reg);
+
 /* Go writes a lone slot in a form that libdw refuses for its version of DWARF. Gives it as DW_OP_fbreg. */
 bool location_is_go_slot(Dwarf_Attribute *attribute, Dwarf_Op *out);
 
