@@ -6,6 +6,7 @@ import re
 import pytest
 
 from boards.crashing import crashes
+from boards.process import wait_until
 from boards.recording import folded, info, start_recording
 from boards.unusual import NO_TRACEFS, agent_with_mounts
 
@@ -41,8 +42,10 @@ def test_a_crash_is_in_every_view(board, app, symbols, xanalyze):
 @pytest.mark.parametrize("signal", ["KILL", "TERM"])
 def test_the_sender_is_named(board, waiting, symbols, xanalyze, signal):
     running = start_recording(xanalyze, "-p", f"{waiting},{board.spawn(BUSY)}", *symbols)
-    sender = board.run(f"echo $$; kill -{signal} {waiting}; sleep 1; true").stdout.strip()
-    board.wait_until(f"[ ! -e /proc/{waiting} ]")
+    # The sender lives until it has been named, and no longer.
+    with board.ending_spawned():
+        sender = board.spawn(["sh", "-c", f"kill -{signal} {waiting}; sleep 1000; true"])
+        wait_until(lambda: "was killed" in xanalyze("report").stdout, "the death to be recorded")
     running.interrupt()
     assert f"app was killed by SIG{signal}, from sh {sender} (pid {waiting}).\n" in running.wait().stderr
 
@@ -81,8 +84,8 @@ def test_without_tracepoints_a_commands_death_is_still_told(app, symbols, xanaly
 
 def test_a_crash_sets_a_ring_aside(board, board_dir, waiting, symbols, xanalyze):
     xanalyze("record", "-a", "--detach", "--ring", "512K", "-o", f"{board_dir}/ring")
-    board.run(
-        f"ulimit -c 0; kill -ABRT {waiting}; while [ -e /proc/{waiting} ]; do usleep 10000; done; sleep 2")
+    board.run(f"kill -ABRT {waiting}")
+    board.wait_until(f"grep -q 'snapshot 1 was taken' {board_dir}/ring.log")
     said = xanalyze("pull", "--stop", *symbols, f"{board_dir}/ring").stderr
     assert "snapshot 1 was taken at" in said and "app was killed by SIGABRT, " in said
 

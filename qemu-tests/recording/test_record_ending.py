@@ -97,13 +97,18 @@ def test_agent_that_is_ended_on_the_board(board, xanalyze, name, cause):
 
 
 @pytest.mark.boards("x86_32")
-def test_progress_is_shown_on_a_terminal(board, xanalyze):
+def test_progress_is_shown_on_a_terminal(board, board_dir, xanalyze):
+    gate = f"{board_dir}/gate"
+    board.run(["mkfifo", gate])
     ours, theirs = pty.openpty()
-    argv = tied_to_us(["timeout", int(DEADLINE), PROGRAM, "record", "--", "sleep", "1"])
+    argv = tied_to_us(["timeout", int(DEADLINE), PROGRAM, "record", "--", "cat", gate])
     with subprocess.Popen(argv, cwd=xanalyze.cwd, env=xanalyze.env, stderr=theirs) as process:
         os.close(theirs)
         shown = b""
         with open(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):
+            while b"Recording: " not in shown:
+                shown += terminal.read(4096)
+            board.run(f": >{gate}")
             while True:
                 shown += terminal.read(4096)
     assert process.returncode == 0
