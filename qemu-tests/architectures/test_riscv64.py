@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from boards import elf
 from boards.compiler import Compiler
 from boards.process import REPOSITORY, run_tool
 from boards.recording import info, report
@@ -18,11 +19,8 @@ FLOAT_REGISTER = "(floating-point register)"
 BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")]
 
 
-def instructions(elf, *options):
-    """Each one's text, by address."""
-    text = run_tool(toolchain("riscv64").tool("objdump"), "-d", "-z", "--no-show-raw-insn", *options, elf)
-    return {int(address, 16): code.replace("\t", " ")
-            for address, code in re.findall(r"^ *([0-9a-f]+):\t(.*)$", text.decode(), re.M)}
+def instructions(path, *options):
+    return elf.instructions(toolchain("riscv64"), path, *options)
 
 
 @pytest.fixture
@@ -163,9 +161,7 @@ def libc():
     """Debian's libc, its debug file, and its instructions."""
     tree = toolchain("riscv64").packages("libc6", "libc6-dbg")
     path = next(tree.rglob("libc.so.6"))
-    build_id = re.search(r"Build ID: (\w+)", run_tool("readelf", "-n", path).decode())[1]
-    debug = tree / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
-    return path, debug, instructions(path, "-j", ".text")
+    return path, elf.debug_file(path, tree), instructions(path, "-j", ".text")
 
 
 def run_test_tool(tmp_path, name, *args, lines):

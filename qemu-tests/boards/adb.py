@@ -3,26 +3,19 @@
 import contextlib
 import dataclasses
 import os
-import socket
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from .board import Board
 from .catalog import BOARDS
-from .process import DEADLINE, Argument, Result, quote, tied_to_us, wait_until
+from .process import DEADLINE, Argument, Result, free_port, quote, tied_to_us, wait_until
 from .qemu import boot
 
 # adbd listens on an IPv6 socket, which takes IPv4 too.
 SPEC = dataclasses.replace(BOARDS["arm64"], name="arm64-adb", userland_suite="trixie",
                            extra_packages=("adbd",), kernel_options="ipv6.disable=0")
 _ADBD_PORT = 5555
-
-
-def _free_port() -> int:
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return int(listener.getsockname()[1])
 
 
 def _is_listening(port: int) -> bool:
@@ -45,7 +38,7 @@ class AdbServer:
     """It looks for no USB device, emulator or service on the network."""
 
     def __init__(self, home: Path) -> None:
-        self.port = _free_port()
+        self.port = free_port()
         self.environment = {"HOME": str(home), "ADB_SERVER_SOCKET": f"tcp:localhost:{self.port}",
                             "ADB_USB": "0", "ADB_EMU": "0", "ADB_MDNS": "0",
                             "ADB_LOCAL_TRANSPORT_MAX_PORT": "0"}
@@ -71,7 +64,7 @@ def adb_board(server: AdbServer) -> Iterator[tuple[Board, str]]:
         pid = board.spawn(["/usr/lib/android-sdk/platform-tools/adbd"], "/tmp/adbd.log")
         board.wait_until(f"grep -q ':{_ADBD_PORT:04X} ' /proc/net/tcp6 || [ ! -e /proc/{pid} ]")
         board.run(f"cat /tmp/adbd.log; [ -e /proc/{pid} ]")
-        port = _free_port()
+        port = free_port()
         serial = f"127.0.0.1:{port}"
         forward: list[Argument] = ["ssh", "-F", board.ssh_config, "-N", "-oExitOnForwardFailure=yes",
                                    "-L", f"{serial}:127.0.0.1:{_ADBD_PORT}", board.dest]

@@ -33,19 +33,6 @@ class Comparison:
     def whole(self) -> list[Function]:
         return [function for function, starts in self.starts.items() if [*starts] == [function.start]]
 
-    def merged(self) -> list[list[Function]]:
-        """The groups of functions that would share a row."""
-        by_start = defaultdict(list)
-        for function, starts in self.starts.items():
-            for start in starts.keys() - {0}:
-                by_start[start].append(function)
-        return [functions for functions in by_start.values() if len(functions) > 1]
-
-
-def debug_file(binary: Path, tree: Path) -> Path:
-    identity, = re.findall(r"Build ID: (\w+)", run_tool("readelf", "--notes", binary).decode())
-    return tree / f"usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug"
-
 
 def _text(binary: Path) -> tuple[int, bytes]:
     headers = run_tool("readelf", "--wide", "--section-headers", binary).decode()
@@ -108,8 +95,8 @@ def _places(binary: Path, debug: Path) -> Iterator[tuple[Function, str, bool]]:
             address = max(address, end)
 
 
-def compare(binary: Path, debug: Path, one_in: int = 1) -> Comparison:
-    places = [*_places(binary, debug)][::one_in]
+def compare(binary: Path, debug: Path) -> Comparison:
+    places = [*_places(binary, debug)]
     lines = run_tool(REPOSITORY / "build/tools/rules_from_code", binary, debug, timeout=1800,
                      stdin="".join(f"{place}\n" for _, place, _ in places).encode()).decode().splitlines()
     result = Comparison()

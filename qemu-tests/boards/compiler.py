@@ -36,6 +36,12 @@ class Program:
         return self.unstripped.parent
 
 
+def line_of(source: str, text: str) -> int:
+    """The number of the first line with that text, in a file of programs/."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
 def _driver(tools: Toolchain, compiler: str, is_cpp: bool, lld: bool, scratch: Path) -> list[Argument]:
     # Debian 12's usual lld cannot link RISC-V's start-up files.
     linker = "/usr/bin/ld.lld-19" if tools.arch == "riscv64" else "/usr/bin/ld.lld"

@@ -1,15 +1,14 @@
 """Works a flame graph page as a reader does. Its script is asked only for positions and exact sums."""
 
-import contextlib
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from .browser import Browser
 from .compiler import PROGRAMS
-from .process import Argument, run_tool
+from .process import run_tool
 from .runner import Xanalyze
 
 ESCAPE, ENTER, BACKSPACE, TAB, RIGHT, DOWN = "\ue00c", "\ue007", "\ue003", "\ue004", "\ue014", "\ue015"
@@ -132,15 +131,3 @@ class Page:
             own, whole = zip(*(row[1:] for row in rows if row[0] == name))
             assert sum(own) == total(stacks, lambda stack: stack[-1] == name), name
             assert max(whole) <= total(stacks, lambda stack: name in stack[1:]) <= sum(whole), name
-
-
-@contextlib.contextmanager
-def showing_pages(browser: Browser, xanalyze: Xanalyze) -> Iterator[Callable[..., Page]]:
-    """Gives a function that writes a page and opens it. No page may log an error or make a request."""
-    def show(*args: Argument, **window: Any) -> Page:
-        xanalyze(*args, "-o", "page.html")
-        browser.open(xanalyze.cwd / "page.html", **window)
-        return Page(browser)
-
-    yield show
-    assert browser.complaints() == []

@@ -15,9 +15,9 @@ MAGIC = b"\n" + re.findall(r"<xagent link \w+>", _LINK)[0].encode() + b"\n"
 
 
 @functools.cache
-def _checksum() -> int:
+def agent_checksum(arch: str) -> int:
     value = 0xCBF29CE484222325
-    for byte in (REPOSITORY / "build/xagent-arm64").read_bytes():
+    for byte in (REPOSITORY / f"build/xagent-{arch}").read_bytes():
         value = (value ^ byte) * 0x100000001B3 % 2**64
     return value
 
@@ -29,13 +29,14 @@ def says(name: str, payload: bytes = b"") -> bytes:
 def mock_board(folder: Path, speech: bytes, banner: bytes = b"", hangs_up: bool = True) -> list[Argument]:
     """Returns the options that lead to it. It has the agent already, which says hello and then `speech`.
     After that, the file `heard` takes what the host sends."""
-    (folder / "speech").write_bytes(banner + MAGIC + says("HELLO", nums(_checksum())) + speech)
+    checksum = agent_checksum("arm64")
+    (folder / "speech").write_bytes(banner + MAGIC + says("HELLO", nums(checksum)) + speech)
     heard, keep_stdout = shlex.quote(str(folder / "heard")), "" if hangs_up else "3>&1"
     program = folder / "mock-board"
     program.write_text(f"""#!/bin/sh
 case $2 in
 *serve) cat {shlex.quote(str(folder / "speech"))} && exec cat {keep_stdout} >{heard} ;;
-*) printf '\\nxanalyze-machine aarch64\\nxanalyze-place {_checksum():016x} /agent\\n' ;;
+*) printf '\\nxanalyze-machine aarch64\\nxanalyze-place {checksum:016x} /agent\\n' ;;
 esac
 """)
     program.chmod(0o755)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -62,6 +63,19 @@ def run_tool(*argv: Argument, cwd: Path | None = None, stdin: bytes = b"",
     """Returns the command's stdout, or fails with its stderr."""
     done = subprocess.run(list(map(str, argv)), cwd=cwd, input=stdin, capture_output=True, timeout=timeout)
     return Result(quote(argv), done.returncode, done.stdout, done.stderr).expect(0).stdout_bytes
+
+
+def write_script(path: Path, text: str) -> Path:
+    """Makes a program of shell text."""
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return int(listener.getsockname()[1])
 
 
 def wait_until(condition: Callable[[], object], what: str, timeout: float = DEADLINE) -> None:

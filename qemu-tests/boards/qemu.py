@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import shutil
-import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from . import image
 from .board import Board, connect
 from .catalog import BoardSpec
 from .emulator import emulator
-from .process import HarnessError, run_tool, tied_to_us, wait_until
+from .process import HarnessError, free_port, run_tool, tied_to_us, wait_until
 
 _KERNEL_OPTIONS = ("quiet panic=-1 cryptomgr.notests ipv6.disable=1 no_timer_check maxcpus=1 "
                    "initcall_blacklist=crypto_kdf108_init,isapnp_init,bcm2835_pm_driver_init")
@@ -59,12 +58,6 @@ Host {spec.name}
 """)
 
 
-def _free_port() -> int:
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return int(listener.getsockname()[1])
-
-
 def _disk_options(spec: BoardSpec, disk: Path) -> list[str]:
     """What the board has written outlasts QEMU in this machine's cache, so it need not be synced here."""
     limit = f"throttling.iops-write={spec.disk_writes_per_second}"
@@ -93,7 +86,7 @@ def _qemu_command(spec: BoardSpec, directory: Path, port: int, disk: Path | None
 def _start_qemu(spec: BoardSpec, directory: Path, disk: Path | None, cleanup: contextlib.ExitStack) -> None:
     console = directory / "console.log"
     for _ in range(_PORT_ATTEMPTS):
-        port = _free_port()
+        port = free_port()
         with console.open("wb") as log:
             qemu = subprocess.Popen(_qemu_command(spec, directory, port, disk), stdin=subprocess.DEVNULL,
                                     stdout=log, stderr=log, start_new_session=True)

@@ -4,12 +4,11 @@ import re
 
 import pytest
 
-from boards.compiler import PROGRAMS
+from boards.compiler import line_of
 from boards.crashing import PATTERN, core_pattern, crash, crashes, gdb
 from boards.recording import folded, info
 
-NULL_WRITE = 1 + next(number for number, line in enumerate((PROGRAMS / "crasher.c").read_text().split("\n"))
-                      if "The null write" in line)
+NULL_WRITE = line_of("crasher.c", "The null write")
 SECRET = b"hunter2-card-4111"
 
 

@@ -6,13 +6,12 @@ import re
 
 import pytest
 
-from boards.compiler import PROGRAMS
+from boards.compiler import line_of
 from boards.process import wait_until
 from boards.recording import folded, info
 
 LOOKS = int(os.environ.get("XANALYZE_TEST_LOOKS") or 40)
-SECOND_LOCK = 1 + next(number for number, line in enumerate((PROGRAMS / "hung.c").read_text().split("\n"))
-                       if "The second lock" in line)
+SECOND_LOCK = line_of("hung.c", "The second lock")
 
 
 @pytest.fixture

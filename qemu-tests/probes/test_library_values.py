@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from test_probe_doubts import MARKER, line_of
+from boards.compiler import line_of
+from test_probe_doubts import MARKER
 from test_probe_values import hits_by_name
 
 PARAMETERS = ("text_ref text_value view_value view_ref dangling ints_ref ints_value bytes_ref wide_ref "
@@ -82,7 +83,8 @@ def check_containers(board, board_dir, compile, xanalyze, build, *options):
     path = board.push(program, f"{board_dir}/containers")
     specs = [f"{name}={spec}" for name, spec in SPECS.items()]
     specs += [f"if{index}={SPECS[name]} if {text}" for index, (name, text, _) in enumerate(CONDITIONS)]
-    specs += ["crowd=crowd_ref $params", f"inside={line_of('containers.cpp', 'in text_value')} v"]
+    specs += ["crowd=crowd_ref $params",
+              f"inside=containers.cpp:{line_of('containers.cpp', 'in text_value')} v"]
     traced = xanalyze("trace", *options, "--debug-dir", program.debug_dir, "-x", path, *specs, "--",
                       path, f"{board_dir}/printed")
     assert "the host applies" not in traced.stderr

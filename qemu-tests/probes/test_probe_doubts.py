@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from boards.compiler import PROGRAMS, Compiler
-from boards.process import run_tool
+from boards.compiler import Compiler, line_of
+from boards.elf import offsets_in
 from boards.toolchain import toolchain
 from test_probe_places import libc_of
 from test_probe_values import check, hits_by_name
@@ -16,23 +16,11 @@ BUILDS = [("gcc", "-O0"), ("clang", "-O2"), pytest.param("gcc", "-O2", marks=pyt
 MARKER = r"\([a-z' -]+\)"
 
 
-def line_of(source, comment):
-    lines = (PROGRAMS / source).read_text().splitlines()
-    return "%s:%d" % (source, next(number for number, line in enumerate(lines, 1) if comment in line))
-
-
 def install(board, board_dir, compile, source, compiler, *flags, **options):
     if (board.arch, compiler) == ("riscv64", "clang"):
         options.setdefault("link", "no-pie")  # clang 14 loses the places of variables at each auipc.
     program = compile(source, compiler=compiler, flags=[*flags, *board.spec.probe_flags], **options)
     return program, board.push(program, f"{board_dir}/{program.name}")
-
-
-def offsets_in(board, program, function):
-    listing = run_tool(board.toolchain.tool("objdump"), f"--disassemble={function}", "--no-show-raw-insn",
-                       program.unstripped).decode()
-    addresses = [int(address, 16) for address in re.findall(r"^ *(\w+):\t", listing, re.M)]
-    return [address - addresses[0] for address in addresses]
 
 
 @pytest.fixture
@@ -64,7 +52,7 @@ def test_packs_views_and_unions(board, board_dir, compile, xanalyze, compiler, l
             ["token.kind=1 token.number=(in a union) token.word=(in a union) number=77"],
         "take_both both.side": ["side=4"],
         "refer_to_view text=view._M_str": views,
-        f"{line_of('values_library.cpp', 'in the lambda')} offset":
+        f"values_library.cpp:{line_of('values_library.cpp', 'in the lambda')} offset":
             ["offset=60" if level == "-O0" else re.compile(f"offset=(60|{MARKER})")],
         # DWARF may not say how a class is passed.
         "take_view text=view._M_str":
@@ -85,9 +73,10 @@ def test_a_member_of_two_bases_is_refused(build, xanalyze):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_other_calling_conventions(board, board_dir, compile, xanalyze, compiler, level):
     program, path = install(board, board_dir, compile, "values_conventions.c", compiler, level)
+    offsets = offsets_in(board.toolchain, program.unstripped, "six")
     specs = ["six $params", "after_float $params", "widen $params", "widen%return $retval",
              "variadic $params", "unheard%return $retval",
-             *(f"early=six+{offset} $params" for offset in offsets_in(board, program, "six")[1:5])]
+             *(f"early=six+{offset} $params" for offset in offsets[1:5])]
     traced = xanalyze("trace", "--debug-dir", program.debug_dir, "-x", path, *specs, "--", path)
     assert len(traced.stdout.splitlines()) == len(specs)
     right = {"a": "1", "b": "2", "c": "3", "d": "4", "e": "5", "f": "6", "g": "7", "h": "8", "x": "0.5",
@@ -105,7 +94,8 @@ def test_other_calling_conventions(board, board_dir, compile, xanalyze, compiler
 @pytest.mark.parametrize("compiler", ["clang", pytest.param("gcc", marks=pytest.mark.slow)])
 def test_an_argument_is_not_read_before_it_is_stored(board, board_dir, compile, xanalyze, compiler):
     program, path = install(board, board_dir, compile, "values_conventions.c", compiler)
-    specs = [f"late=stored_late+{offset} r" for offset in offsets_in(board, program, "stored_late")]
+    specs = [f"late=stored_late+{offset} r"
+             for offset in offsets_in(board.toolchain, program.unstripped, "stored_late")]
     traced = xanalyze("trace", "--debug-dir", program.debug_dir, "-x", path, *specs, "--", path)
     numbers = set(re.findall(r" r\.(\w+=-?\d+)", traced.stdout))
     assert numbers == {"low=30", "high=40"}

@@ -7,7 +7,8 @@ from collections import Counter
 
 import pytest
 
-from boards.compiler import PROGRAMS, Compiler
+from boards.compiler import PROGRAMS, Compiler, line_of
+from boards.elf import debug_file, instructions
 from boards.process import DEADLINE, REPOSITORY, run_tool
 from boards.toolchain import toolchain
 
@@ -51,16 +52,6 @@ def functions(tools, elf, *options):
     return {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4 and row[2] in "TtWi"}
 
 
-def instructions(tools, elf, *options):
-    text = run_tool(tools.tool("objdump"), "-d", "-z", "--no-show-raw-insn", *options, elf).decode()
-    return {int(address, 16): code
-            for address, code in re.findall(r"^ *([0-9a-f]+):\t(.*)$", text, re.MULTILINE)}
-
-
-def line_of(source, text):
-    return next(n for n, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1) if text in line)
-
-
 X86_REFUSED = re.compile(r"(lock|notrack|[cdes]s|int[13o]?|iret|hlt|cli|sti|(rep )?(in|out)(s[bwl]?)?)( |$)"
                          r"|pop +%[des]s$|mov .*,%ss$"
                          r"|(?!(rep\w* )?(movs|stos|scas|cmps|lods|xlat)).*%[cdes]s:"
@@ -69,15 +60,15 @@ X86_REFUSED = re.compile(r"(lock|notrack|[cdes]s|int[13o]?|iret|hlt|cli|sti|(rep
 
 def test_accepted_offsets_are_the_instructions_of_i386_libc(tmp_path):
     tools = toolchain("x86_32")
-    libc, debug_dir = libc_of(tools)
-    build_id = re.search(r"Build ID: (\w+)", run_tool(tools.tool("readelf"), "-n", libc).decode())[1]
-    extents = set(functions(tools, debug_dir / build_id[:2] / f"{build_id[2:]}.debug").values())
+    libc = libc_of(tools)[0]
+    debug = debug_file(libc, tools.packages("libc6-dbg"))
+    extents = set(functions(tools, debug).values())
     code = instructions(tools, libc)
     starts = {address for start, size in extents for address in range(start, start + size) if address in code}
     refused = {address for address in starts if X86_REFUSED.match(code[address])}
 
     listed = run_tool("env", f"XDG_CACHE_HOME={tmp_path}", REPOSITORY / "build/tools/probe_offsets", libc,
-                      debug_dir / build_id[:2],
+                      debug.parent,
                       stdin="".join(f"{start:x} {size:x}\n" for start, size in sorted(extents)).encode())
     accepted = {int(line, 16) for line in listed.split()}
     print(f"{len(extents)} functions, {len(starts)} instructions, {len(refused)} refused")

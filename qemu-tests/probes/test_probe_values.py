@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from boards.compiler import PROGRAMS, Compiler
+from boards.compiler import Compiler, line_of
+from boards.elf import offsets_in
 from boards.process import run_tool
 
 CALLS = 1000
@@ -38,9 +39,8 @@ RISCV64_BUILDS = [Build("gcc", "-O0", "pie"), Build("gcc", "-O2", "pie"), Build(
                   Build("clang", "-O0", "pie"), RISCV64_CLANG]
 
 
-def line_of(comment):
-    lines = (PROGRAMS / "values.c").read_text().splitlines()
-    return "values.c:%d" % next(number for number, line in enumerate(lines, 1) if f"/* {comment} */" in line)
+def place_of(comment):
+    return "values.c:%d" % line_of("values.c", f"/* {comment} */")
 
 
 def hits_by_name(text):
@@ -86,7 +86,7 @@ def expectations(build, arch):
     wide = 5 * 0x100000001
     return {
         "handle number r->id r->name label": arguments,
-        f"{line_of('''handle's body''')} number r->id r->name label doubled":
+        f"{place_of('''handle's body''')} number r->id r->name label doubled":
             [f"{text} doubled={2 * call[0]}" for text, call in zip(in_body, calls)],
         "handle%return $retval": [f"retval={id - number}" for number, id, _, _ in calls],
 
@@ -130,9 +130,9 @@ def expectations(build, arch):
         "bump n": ["n=1"],
         "with_regparm $params":
             ["a=30 b=4 c=34" if in_registers or is_optimized else "a=(in prologue) b=(in prologue) c=34"],
-        f"{line_of('early is dead')} early first":
+        f"{place_of('early is dead')} early first":
             [early],
-        f"{line_of('among the locals')} constant before ahead wide later":
+        f"{place_of('among the locals')} constant before ahead wide later":
             [f"constant=-7 before=3 ahead={OPTIMIZED_OUT if lacks_ahead else 103} "
              f"wide={OPTIMIZED_OUT if is_sparse_arm else 3 * 0x100000001} "
              "later=" + (OPTIMIZED_OUT if is_optimized else "(not yet live)")],
@@ -183,12 +183,8 @@ def test_values(board, board_dir, compile, xanalyze, build):
 def test_every_instruction_gives_the_value_or_a_marker(board, board_dir, compile, xanalyze, build):
     """Prologues, epilogues and pushed arguments all move the frame under a variable."""
     program, path, command = install(board, board_dir, compile, build)
-    specs = []
-    for function in ("short_lived", "many"):
-        listing = run_tool(board.toolchain.tool("objdump"), f"--disassemble={function}", "--no-show-raw-insn",
-                           program.unstripped).decode()
-        addresses = [int(address, 16) for address in re.findall(r"^ *(\w+):\t", listing, re.M)]
-        specs += [f"{function}+{address - addresses[0]} $params" for address in addresses]
+    specs = [f"{function}+{offset} $params" for function in ("short_lived", "many")
+             for offset in offsets_in(board.toolchain, program.unstripped, function)]
     traced = xanalyze("trace", "--debug-dir", program.debug_dir, "-x", path, *specs, "--", *command)
     right = dict(n=1234, depth=1234, a=1, b=2, c=3, d=4, e=5, f=6, g=7, h=8, ninth=9, tenth=-10)
     numbers = re.findall(r" (\w+)=(-?\d+)", traced.stdout)

@@ -7,11 +7,10 @@ import pytest
 
 from boards.cache import CACHE
 from boards.compiler import PROGRAMS
-from boards.process import run_tool
+from boards.go import GO_ARCHES
 from boards.heap import push_library
+from boards.process import run_tool
 from boards.recording import folded, info, report
-
-GO_ARCHES = {"arm64": "arm64", "arm32": "arm", "riscv64": "riscv64", "x86_32": "386", "x86_64": "amd64"}
 
 
 def timed(xanalyze):

@@ -3,12 +3,13 @@
 import os
 import re
 import signal
-import subprocess
 import sys
 from collections import Counter
 
 import pytest
 
+from boards.elf import build_id
+from boards.process import write_script
 from boards.recording import info
 
 PROBE_LIST = "/sys/kernel/tracing/uprobe_events"
@@ -228,10 +229,7 @@ def test_what_cannot_be_probed_is_named(board, app, xanalyze):
 
 def ssh_that_runs(tmp_path, script):
     """A stand-in for ssh: shell text, which gets DEST and the command as $1 and $2."""
-    path = tmp_path / "wrapper"
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
-    return ["--ssh", path]
+    return ["--ssh", write_script(tmp_path / "wrapper", script)]
 
 
 def ssh_that_alters_the_plan(tmp_path, old, new):
@@ -253,10 +251,8 @@ def test_kernel_explains_a_line_that_it_refuses(board, app, xanalyze, tmp_path):
 
 @pytest.mark.boards("arm64")
 def test_agent_refuses_another_build(board, app, compile, xanalyze, tmp_path):
-    notes = subprocess.run(["readelf", "-n", compile("traced.c").stripped],
-                           capture_output=True, text=True).stdout
-    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
-    ssh = ssh_that_alters_the_plan(tmp_path, build_id, build_id[::-1])
+    identity = bytes.fromhex(build_id(compile("traced.c").stripped))
+    ssh = ssh_that_alters_the_plan(tmp_path, identity, identity[::-1])
     result = xanalyze("trace", *ssh, *app[1], "handle id", "--", "true", status=1)
     assert "is not the build that its probes were resolved against" in result.stderr
     assert installed(board) == ""

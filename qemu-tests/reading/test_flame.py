@@ -7,9 +7,8 @@ from collections import Counter
 
 import pytest
 
-from boards.browser import start_browser
 from boards.compiler import PROGRAMS
-from boards.flame_page import BACKSPACE, DOWN, ENTER, ESCAPE, RIGHT, page_data, showing_pages, total
+from boards.flame_page import BACKSPACE, DOWN, ENTER, ESCAPE, RIGHT, page_data, total
 from boards.process import REPOSITORY, run_tool
 from boards.recording import FIXTURES, folded_paths as folded, info
 from boards.runner import Xanalyze
@@ -36,6 +35,12 @@ def recorded(tmp_path_factory):
             run_tool("g++", "-pthread", "-Wl,--build-id=uuid", renamed, "-o", xanalyze.cwd / program)
             xanalyze("record", "--agent-dir", xanalyze.cwd / "agent", "-o", output, "--", f"./{program}")
         yield xanalyze
+
+
+@pytest.fixture
+def run(recorded):
+    """What `show` writes its pages with."""
+    return recorded
 
 
 def without_offsets(stacks):
@@ -151,18 +156,6 @@ def test_the_timeline_has_the_filtered_threads_and_the_chosen_calls(recorded):
     start, _, state, _, is_part, source, _, waker = lane["spans"][0]
     assert (start, state, is_part, source, waker) == (900_000_000, LOCK, 1, "thread", "worker 260")
     assert sum(span[1] for span in lane["spans"]) == 1_100_001_000
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with start_browser() as started:
-        yield started
-
-
-@pytest.fixture
-def show(browser, recorded):
-    with showing_pages(browser, recorded) as run:
-        yield run
 
 
 @pytest.mark.slow

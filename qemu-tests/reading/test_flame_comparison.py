@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from boards.browser import start_browser
 from boards.budget import ODD_FUNCTION, build, record
-from boards.flame_page import record_switches, showing_pages
+from boards.flame_page import record_switches
 from boards.recording import FIXTURES
 from boards.runner import Xanalyze
 
@@ -24,18 +23,6 @@ def run(tmp_path_factory):
         record(xanalyze, "after", "--", program, 0, 1700, 600, 200)
         record_switches(xanalyze)
         yield xanalyze
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with start_browser() as started:
-        yield started
-
-
-@pytest.fixture
-def show(browser, run):
-    with showing_pages(browser, run) as opened:
-        yield opened
 
 
 def table_of(run, *args):

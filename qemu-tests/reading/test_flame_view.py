@@ -8,9 +8,8 @@ from urllib.parse import quote
 
 import pytest
 
-from boards.browser import start_browser
 from boards.budget import SOURCE, build, record
-from boards.flame_page import DOWN, ENTER, ESCAPE, TAB, page_data, record_switches, showing_pages, total
+from boards.flame_page import DOWN, ENTER, ESCAPE, TAB, page_data, record_switches, total
 from boards.process import wait_until
 from boards.recording import FIXTURES, folded_paths as folded, report
 from boards.runner import Xanalyze
@@ -30,18 +29,6 @@ def run(tmp_path_factory):
         program = build(xanalyze.cwd / "app", "-g", source=source)
         record(xanalyze, "budget.xrec", "--", program, 60, 60, 120, 0)
         yield xanalyze
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with start_browser() as started:
-        yield started
-
-
-@pytest.fixture
-def show(browser, run):
-    with showing_pages(browser, run) as opened:
-        yield opened
 
 
 @pytest.fixture(params=INPUTS)

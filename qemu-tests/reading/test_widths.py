@@ -5,9 +5,8 @@ import re
 import pytest
 
 from boards.folding import MAX_COLUMNS, Printed, columns
-from boards.process import REPOSITORY
+from boards.recording import FIXTURES
 
-FIXTURES = REPOSITORY / "host/recording/tests/fixtures"
 VIEWS = ["--tree", "--waits", "--wakeups", "--processes", "--syscalls", "--leaks", "--during=handle"]
 
 

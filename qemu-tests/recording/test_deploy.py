@@ -4,17 +4,11 @@ import shlex
 
 import pytest
 
+from boards.process import write_script
 from boards.recording import info
 from boards.runner import PROGRAM
 
 pytestmark = pytest.mark.own_login
-
-
-def wrapper(xanalyze, name, body):
-    path = xanalyze.cwd.parent / name
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
 
 
 def test_agent_is_copied_only_when_it_differs(board, board_dir, xanalyze):
@@ -48,9 +42,10 @@ def test_one_login_installs_and_records(board, board_dir, xanalyze):
 @pytest.mark.boards("x86_32")
 def test_another_program_gets_a_destination_and_a_command_and_may_print_banners(board, board_dir, xanalyze):
     log = xanalyze.cwd.parent / "calls"
-    hop = wrapper(xanalyze, "hop", f'echo "$# $1 $2" >>{shlex.quote(str(log))}; shift\n'
-                                   "printf 'Welcome\\r\\n\\0\\377 no newline'; echo 'Be careful' >&2\n"
-                                   f'exec {board.ssh} "$@"')
+    hop = write_script(log.with_name("hop"),
+                       f'echo "$# $1 $2" >>{shlex.quote(str(log))}; shift\n'
+                       "printf 'Welcome\\r\\n\\0\\377 no newline'; echo 'Be careful' >&2\n"
+                       f'exec {board.ssh} "$@"')
     result = xanalyze("record", "--ssh", f"{shlex.quote(str(hop))} 'its option'", "--agent-dir", board_dir,
                       "--", "echo", "hello")
     assert result.stdout == "hello\n" and result.stderr.startswith("Recorded ")

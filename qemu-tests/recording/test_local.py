@@ -14,7 +14,7 @@ import pytest
 
 from boards.catalog import BOARDS
 from boards.compiler import PROGRAMS
-from boards.process import DEADLINE, run_tool, wait_until
+from boards.process import DEADLINE, run_tool, wait_until, write_script
 from boards.recording import info, samples_by
 from boards.runner import PROGRAM
 
@@ -35,8 +35,7 @@ def record(tmp_path):
 
 
 def script_in_path(xanalyze, tmp_path, name, text):
-    (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
-    (tmp_path / name).chmod(0o755)
+    write_script(tmp_path / name, text)
     xanalyze.env["PATH"] = f"{tmp_path}:{xanalyze.env['PATH']}"
 
 

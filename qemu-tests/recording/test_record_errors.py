@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from boards.process import run_tool, wait_until
+from boards.process import run_tool, wait_until, write_script
 from boards.recording import info
 
 pytestmark = pytest.mark.own_login
@@ -76,8 +76,7 @@ def test_missing_ssh(xanalyze):
 
 
 def test_unknown_architecture(xanalyze, tmp_path):
-    (tmp_path / "uname").write_text("#!/bin/sh\necho vax\n")
-    (tmp_path / "uname").chmod(0o755)
+    write_script(tmp_path / "uname", "echo vax")
     local_shell = shlex.join(["env", f"PATH={tmp_path}:{os.environ['PATH']}", "sh", "-c", 'eval "$1"'])
     fails(xanalyze, ["record", "--board", "old", "--ssh", local_shell, "-a", "--agent-dir", tmp_path],
           "the architecture of old is 'vax'")

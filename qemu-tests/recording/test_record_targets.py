@@ -5,7 +5,8 @@ import re
 import pytest
 
 from boards.compiler import WORKLOADS
-from boards.process import run_tool, wait_until
+from boards.elf import build_id
+from boards.process import wait_until
 from boards.recording import agent_peak_kib, info, kernel_setting, samples_by, start_recording
 
 
@@ -15,10 +16,6 @@ def workers(board, board_dir, compile):
     pid = board.spawn([board.push(compile("workers.c"), f"{board_dir}/workers")], output=f"{board_dir}/log")
     board.wait_until(f"[ $(wc -l <{board_dir}/log) = 2 ]")
     return pid
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", run_tool("readelf", "-n", path).decode())[1]
 
 
 def test_command_gets_its_arguments_and_gives_its_output_and_status(board, xanalyze):

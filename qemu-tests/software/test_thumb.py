@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from boards import arm32_code, software
+from boards.elf import debug_file
 from boards.recording import folded, report
 from boards.software import SOFTWARE
 from boards.stacks import count
@@ -79,7 +80,7 @@ def test_every_instruction(board, board_dir, xanalyze, package, program, argumen
 def test_the_function_map_agrees_with_the_debug_file(package, debug_package, path):
     tools = replace(toolchain("arm32"), suite="bookworm")
     binary = tools.packages(package, dependencies=False) / path
-    debug = arm32_code.debug_file(binary, tools.packages(debug_package, dependencies=False))
+    debug = debug_file(binary, tools.packages(debug_package, dependencies=False))
     found = arm32_code.compare(binary, debug)
     print(f"{path}: {found.verdicts}; {len(found.whole())} of {len(found.starts)} functions are one row")
     assert {function.name for function, _ in found.places["different"]} <= set(CFI_DIFFERS)

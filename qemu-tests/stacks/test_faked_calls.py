@@ -6,12 +6,11 @@ import pytest
 
 from boards import crafted
 from boards.compiler import PROGRAMS, Compiler
+from boards.go import GO_ARCHES
 from boards.process import run_tool
 from boards.recording import folded
 from boards.stacks import count
 from boards.toolchain import toolchain
-
-GO_ARCHES = {"arm64": "arm64", "arm32": "arm", "riscv64": "riscv64", "x86_32": "386", "x86_64": "amd64"}
 
 
 def test_a_return_point_in_a_perf_data(xanalyze):

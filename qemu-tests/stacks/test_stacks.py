@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from boards.compiler import WORKLOADS
-from boards.process import REPOSITORY
-from boards.recording import folded, info
+from boards.recording import FIXTURES, folded, info
 from boards.runner import Xanalyze
 from boards.stacks import START, check_engines_agree, count
 
@@ -329,7 +328,7 @@ def test_a_wrong_request_gets_one_clear_message(places, args, status, message):
     ("off-cpu", "sched:sched_waking", "try_to_wake_up default_wake_function"),
 ])
 def test_the_frame_that_an_arm64_kernel_gives_twice_is_shown_once(xanalyze, name, event, start):
-    path = REPOSITORY / f"host/recording/tests/fixtures/v1-arm64-{name}.xrec"
+    path = FIXTURES / f"v1-arm64-{name}.xrec"
     assert xanalyze("script", "--event", event, "-F", "sym", path).stdout.split()[:2] == start.split()
 
 

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from boards.process import run_tool
+from boards.process import run_tool, write_script
 from boards.recording import info
 from boards.runner import PROGRAM
 from boards.wire import local_console
@@ -36,7 +36,7 @@ def for_another_cpu(path):
 
 
 def script(text):
-    return lambda path: path.write_text(f"#!/bin/sh\n{text}\n")
+    return lambda path: write_script(path, text)
 
 
 @pytest.mark.parametrize("transport", ["local", "ssh", "serial"])
@@ -54,9 +54,8 @@ def test_an_agent_that_does_not_run_is_reported_as_that(xanalyze, tmp_path, tran
         (tools / tool).symlink_to(shutil.which(tool))
     make(tmp_path / "other")
     cat, wc = shutil.which("cat"), shutil.which("wc")
-    script(f'[ -f /dev/stdout ] || exec {cat}\n'
-           f'[ "$({wc} -c)" = 0 ] || {cat} {tmp_path}/other')(tools / "cat")
-    (tools / "cat").chmod(0o755)
+    write_script(tools / "cat", f'[ -f /dev/stdout ] || exec {cat}\n'
+                                f'[ "$({wc} -c)" = 0 ] || {cat} {tmp_path}/other')
     with contextlib.ExitStack() as cleanup:
         reach = ["--board", "cam", "--ssh", "sh -c 'eval \"$1\"'"] if transport == "ssh" else []
         if transport == "serial":
