@@ -36,7 +36,7 @@ build/lz4/lz4.c: $(call setting,lz4-source,$(LZ4_SOURCE)) | check-tools
 
 define agent_rules
 build/musl/$(1)/lib/libc.a: toolchain/build-musl \
-		$$(call setting,musl-$(1),$(MUSL_SOURCE) $($(1)_CC) $(MUSL_FLAGS) $($(1)_AGENT_FLAGS)) | check-tools
+		$$(call setting,musl-$(1),$$(MUSL_SOURCE) $$($(1)_CC) $(MUSL_FLAGS) $$($(1)_AGENT_FLAGS)) | check-tools
 	@toolchain/build-musl build/musl/$(1) '$($(1)_CC)' '$(MUSL_FLAGS) $($(1)_AGENT_FLAGS)'
 
 $(1)_AGENT_CC := $($(1)_CC) $(AGENT_FLAGS) $($(1)_AGENT_FLAGS) -Bbuild/musl/$(1)/lib \
@@ -44,7 +44,7 @@ $(1)_AGENT_CC := $($(1)_CC) $(AGENT_FLAGS) $($(1)_AGENT_FLAGS) -Bbuild/musl/$(1)
 $(1)_AGENT_OBJECTS := build/agent/$(1)/lz4.o $(patsubst %.c,build/agent/$(1)/%.o,$(call agent_sources,$(1)))
 $(1)_ASSISTANT_OBJECTS := build/agent/$(1)/lz4.o $(patsubst %.c,build/agent/$(1)/%.o,$(call assistant_sources,$(1)))
 $(1)_AGENT_INPUTS := build/musl/$(1)/lib/libc.a build/lz4/lz4.c \
-	$$(call setting,agent-$(1)-flags,$$($(1)_AGENT_CC) $$(BASE_FLAGS) $(AGENT_HOT_SOURCES))
+	$$(call setting,agent-$(1)-flags,$$($(1)_AGENT_CC) $$(BASE_FLAGS) $$($(1)_COLD_FLAGS) $(AGENT_HOT_SOURCES))
 
 build/agent/$(1)/%.o: %.c $$($(1)_AGENT_INPUTS)
 	$$(call step,CC) $$($(1)_AGENT_CC) $$(if $$(filter $(AGENT_HOT_SOURCES),$$<),-O2,$($(1)_COLD_FLAGS)) \

@@ -94,11 +94,15 @@ static void expand(struct buffer *out, const char *pattern, const struct crash_a
 	buffer_bytes(out, "", 1);
 }
 
+static bool are_zeros(const uint8_t *bytes, size_t size)
+{
+	return !*bytes && !memcmp(bytes, bytes + 1, size - 1);
+}
+
 /* In a file, a page of zeros becomes a hole, as it would have. */
 static bool copy_core(int out, const struct buffer *start, uint64_t limit, bool is_file)
 {
 	static uint8_t bytes[16 * PAGE];
-	static const uint8_t zeros[PAGE];
 	uint64_t done = MIN_OF(start->size, limit);
 	bool ok = write_all(out, start->data, (size_t)done);
 	for (ssize_t size;
@@ -107,7 +111,7 @@ static bool copy_core(int out, const struct buffer *start, uint64_t limit, bool 
 		for (size_t at = 0, step; ok && at < (size_t)size; at += step, done += step) {
 			step = is_file ? MIN_OF((size_t)size - at, (size_t)(PAGE - done % PAGE))
 			               : (size_t)size;
-			if (is_file && !memcmp(bytes + at, zeros, step))
+			if (is_file && are_zeros(bytes + at, step))
 				ok = lseek(out, (off_t)step, SEEK_CUR) >= 0;
 			else
 				ok = write_all(out, bytes + at, step);

@@ -32,7 +32,7 @@ void stopping_prepare(struct cursor rules)
 }
 
 /* glibc's ptrace and musl's take their requests as different types. */
-static bool request(int what, uint32_t tid, unsigned long address, const void *data)
+static bool request(int what, uint32_t tid, unsigned long address, void *data)
 {
 	return syscall(SYS_ptrace, what, tid, address, data) == 0;
 }
