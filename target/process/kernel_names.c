@@ -10,10 +10,8 @@ struct module_range {
 	uint64_t start, size;
 };
 
-bool kernel_names_load(struct kernel_names *names, int fd)
+bool kernel_names_prepare(struct kernel_names *names)
 {
-	if (fd >= 0)
-		kernel_symbols_load(&names->symbols, fd);
 	names->announced = calloc(names->symbols.count / 8 + 1, 1);
 	return names->announced;
 }

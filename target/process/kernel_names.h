@@ -22,8 +22,8 @@ struct kernel_names {
 	struct seen_function seen[1 + MAX_SEEN_FUNCTIONS];
 };
 
-/* `names` starts zeroed. Adopts a descriptor of /proc/kallsyms, or -1 for no names. False without memory. */
-bool kernel_names_load(struct kernel_names *names, int fd);
+/* `names` starts zeroed, but for any symbols. False without memory. */
+bool kernel_names_prepare(struct kernel_names *names);
 /* Adopts a descriptor of /proc/modules, or -1. Without it, a module's last function would seem to go on into
  * a module that is loaded later. */
 void kernel_names_bound_modules(struct kernel_names *names, int fd);

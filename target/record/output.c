@@ -12,6 +12,7 @@
 #include "target/process/code_origin.h"
 #include "target/process/jit_symbols.h"
 #include "target/process/kernel_names.h"
+#include "target/process/kernel_symbol_cache.h"
 #include "target/process/vdso.h"
 #include "target/record/realtime.h"
 #include "target/record/reduce.h"
@@ -53,8 +54,9 @@ struct output *output_new(const struct plan *plan, const struct event_state *eve
 	output->tasks = tasks;
 	output->auth_mask = agent_auth_mask();
 	vdso_read(&output->vdso, (uint32_t)getpid());
-	if (!kernel_names_load(&output->kernel,
-	                       with_kernel_symbols ? open_formatted("/proc/kallsyms") : -1)) {
+	if (with_kernel_symbols)
+		kernel_symbols_load_cached(&output->kernel.symbols);
+	if (!kernel_names_prepare(&output->kernel)) {
 		output_free(output);
 		return NULL;
 	}

@@ -21,7 +21,8 @@ static void load_functions(struct kernel_names *names)
 		dprintf(fd, "%x T f%u\n", FIRST + i * SIZE, i);
 	dprintf(fd, "%x T _etext\n", FIRST + COUNT * SIZE);
 	lseek(fd, 0, SEEK_SET);
-	assert_true(kernel_names_load(names, fd));
+	kernel_symbols_load(&names->symbols, fd);
+	assert_true(kernel_names_prepare(names));
 }
 
 static void each_function_is_new_once_in_a_segment(void **state)
@@ -51,7 +52,7 @@ static void without_symbols_nothing_is_new(void **state)
 	(void)state;
 	static struct kernel_names names;
 	struct kernel_symbol symbol;
-	assert_true(kernel_names_load(&names, -1));
+	assert_true(kernel_names_prepare(&names));
 	kernel_names_begin_segment(&names);
 	assert_false(kernel_names_take_new(&names, FIRST, &symbol));
 	kernel_names_free(&names);
@@ -70,8 +71,8 @@ static void a_module_that_is_loaded_later_takes_no_name_from_its_neighbour(void 
 	(void)state;
 	static struct kernel_names names;
 	struct kernel_symbol symbol;
-	assert_true(
-		kernel_names_load(&names, file_with("1000 T main\n2000 T _etext\n80100 t last\t[early]\n")));
+	kernel_symbols_load(&names.symbols, file_with("1000 T main\n2000 T _etext\n80100 t last\t[early]\n"));
+	assert_true(kernel_names_prepare(&names));
 	kernel_names_bound_modules(&names, file_with("early 16384 0 - Live 0x80000\n"));
 	assert_false(kernel_names_take_new(&names, 0x85000, &symbol));
 	assert_true(kernel_names_take_new(&names, 0x80200, &symbol));
