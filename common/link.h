@@ -17,7 +17,7 @@
 #define MAX_SNAPSHOTS 3
 #define MAX_SPOOL_PARTS 256
 
-#define HEARTBEAT_INTERVAL NS_PER_S
+#define HEARTBEAT_INTERVAL (2 * NS_PER_S)
 #define HOST_SILENCE_LIMIT (15 * NS_PER_S)
 #define AGENT_SILENCE_LIMIT (30 * NS_PER_S)
 /* How long a command has, after its signal, to say its last words. */

@@ -1,6 +1,5 @@
 #include "host/cli/recording_job.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "common/parse.h"

@@ -70,6 +70,16 @@ def agent_peak_kib(text: str) -> int:
     return peak - sum(int(end, 16) - int(start, 16) for start, end in rings) // 1024
 
 
+def agent_wake_ups(board: Board, seconds: int) -> float:
+    """A second, over at least that long, once the agent has settled."""
+    note = "cut -d' ' -f1 /proc/uptime; awk '/^voluntary/ { print $2 }' /proc/$(pidof xagent)/status"
+    board.wait_until("grep -q perf_event /proc/$(pidof xagent)/maps")
+    said = board.run(f"sleep 2; {note}; sleep {seconds}; {note}").stdout
+    start, before, end, after = map(float, said.split())
+    # A stretch of any length can have one at each end.
+    return max(after - before - 1, 0) / (end - start)
+
+
 def start_recording(xanalyze: Xanalyze, *args: Argument) -> Running:
     """Returns once profile.xrec, which must not exist yet, has samples."""
     running = xanalyze.start("record", *args)

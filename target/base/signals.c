@@ -1,11 +1,16 @@
 #include "target/base/signals.h"
 
+#include <limits.h>
 #include <signal.h>
+#include <string.h>
 
 static volatile sig_atomic_t stop_signal, wants_snapshot;
+/* A signal makes the first a descriptor that is not open, which ends a poll that was about to begin. */
+static struct pollfd awaited[1 + MAX_AWAITED_FDS];
 
 static void note_signal(int number)
 {
+	awaited[0].fd = INT_MAX;
 	if (number == SIGUSR2)
 		wants_snapshot = true;
 	else if (number != SIGCHLD && number != SIGIO)
@@ -24,6 +29,14 @@ void signals_catch(void)
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void signals_poll(struct pollfd *fds, size_t count, int timeout_ms)
+{
+	memcpy(awaited + 1, fds, count * sizeof(*fds));
+	poll(awaited, 1 + count, timeout_ms);
+	awaited[0].fd = -1;
+	memcpy(fds, awaited + 1, count * sizeof(*fds));
 }
 
 int signals_stop_request(void)

@@ -1,9 +1,15 @@
-/* Signals, as requests that the main loop answers in its own time. Each also ends a poll. */
+/* Signals, as requests that the main loop answers in its own time. */
 #pragma once
+
+#include <poll.h>
 
 #include "common/util.h"
 
+#define MAX_AWAITED_FDS 260
+
 void signals_catch(void);
+/* As poll, but it also returns at once for a signal that has come since it last returned. */
+void signals_poll(struct pollfd *fds, size_t count, int timeout_ms);
 /* SIGTERM or the like, once one has come; else 0. */
 int signals_stop_request(void);
 /* Whether SIGUSR2 has come since the last call. */

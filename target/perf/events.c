@@ -9,6 +9,7 @@
 #include "common/facts.h"
 #include "target/base/notice.h"
 #include "target/base/procfs.h"
+#include "target/perf/alarms.h"
 #include "target/perf/event_attr.h"
 
 struct event_handle *events_handles(const struct events *events, size_t *count)
@@ -230,8 +231,10 @@ static bool open_on_cpu(struct events *events, struct event_handle handle, int t
 	handle.attachment = events->attachment_count;
 	handle.ring = (uint16_t)ring;
 	const char *filter = state->request && handle.event != TASK_EVENT ? state->request->filter : NULL;
-	if (filter) /* It only saves work. */
-		perf_control(fd, (unsigned)PERF_EVENT_IOC_SET_FILTER, (uintptr_t)filter);
+	/* A filter only saves work. But without that of a death, the alarm's own signal would be a sample. */
+	bool is_filtered = filter && perf_control(fd, (unsigned)PERF_EVENT_IOC_SET_FILTER, (uintptr_t)filter);
+	handle.brings_news = handle.event == TASK_EVENT || is_news(state->info.kind) ||
+	                     (is_filtered && state->info.kind == EVENT_FATAL_SIGNAL);
 	if (!ring_connect(&events->rings[ring], fd) ||
 	    !perf_control(fd, (unsigned)PERF_EVENT_IOC_ID, (uintptr_t)&handle.id))
 		return error_errno(err, "cannot connect event %s to its ring", name);
@@ -355,10 +358,10 @@ void events_disable(const struct events *events)
 	control(events, true, PERF_EVENT_IOC_DISABLE);
 }
 
-const struct event_handle *events_find_handle(const struct events *events, uint64_t id)
+struct event_handle *events_find_handle(const struct events *events, uint64_t id)
 {
 	size_t count;
-	const struct event_handle *handle = events_handles(events, &count);
+	struct event_handle *handle = events_handles(events, &count);
 	if (!count)
 		return NULL;
 	for (; count > 1; count -= count / 2)

@@ -28,8 +28,9 @@ struct event_handle {
 	uint16_t event;        /* Its place in the list. */
 	uint16_t ring;
 	bool is_for_whole_cpu;
-	bool tells_of_end;     /* It hangs up when a sampled thread and its descendants have ended. */
-	bool is_for_outsiders; /* See events_attach_outside_wakers. */
+	bool tells_of_end;           /* It hangs up when a sampled thread and its descendants have ended. */
+	bool is_for_outsiders;       /* See events_attach_outside_wakers. */
+	bool brings_news, has_alarm; /* See alarms.h. */
 };
 
 struct event_counts {
@@ -118,7 +119,7 @@ void events_enable_samples(const struct events *events);
 void events_disable(const struct events *events);
 
 struct event_handle *events_handles(const struct events *events, size_t *count);
-const struct event_handle *events_find_handle(const struct events *events, uint64_t id);
+struct event_handle *events_find_handle(const struct events *events, uint64_t id);
 /* Whether every sampled thread has ended, and all its descendants too. */
 bool events_all_ended(struct events *events);
 /* What the kernel has dropped from a ring, reported or not; 0 before Linux 6.0. */

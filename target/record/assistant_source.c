@@ -83,6 +83,7 @@ static bool assistant_source_has_ended(void *state)
 static bool assistant_source_work(void *state)
 {
 	struct assistant_source *source = state;
+	source->recording->has_news |= source->assistant.pid || source->answer.size;
 	assistant_source_has_ended(source);
 	struct recording_times *times = &source->recording->times;
 	struct buffer *answer = &source->answer;

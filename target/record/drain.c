@@ -6,6 +6,7 @@
 #include "arch/agent.h"
 #include "common/io.h"
 #include "target/base/notice.h"
+#include "target/perf/alarms.h"
 #include "target/perf/kernel_record.h"
 #include "target/record/probe_hits.h"
 
@@ -337,13 +338,18 @@ static void apply(struct drain *drain, size_t ring_index, struct cursor bytes)
 		apply_loss(drain, ring_index, cursor_uint(&record.body, 8), record.time);
 		return;
 	}
-	const struct event_handle *handle = events_find_handle(drain->events, record.event_id);
+	struct event_handle *handle = events_find_handle(drain->events, record.event_id);
 	if (!handle && record.type == PERF_RECORD_SAMPLE && drain->probes->are_breakpoints)
 		apply_breakpoint_hit(drain, &record, ring_index); /* The assistant has its event. */
 	if (!handle)
 		return;
 	if (record.type == PERF_RECORD_SAMPLE)
 		state_of(drain, handle)->has_fired = true;
+	drain->has_news |= handle->brings_news;
+	if (handle->has_alarm) {
+		event_handle_set_alarm(handle, false);
+		output_watch_for_starvation(drain->output, record.time);
+	}
 	bool is_throttle = record.type == PERF_RECORD_THROTTLE || record.type == PERF_RECORD_UNTHROTTLE;
 	if (is_throttle && !drain->times->watching_since) /* It would begin the recording. */
 		return;

@@ -20,6 +20,7 @@ struct drain {
 	const char *const *awaited; /* The names of processes to watch when they start; or NULL. */
 	struct recording_times *times;
 	bool needs_refresh;
+	bool has_news; /* It has met a task's record, or a sample that could have had an alarm. */
 	struct late_switch late_switch;
 
 	struct cpu_watch cpu_watch;

@@ -266,9 +266,9 @@ static void begin_record(struct output *output, uint64_t time)
 	enter_segment(output, time);
 }
 
-void output_watch_for_starvation(struct output *output)
+void output_watch_for_starvation(struct output *output, uint64_t due)
 {
-	starvation_watch(&output->starvation);
+	starvation_watch(&output->starvation, due);
 }
 
 void output_loss(struct output *output, enum loss_cause cause, uint64_t count, uint64_t since, uint64_t time)

@@ -54,8 +54,8 @@ void output_counts(struct output *output, const struct buffer *counts);
 const struct kernel_symbols *output_kernel_symbols(const struct output *output);
 void output_throttle(struct output *output, uint64_t time, uint32_t event, uint32_t cpu, bool begins);
 void output_loss(struct output *output, enum loss_cause cause, uint64_t count, uint64_t since, uint64_t time);
-/* To call whenever the agent runs, so that a loss gets its true cause. */
-void output_watch_for_starvation(struct output *output);
+/* To call whenever the agent runs, so that a loss gets its true cause. See starvation_watch. */
+void output_watch_for_starvation(struct output *output, uint64_t due);
 /* A probed file has a new build, which `route` leads to. Only a host can probe that. */
 void output_new_build(struct output *output, const char *path, const char *route);
 /* The reader's idea of threads and mappings may be wrong, so the next record starts a segment. */

@@ -6,6 +6,7 @@
 #include "common/io.h"
 #include "target/base/notice.h"
 #include "target/base/text_file.h"
+#include "target/perf/alarms.h"
 #include "target/perf/counters.h"
 #include "target/perf/tracepoints.h"
 #include "target/perf/uprobes.h"
@@ -22,7 +23,7 @@ struct perf_source {
 	struct events events;
 	struct probes probes;
 	uint64_t last_hardware_check;
-	bool counter_failed_last_check;
+	bool counter_failed_last_check, can_have_no_alarms;
 	struct drain drain;
 };
 
@@ -71,8 +72,10 @@ static bool open_events(struct perf_source *source, struct error *err)
 	                 err) ||
 	    !choose_cpus(&source->events, recording, err))
 		return false;
+	source->can_have_no_alarms = plan->breakpoints.size; /* Their events are the assistant's. */
 	for (size_t i = 0; i < plan->event_count; i++) {
 		enum event_kind kind = plan->events[i].kind;
+		source->can_have_no_alarms |= kind == EVENT_TRACEPOINT;
 		bool is_opened = event_traits(kind)->source == SOURCE_PERF && kind != EVENT_PROBE &&
 		                 !(plan->events[i].modifiers & ON_WHOLE_CPUS);
 		if (is_opened && !events_add(&source->events, &recording->events[i], err))
@@ -182,6 +185,11 @@ static size_t perf_source_poll_fds(const void *state, struct pollfd *fds, size_t
 	size_t count = MIN_OF(max, source->events.ring_count);
 	for (size_t i = 0; i < count; i++)
 		fds[i] = (struct pollfd){ .fd = source->events.rings[i].fd, .events = POLLIN };
+	/* It hangs up as its thread ends. That is no sample, and so sets off no alarm. */
+	size_t handle_count, next_to_end = source->events.ended_count;
+	const struct event_handle *handles = events_handles(&source->events, &handle_count);
+	if (source->recording->rest_ms && next_to_end < handle_count && count < max)
+		fds[count++] = (struct pollfd){ .fd = handles[next_to_end].fd, .events = POLLIN };
 	return count;
 }
 
@@ -208,10 +216,22 @@ static bool check_hardware(struct perf_source *source)
 	return !failed_before || !source->counter_failed_last_check;
 }
 
+/* Before a drain, so that no sample comes between that and its alarm. */
+static void prepare_rest(struct perf_source *source)
+{
+	events_all_ended(&source->events);
+	if (events_set_alarms(&source->events))
+		source->recording->rest_ms = SHORT_REST_MS;
+}
+
 static bool perf_source_work(void *state)
 {
 	struct perf_source *source = state;
+	source->drain.has_news = source->can_have_no_alarms;
+	if (source->recording->rest_ms && !source->can_have_no_alarms)
+		prepare_rest(source);
 	drain_rings(&source->drain);
+	source->recording->has_news |= source->drain.has_news;
 	event_budget_enforce(&source->drain);
 	breakpoints_tend(&source->probes.breakpoints);
 	const struct probe_target *replaced = probes_follow_files(&source->probes);

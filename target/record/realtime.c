@@ -52,9 +52,9 @@ void starvation_start(struct starvation *starvation)
 	starvation->time_runnable = own_time_runnable();
 }
 
-void starvation_watch(struct starvation *starvation)
+void starvation_watch(struct starvation *starvation, uint64_t due)
 {
-	uint64_t now = monotonic_ns(), stall = now - starvation->last_run;
+	uint64_t now = monotonic_ns(), stall = now - (due ?: starvation->last_run);
 	starvation->last_run = now;
 	if (stall < SHORTEST_STALL)
 		return;

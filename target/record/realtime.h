@@ -17,7 +17,10 @@ struct starvation {
 };
 
 void starvation_start(struct starvation *starvation);
-/* To call whenever the agent runs. It costs much only after a stall. */
-void starvation_watch(struct starvation *starvation);
+/*
+ * To call whenever the agent runs. After a rest, `due` is when it was wanted; else 0. It costs much only
+ * after a stall.
+ */
+void starvation_watch(struct starvation *starvation, uint64_t due);
 /* Whether it explains a loss that began at that time. A notice names the culprit, once. */
 bool starvation_explains(struct starvation *starvation, uint64_t since);

@@ -11,6 +11,7 @@
 
 #define FLUSH_INTERVAL (400 * NS_PER_MS)
 #define HIT_FLUSH_INTERVAL (90 * NS_PER_MS) /* Someone may be watching for the hits. */
+#define QUIET_TIME (FLUSH_INTERVAL + RECORDER_WORK_INTERVAL_MS * NS_PER_MS)
 /* We need little CPU, but a ring fills in a tenth of a second, so we need it promptly. */
 #define AGENT_NICENESS (-10)
 
@@ -32,7 +33,7 @@ struct recorder {
 	struct running_source sources[SOURCE_COUNT];
 	size_t source_count;
 	uint32_t event_count, event_capacity;
-	uint64_t last_flush;
+	uint64_t last_flush, last_news;
 };
 
 #define for_each_source(source, recorder)                                                                    \
@@ -158,7 +159,7 @@ static bool start(struct recorder *recorder, struct output_sink sink, struct err
 		return false;
 
 	recording->times = (struct recording_times){ .start = monotonic_ns(), .end = UINT64_MAX };
-	recorder->last_flush = recording->times.start;
+	recorder->last_flush = recorder->last_news = recording->times.start;
 	for_each_source(source, recorder)
 		if (source->type->start && !source->type->start(source->state, err))
 			return false;
@@ -201,11 +202,17 @@ bool recorder_add_probes(struct recorder *recorder, const struct plan *plan, str
 	return true;
 }
 
+/* A rest is no stall. The sample that ends one tells when the agent was wanted. */
+static void watch_for_starvation(const struct live_recording *recording)
+{
+	output_watch_for_starvation(recording->output, recording->rest_ms ? monotonic_ns() : 0);
+}
+
 bool recorder_finish(struct recorder *recorder, struct error *err)
 {
 	struct live_recording *recording = &recorder->recording;
 	bool ok = true;
-	output_watch_for_starvation(recording->output);
+	watch_for_starvation(recording);
 	if (recording->times.end == UINT64_MAX)
 		recording->times.end = monotonic_ns();
 	for_each_source(source, recorder)
@@ -239,7 +246,8 @@ static uint64_t time_left(const struct recorder *recorder)
 int recorder_timeout_ms(const struct recorder *recorder)
 {
 	uint64_t left = time_left(recorder);
-	return left ? (int)MIN_OF(left / NS_PER_MS + 1, RECORDER_WORK_INTERVAL_MS) : 0;
+	int longest = recorder->recording.rest_ms ?: RECORDER_WORK_INTERVAL_MS;
+	return left ? (int)MIN_OF(left / NS_PER_MS + 1, (uint64_t)longest) : 0;
 }
 
 static bool watched_have_ended(struct recorder *recorder)
@@ -268,15 +276,31 @@ static bool flush_if_due(struct recorder *recorder)
 	return output_flush(recorder->recording.output);
 }
 
+static bool work_sources(struct recorder *recorder)
+{
+	struct live_recording *recording = &recorder->recording;
+	uint64_t now = monotonic_ns();
+	bool is_of_use = true;
+	recording->rest_ms = recording->plan->output_path ? DETACHED_REST_MS : SHORT_REST_MS;
+	if (now - recorder->last_news < QUIET_TIME)
+		recording->rest_ms = 0;
+	recording->has_news = false;
+	for_each_source(source, recorder)
+		is_of_use &= source->type->work(source->state);
+	if (recording->has_news) {
+		recorder->last_news = now;
+		recording->rest_ms = 0;
+	}
+	return is_of_use;
+}
+
 bool recorder_work(struct recorder *recorder)
 {
-	output_watch_for_starvation(recorder->recording.output);
+	watch_for_starvation(&recorder->recording);
 	/* Asking clears the descriptors' readiness, so ask before taking the samples. */
 	if (watched_have_ended(recorder))
 		return false;
-	bool is_of_use = true;
-	for_each_source(source, recorder)
-		is_of_use &= source->type->work(source->state);
+	bool is_of_use = work_sources(recorder);
 	if (!flush_if_due(recorder)) {
 		notice("the recording ends early: the board is out of memory");
 		return false;

@@ -6,10 +6,8 @@
 #include "target/record/command.h"
 #include "target/record/output.h"
 
-/* recorder_work wants calling at least this often. */
+/* While things happen, recorder_work wants calling this often. */
 #define RECORDER_WORK_INTERVAL_MS 100
-
-#define MAX_POLLED_RINGS 256
 
 struct recorder;
 
@@ -26,7 +24,7 @@ bool recorder_finish(struct recorder *recorder, struct error *err);
 
 /* The descriptors that become readable when there is work. Returns how many, and fills at most `max`. */
 size_t recorder_poll_fds(const struct recorder *recorder, struct pollfd *fds, size_t max);
-/* How long the caller may wait on those. */
+/* How long the caller may wait on those, with signals_poll. */
 int recorder_timeout_ms(const struct recorder *recorder);
 /* Returns false when the recording is over: its time is up, or what it watched has ended. */
 bool recorder_work(struct recorder *recorder);

@@ -9,6 +9,10 @@
 #include "common/error.h"
 #include "target/record/output.h"
 
+/* With the host's heartbeats, that is fewer than two wake-ups a second. */
+#define SHORT_REST_MS 750
+#define DETACHED_REST_MS 5000
+
 /* CLOCK_MONOTONIC, in ns. */
 struct recording_times {
 	uint64_t start;
@@ -27,6 +31,12 @@ struct live_recording {
 	const struct event_request *first_request; /* Of the source that is being opened. */
 	struct output *output;                     /* NULL until the sources are open. */
 	struct recording_times times;
+	/*
+	 * Not 0 after a quiet time, when the recorder means to sleep this long after this round of work. A
+	 * source may shorten that. It must see that news will wake the agent, or else claim to have some.
+	 */
+	int rest_ms;
+	bool has_news; /* In this round. */
 
 	/* For a source to set as it opens. */
 	bool has_kernel_frames;

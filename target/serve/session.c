@@ -297,7 +297,7 @@ static void tend_command(struct session *session)
 static bool wait_for_work(const struct session *session)
 {
 	bool takes_output = takes_command_output(session);
-	struct pollfd fds[4 + MAX_POLLED_RINGS] = {
+	struct pollfd fds[MAX_AWAITED_FDS] = {
 		{ .fd = STDIN_FILENO, .events = POLLIN },
 		{ .fd = session->out.size ? STDOUT_FILENO : -1, .events = POLLOUT },
 		{ .fd = takes_output ? session->command.output_fds[0] : -1, .events = POLLIN },
@@ -306,10 +306,11 @@ static bool wait_for_work(const struct session *session)
 	size_t count = 4;
 	int timeout_ms = RECORDER_WORK_INTERVAL_MS;
 	if (session->stage == RECORDING) {
-		count += recorder_poll_fds(session->recorder, fds + count, MAX_POLLED_RINGS);
+		count += recorder_poll_fds(session->recorder, fds + count, ARRAY_LEN(fds) - count);
 		timeout_ms = recorder_timeout_ms(session->recorder);
 	}
-	return poll(fds, count, timeout_ms) > 0 && fds[0].revents;
+	signals_poll(fds, count, timeout_ms);
+	return fds[0].revents;
 }
 
 static void work(struct session *session)

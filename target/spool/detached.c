@@ -88,9 +88,11 @@ int detached_run(struct detached *detached)
 {
 	struct spool *spool = &detached->spool;
 	for (bool goes_on = true; goes_on && !signals_stop_request() && !spool->has_ended;) {
-		struct pollfd fds[MAX_POLLED_RINGS];
-		poll(fds, recorder_poll_fds(detached->recorder, fds, ARRAY_LEN(fds)),
-		     recorder_timeout_ms(detached->recorder));
+		struct pollfd fds[MAX_AWAITED_FDS];
+		int timeout_ms = recorder_timeout_ms(detached->recorder);
+		signals_poll(fds, recorder_poll_fds(detached->recorder, fds, ARRAY_LEN(fds)),
+		             spool_awaits_sync(spool) ? MIN_OF(timeout_ms, RECORDER_WORK_INTERVAL_MS)
+		                                      : timeout_ms);
 		uint64_t now = monotonic_ns();
 		bool wants_snapshot = signals_take_snapshot_request();
 		goes_on = recorder_work(detached->recorder);

@@ -253,10 +253,15 @@ static void sync_files(const struct spool *spool)
 		fsync(openat(spool->folder, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
+bool spool_awaits_sync(const struct spool *spool)
+{
+	return spool->is_dirty && !spool->is_stream && !spool->is_in_memory;
+}
+
 /* Flash can take seconds to sync, and the rings hold a tenth of one. So a child waits for it. */
 static void start_syncing(struct spool *spool)
 {
-	if (spool->is_stream || spool->is_in_memory || !spool->is_dirty)
+	if (!spool_awaits_sync(spool))
 		return;
 	spool->is_dirty = false;
 	spool->last_sync = monotonic_ns();
