@@ -12,10 +12,12 @@ endif
 
 include toolchain/common.mk
 include toolchain/heap.mk
-ifeq ($(MAKECMDGOALS),agent)
+SDK_GOALS := agent heap-library
+ifneq ($(filter $(SDK_GOALS),$(MAKECMDGOALS)),)
+ifneq ($(filter-out $(SDK_GOALS),$(MAKECMDGOALS)),)
+$(error `make agent` and `make heap-library` have a compiler of their own, so give them no other target)
+endif
 include toolchain/sdk.mk
-else ifneq ($(filter agent,$(MAKECMDGOALS)),)
-$(error `make agent` has a compiler of its own, so give it no other target)
 else ifeq ($(and $(SUDO_USER),$(MAKECMDGOALS),$(wildcard $(MANUAL)),built) $(filter-out install uninstall,$(MAKECMDGOALS)),built )
 # sudo changes HOME, and so the cache. With the rules, root would build everything again.
 AGENTS := $(wildcard $(ALL_ARCHES:%=build/xagent-%))

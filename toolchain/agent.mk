@@ -100,11 +100,7 @@ heap_cc = $($*_CC) $(BASE_FLAGS) $(HEAP_FLAGS) $($*_HEAP_FLAGS) -flto -flto-part
 
 $(HEAP_LIBRARIES): build/libxheap-%.so: $$(call heap_sources,$$*) $(wildcard target/heap/*.h) arch/heap.h common/atomic.h \
 		common/heap_channel.h toolchain/heap.ld toolchain/heap.mk toolchain/arch/%.mk build/musl/%/lib/libc.a
-	$(call step,CC) $(heap_cc) -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-lto -nostdlib -r \
-		$(HEAP_SOURCES_WITHOUT_TABLES) -o $@.o
-	$(QUIET)$(heap_cc) $(HEAP_LINK_FLAGS) -s $(filter-out $(HEAP_SOURCES_WITHOUT_TABLES),$(filter %.c,$^)) $@.o \
-		-lgcc -o $@ && rm $@.o
-	$(QUIET)$(or $($*_HEAP_FINISH),:)
+	$(call build_heap_library,$*,$(heap_cc),-s)
 	$(call check_size,$(HEAP_SIZE_LIMIT))
 
 # What the host needs to name the agent's frames and to walk them.

@@ -11,7 +11,7 @@ SECONDS := 600
 $(eval $(call host_rules,fuzz,clang,$$(FUZZ_FLAGS),$(LIBRARIES),$(LIBUNWIND_DIR)))
 
 # These compare for each byte or bit, and tracing that teaches the fuzzer nothing. Their edges still count.
-FUZZ_UNTRACED := $(addprefix common/,buffer checksum cursor range_coder) $(addprefix host/base/,escape json map) \
+FUZZ_UNTRACED := $(addprefix common/,buffer checksum cursor format/range_coder) $(addprefix host/base/,escape json map) \
 	$(addprefix host/cli/tests/,fuzz_recording fuzzing_blocks fuzzing_views)
 $(FUZZ_UNTRACED:%=build/fuzz/%.o): private FUZZ_FLAGS += -fno-sanitize=fuzzer-no-link \
 	-fsanitize-coverage=inline-8bit-counters,pc-table

@@ -1,6 +1,7 @@
-# `make agent ARCH=NAME CC=...`: the agent alone, with the user's own compiler and C library.
+# `make agent heap-library ARCH=NAME CC=...`: the board's files alone, with the user's own compiler and C library.
 
 SDK_AGENT := build/sdk/$(ARCH)/xagent
+SDK_HEAP_LIBRARY := build/sdk/$(ARCH)/libxheap.so
 CFLAGS ?= -O2 -g
 # Another compiler has other warnings, which must not stop an image's build.
 SDK_FLAGS := $(filter-out $(WARNINGS),$(BASE_FLAGS)) -Wall -ffunction-sections -fdata-sections
@@ -10,13 +11,23 @@ ifneq ($(words $(ARCH)) $(filter $(ALL_ARCHES),$(ARCH)),1 $(or $(ARCH),none))
 $(error give ARCH=NAME, one of: $(ALL_ARCHES))
 endif
 
-.PHONY: agent $(SDK_AGENT)
+.PHONY: $(SDK_GOALS) check-sdk $(SDK_AGENT) $(SDK_HEAP_LIBRARY)
 agent: $(SDK_AGENT)
+heap-library: $(SDK_HEAP_LIBRARY)
 
-# Make cannot see an SDK change, so this always builds. check.c fails if CC is for another architecture.
-$(SDK_AGENT):
+# check.c fails if CC is for another architecture.
+check-sdk:
 	@$(CC) $(SDK_FLAGS) $(CPPFLAGS) $(CFLAGS) -Wfatal-errors -fsyntax-only arch/$(ARCH)/check.c || \
 		{ echo "CC must be a compiler for $(ARCH), with the kernel's headers." >&2; exit 1; }
+
+# The SDK chooses the CPU. LDFLAGS are for programs that have a C library.
+SDK_HEAP_FLAGS := $(HEAP_FLAGS) $(filter-out -march=% -mtune=% -mabi=% -mthumb,$($(ARCH)_HEAP_FLAGS))
+
+# Make cannot see an SDK change, so these always build.
+$(SDK_HEAP_LIBRARY): check-sdk
+	$(call build_heap_library,$(ARCH),$(CC) $(SDK_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SDK_HEAP_FLAGS))
+
+$(SDK_AGENT): check-sdk
 	@$(if $(LZ4_DIR),test -f $(LZ4_DIR)/lz4.c,mkdir -p $(@D) && echo 'int main(void) { return 0; }' | \
 		$(CC) $(CPPFLAGS) $(CFLAGS) -include lz4.h -xc - $(LDFLAGS) -llz4 -o $@.check && rm $@.check) || \
 		{ echo "Add LZ4 to the SDK, or give LZ4_DIR=DIR, the folder of lz4.c and lz4.h." >&2; exit 1; }

@@ -127,6 +127,11 @@ def test_a_wrong_setting_or_missing_tool_is_named(make, args, hidden, text):
     assert text in make(*args, hidden=hidden, status=2).stderr
 
 
+def test_a_flag_after_a_comma_is_a_reason_to_rebuild_musl(make, tmp_path):
+    make("-n", "build/musl/arm64/lib/libc.a", "ARCHES=arm64", "arm64_AGENT_FLAGS=-Wl,-z,now -mstrict-align")
+    assert "-mstrict-align" in (tmp_path / "sources/build/settings/musl-arm64").read_text()
+
+
 def test_a_library_that_does_not_compile_is_named(make, tmp_path):
     (tmp_path / "zstd.h").write_text("#error too old\n")
     refusal = make("build/libraries/libs", f"CPPFLAGS=-I{tmp_path}", status=2).stderr
