@@ -5,6 +5,7 @@ import re
 import pytest
 
 from boards.heap import amounts, push_library
+from boards.process import REPOSITORY, run_tool
 from boards.recording import info, report, start_recording
 from xrec.heap import read_heap
 
@@ -106,6 +107,35 @@ def test_a_program_that_confines_itself_is_not_killed(board, heap, xanalyze):
     assert xanalyze("record", "--sysroot", board.sysroot, "--heap", "--heap-interval", "1", "--",
                     heap, "confine").stdout == "alive\n"
     assert amounts(xanalyze, "allocations")["churn"] == 500
+
+
+@pytest.mark.boards("x86_32")
+def test_a_child_of_a_sandbox_is_not_killed(heap, xanalyze):
+    assert "ready" in xanalyze("record", "--heap", "--", heap, "sandbox", heap, "serve", "1").stdout
+
+
+@pytest.mark.boards("x86_32")
+def test_a_process_in_a_sandbox_is_not_woken(board, board_dir, heap, xanalyze):
+    pid = carry(board, board_dir, heap, "sandbox", heap, "serve")
+    refusal = xanalyze("record", "--heap", "-p", pid, "--duration", "1s", status=1).stderr
+    assert "has a seccomp filter" in refusal
+    board.run(f"kill {pid}")
+
+
+@pytest.mark.slow
+@pytest.mark.boards("x86_32")
+def test_a_library_from_another_sdk_records(board, board_dir, heap, xanalyze, tmp_path):
+    for name in "Makefile", "arch", "common", "target", "toolchain":
+        (tmp_path / name).symlink_to(REPOSITORY / name)
+    run_tool("env", "-u", "MAKEFLAGS", "make", "heap-library", f"ARCH={board.arch}",
+             f"CC={board.toolchain.tool('gcc')}", cwd=tmp_path)
+    library = board.push(tmp_path / f"build/sdk/{board.arch}/libxheap.so", f"{board_dir}/libxheap.so")
+    pid = board.spawn(["env", f"LD_PRELOAD={library}", heap, "serve"], output=f"{board_dir}/log")
+    board.wait_until(f"grep -q ready {board_dir}/log")
+    xanalyze("record", "--sysroot", board.sysroot, "--heap", "--heap-interval", "1", "-p", pid,
+             "--duration", "1s")
+    leaked = amounts(xanalyze, "live")["leak"]
+    assert leaked > 0 and leaked % 20000 == 0
 
 
 @pytest.mark.slow

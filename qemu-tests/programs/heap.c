@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <grp.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
@@ -263,6 +264,23 @@ SITE confine(void)
 	assert(write(1, "alive\n", 6) == 6);
 }
 
+/* Runs a program under a filter that kills for a memory file. Its groups come before that in `status`. */
+SITE sandbox(char **command)
+{
+	gid_t groups[1000];
+	REPEAT(1000)
+	{
+		groups[i] = 1000000000U + (gid_t)i;
+	}
+	assert(!setgroups(1000, groups));
+	struct sock_filter rules[] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		                       BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_memfd_create, 0, 1),
+		                       BPF_STMT(BPF_RET, SECCOMP_RET_KILL),
+		                       BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW) };
+	assert(!prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules }));
+	execv(command[0], command);
+}
+
 int main(int argc, char **argv)
 {
 	int count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : -1;
@@ -285,6 +303,8 @@ int main(int argc, char **argv)
 		eat(map_unseen, count);
 	else if (!strcmp(argv[1], "confine"))
 		confine();
+	else if (!strcmp(argv[1], "sandbox"))
+		sandbox(argv + 2);
 	last = NULL;
 	return 0;
 }

@@ -14,7 +14,7 @@
 #include "target/assistant/held_command.h"
 #include "target/assistant/jobs.h"
 #include "target/assistant/mapped_code.h"
-#include "target/dump/input.h"
+#include "target/dump/agent_streams.h"
 #include "target/probe/breakpoint_news.h"
 
 #define MAX_GAPS_TOLD 3

@@ -1,7 +1,6 @@
 /* Counts events for `stat`. See QUESTION_COUNT. */
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -11,7 +10,7 @@
 #include "target/assistant/jobs.h"
 #include "target/base/cpus.h"
 #include "target/base/procfs.h"
-#include "target/dump/input.h"
+#include "target/dump/agent_streams.h"
 #include "target/dump/named_threads.h"
 #include "target/perf/event_attr.h"
 #include "target/perf/tracefs.h"
@@ -228,10 +227,10 @@ void serve_counts(struct cursor *question)
 		return;
 	if (start_counting(&counting, &online, &err)) {
 		int end_signal = open_end_signal(&counting.threads);
-		write_all(STDOUT_FILENO, "", 1);
+		say_ready();
 		count_to_the_end(&counting, end_signal);
 	} else {
-		write_all(STDOUT_FILENO, err.text, strlen(err.text));
+		say_refused(err.text);
 	}
 	free(counting.readings);
 }

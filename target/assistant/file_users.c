@@ -1,5 +1,4 @@
 /* Lists the processes that run a file. See QUESTION_FILE_USERS. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "arch/agent.h"
@@ -7,6 +6,7 @@
 #include "target/assistant/jobs.h"
 #include "target/base/procfs.h"
 #include "target/base/text_file.h"
+#include "target/dump/status_field.h"
 #include "target/process/file_routes.h"
 
 struct user_search {
@@ -26,20 +26,12 @@ static bool add_mapping(void *context, const struct mapping_report *mapping)
 	return true;
 }
 
-static bool note_seccomp(void *has_filter, char *line)
-{
-	*(bool *)has_filter |= !strcmp(line, "Seccomp:\t2");
-	return true;
-}
-
 static bool add_process(void *context, uint32_t pid)
 {
 	struct user_search *search = context;
 	size_t size_before = search->answer->size;
-	bool has_filter = false;
-	take_lines(open_formatted("/proc/%" PRIu32 "/status", pid), note_seccomp, &has_filter);
 	buffer_varint(search->answer, pid);
-	buffer_varint(search->answer, has_filter);
+	buffer_varint(search->answer, has_seccomp_filter(pid));
 	search->maps_it = false;
 	procfs_each_mapping(pid, add_mapping, search);
 	buffer_string(search->answer, "");

@@ -9,7 +9,6 @@
 #include "common/error.h"
 
 bool describe_program(struct cursor *question, struct buffer *answer);
-bool install_library(const char *path, struct cursor contents, struct error *err);
 /* The ELF file that a command means, with no link in its path. */
 bool find_command(const char *command, char path[PATH_MAX]);
 /* Appends the path, if it is found. */

@@ -9,8 +9,9 @@
 #include "target/assistant/jobs.h"
 #include "target/crash/catch_setup.h"
 #include "target/crash/catcher.h"
+#include "target/crash/install.h"
+#include "target/dump/agent_streams.h"
 #include "target/dump/dump_job.h"
-#include "target/dump/input.h"
 #include "target/memory/memory_job.h"
 
 #define MAX_QUESTION_SIZE (2 * MIB)

@@ -1,18 +1,15 @@
-/* Tells whether the heap library can get into a program, and installs it. */
+/* Tells whether the heap library can get into a program. */
 #include <elf.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include "common/io.h"
 #include "target/assistant/elf_kind.h"
 #include "target/assistant/jobs.h"
 #include "target/base/procfs.h"
-#include "target/base/text_file.h"
-#include "target/crash/catch_settings.h"
+#include "target/dump/status_field.h"
 
 static bool gains_rights(const char *path)
 {
@@ -20,13 +17,6 @@ static bool gains_rights(const char *path)
 	return !stat(path, &status) && ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
 	                                (status.st_mode & S_ISGID && status.st_gid != getgid()) ||
 	                                (getuid() && getxattr(path, "security.capability", NULL, 0) > 0));
-}
-
-static bool is_confined(void)
-{
-	char text[4 * KIB];
-	return take_text(open_formatted("/proc/self/status"), text, sizeof(text)) &&
-	       status_number(text, "\nSeccomp:\t");
 }
 
 bool describe_program(struct cursor *question, struct buffer *answer)
@@ -45,21 +35,11 @@ bool describe_program(struct cursor *question, struct buffer *answer)
 	else if (!search_library("libc.so.6", process, command, answer))
 		buffer_string(answer, "");
 	buffer_varint(answer, kind.elf_class * 4U);
-	buffer_varint(answer, (is_static ? PROGRAM_IS_STATIC : 0) |
-	                              (!*process && gains_rights(path) ? PROGRAM_GAINS_RIGHTS : 0) |
-	                              (is_confined() ? PROGRAM_SHARES_OUR_FILTER : 0));
+	buffer_varint(answer,
+	              (is_static ? PROGRAM_IS_STATIC : 0) |
+	                      (!*process && gains_rights(path) ? PROGRAM_GAINS_RIGHTS : 0) |
+	                      (has_seccomp_filter((uint32_t)getpid()) ? PROGRAM_SHARES_OUR_FILTER : 0));
 	buffer_string(answer, getenv("LD_PRELOAD") ?: "");
 	buffer_varint(answer, procfs_available_memory());
 	return true;
-}
-
-bool install_library(const char *path, struct cursor contents, struct error *err)
-{
-	AUTO_BUFFER struct buffer present = { 0 };
-	if (read_file(path, contents.size, &present) && present.size == contents.size &&
-	    !memcmp(present.data, contents.data, contents.size))
-		return true;
-	return replace_file(AT_FDCWD, path,
-	                    &(struct buffer){ (uint8_t *)contents.data, .size = contents.size }, 0700) ||
-	       error_errno(err, "cannot install %s", path);
 }

@@ -1,12 +1,9 @@
 #include "target/crash/catch_settings.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "common/io.h"
 #include "target/base/small_libc.h"
+#include "target/crash/install.h"
 
 #define SETTINGS_NAME "settings"
 
@@ -23,24 +20,6 @@ bool catch_settings_read(int folder, struct catch_settings *out)
 	out->earlier_pipe_limit = cursor_varint(&cur);
 	copy_text(out->earlier_pattern, sizeof(out->earlier_pattern), cursor_string(&cur));
 	return !cur.failed;
-}
-
-bool replace_file(int folder, const char *name, const struct buffer *contents, unsigned mode)
-{
-	AUTO_BUFFER struct buffer temporary = { 0 };
-	buffer_printf(&temporary, "%s.%d", name, (int)getpid());
-	const char *path = buffer_text(&temporary);
-	int fd = contents->failed
-	                 ? -1
-	                 : openat(folder, path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode);
-	bool is_written = fd >= 0 && write_all(fd, contents->data, contents->size) && fsync(fd) == 0;
-	fd_close(&fd);
-	if (is_written && renameat(folder, path, folder, name) == 0)
-		return true;
-	int cause = errno;
-	unlinkat(folder, path, 0);
-	errno = cause;
-	return false;
 }
 
 bool catch_settings_write(int folder, const struct catch_settings *settings)

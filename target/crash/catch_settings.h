@@ -19,5 +19,3 @@ struct catch_settings {
 
 bool catch_settings_read(int folder, struct catch_settings *out);
 bool catch_settings_write(int folder, const struct catch_settings *settings);
-/* It appears whole or not at all. False with errno on failure. */
-bool replace_file(int folder, const char *name, const struct buffer *contents, unsigned mode);

@@ -15,8 +15,8 @@
 #include "target/crash/catch_settings.h"
 #include "target/crash/catcher.h"
 #include "target/crash/crash_log.h"
-#include "target/dump/dump_job.h"
-#include "target/dump/input.h"
+#include "target/crash/install.h"
+#include "target/dump/agent_streams.h"
 
 #define SPECIFIER(letter) " " PERCENT #letter
 #define PATTERN_END                                                                                          \
@@ -90,14 +90,6 @@ static bool check_folder(const char *folder, struct error *err)
 				path);
 	}
 	return true;
-}
-
-bool install_own_copy(const char *path, struct error *err)
-{
-	AUTO_BUFFER struct buffer program = { 0 };
-	return (read_file("/proc/self/exe", 8 * MIB, &program) &&
-	        replace_file(AT_FDCWD, path, &program, 0700)) ||
-	       error_errno(err, "cannot install %s", path);
 }
 
 /* If we are catching already, what to put back is what was there before that. */
@@ -203,5 +195,5 @@ void serve_caught(struct cursor *question)
 			path);
 	else
 		error_format_errno(&err, "reading crashes needs root or --sudo: %s", path);
-	write_all(STDOUT_FILENO, err.text, strlen(err.text));
+	say_refused(err.text);
 }

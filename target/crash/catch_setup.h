@@ -8,6 +8,5 @@
 bool start_catching(struct cursor *question, struct buffer *answer, struct error *err);
 bool stop_catching(struct buffer *answer, struct error *err);
 void serve_caught(struct cursor *question);
-bool install_own_copy(const char *path, struct error *err);
 /* `xagent crashes`. `argv` starts after the verb. Returns the exit status. */
 int crashes_verb(char **argv);

@@ -25,7 +25,4 @@ void each_job_thread(const struct dump_job *job, thread_visitor *visit, void *co
 /* With the vDSO of a 32-bit program, if it needs that. */
 bool send_live_dump(const struct dump_job *job, const struct thread_dump *dump, struct process_view *view,
                     uint64_t time, uint64_t period);
-void say_ready(void);
 uint64_t own_cpu_time(void); /* In ns. */
-/* Whether the agent has ended our input. */
-bool is_asked_to_end(void);

@@ -6,8 +6,8 @@
 #include "common/checksum.h"
 #include "common/io.h"
 #include "common/signal_stack.h"
+#include "target/dump/agent_streams.h"
 #include "target/dump/dump_job.h"
-#include "target/dump/input.h"
 #include "target/dump/stopping.h"
 
 #define MOST_KEPT_BYTES (4 * MIB)

@@ -3,6 +3,20 @@
 #include "common/parse.h"
 #include "target/base/procfs.h"
 
+bool named_threads_include(const struct named_threads *threads, uint64_t id)
+{
+	for (size_t i = 0; i < named_thread_count(threads); i++)
+		if (named_thread(threads, i) == id)
+			return true;
+	return false;
+}
+
+void named_threads_add(struct named_threads *threads, uint32_t id)
+{
+	if (!named_threads_include(threads, id))
+		buffer_bytes(&threads->tids, &id, sizeof(id));
+}
+
 struct thread_search {
 	struct named_threads *threads;
 	const char *name;
@@ -13,10 +27,7 @@ static bool add_thread(void *context, uint32_t tid)
 {
 	struct thread_search *search = context;
 	search->has_found = true;
-	for (size_t i = 0; i < named_thread_count(search->threads); i++)
-		if (named_thread(search->threads, i) == tid)
-			return true;
-	buffer_bytes(&search->threads->tids, &tid, sizeof(tid));
+	named_threads_add(search->threads, tid);
 	return true;
 }
 
@@ -61,18 +72,26 @@ bool named_threads_find(struct named_threads *threads, const struct plan *plan, 
 	return !threads->tids.failed || error_set(err, "the board is out of memory");
 }
 
-static bool note_if_alive(void *is_alive, uint32_t tid)
+static bool note_if_alive(void *living, uint32_t tid)
 {
 	struct task_status status;
-	*(bool *)is_alive = procfs_status(tid, &status) && !status.is_dead;
-	return !*(bool *)is_alive;
+	if (!procfs_status(tid, &status) || status.is_dead)
+		return true;
+	*(uint32_t *)living = tid;
+	return false;
 }
 
-/* A process's first thread may end before the others. */
+uint32_t living_thread_of(uint32_t tid)
+{
+	uint32_t living = 0;
+	procfs_each_thread(tid, note_if_alive, &living);
+	return living;
+}
+
 bool named_threads_have_ended(const struct named_threads *threads)
 {
-	bool is_alive = !named_thread_count(threads);
-	for (size_t i = 0; !is_alive && i < named_thread_count(threads); i++)
-		procfs_each_thread(named_thread(threads, i), note_if_alive, &is_alive);
-	return !is_alive;
+	for (size_t i = 0; i < named_thread_count(threads); i++)
+		if (living_thread_of(named_thread(threads, i)))
+			return false;
+	return named_thread_count(threads) > 0;
 }

@@ -12,6 +12,12 @@ struct named_threads {
 /* The command, if there is one; or else those that the plan names. */
 bool named_threads_find(struct named_threads *threads, const struct plan *plan, uint32_t command,
                         struct error *err);
+bool named_threads_include(const struct named_threads *threads, uint64_t id);
+/* Unless it is there already. */
+void named_threads_add(struct named_threads *threads, uint32_t id);
+
+/* Any that lives in the process of that thread, which may have ended before the others; or 0. */
+uint32_t living_thread_of(uint32_t tid);
 /* False if there are none, as for the whole system. */
 bool named_threads_have_ended(const struct named_threads *threads);
 

@@ -1,8 +1,7 @@
 /* Sampling for a kernel with no perf events: at each tick, every thread that runs or could is stopped. */
-#include <string.h>
-
 #include "common/io.h"
 #include "target/base/small_libc.h"
+#include "target/dump/agent_streams.h"
 #include "target/dump/dump_job.h"
 #include "target/dump/stopping.h"
 
@@ -17,26 +16,12 @@ struct polling {
 	bool has_failed;
 };
 
-static bool has_id(const struct named_threads *list, uint64_t id)
-{
-	for (size_t i = 0; i < named_thread_count(list); i++)
-		if (named_thread(list, i) == id)
-			return true;
-	return false;
-}
-
-static void add_id(struct named_threads *list, uint32_t id)
-{
-	if (!has_id(list, id))
-		buffer_bytes(&list->tids, &id, sizeof(id));
-}
-
 static bool add_if_descendant(void *context, uint32_t pid)
 {
 	struct polling *polling = context;
 	if (polling->job->plan.whole_system ||
-	    has_id(&polling->processes, procfs_stat_field(pid, STAT_PARENT_FIELD)))
-		add_id(&polling->processes, pid);
+	    named_threads_include(&polling->processes, procfs_stat_field(pid, STAT_PARENT_FIELD)))
+		named_threads_add(&polling->processes, pid);
 	return true;
 }
 
@@ -46,9 +31,8 @@ static void drop_ended(struct named_threads *list)
 	list->tids.size = 0;
 	for (size_t i = 0; i < count; i++) {
 		uint32_t id = named_thread(list, i);
-		if (!named_threads_have_ended(
-			    &(struct named_threads){ { (uint8_t *)&id, .size = sizeof(id) } }))
-			add_id(list, id);
+		if (living_thread_of(id))
+			named_threads_add(list, id);
 	}
 }
 
@@ -93,7 +77,7 @@ static const char *find_processes(struct polling *polling)
 		if (thread_look(&view, view.tid).is_debugged)
 			return "that process is being debugged, so it cannot be stopped";
 		if (list_is_empty(polling->job->plan.threads))
-			add_id(&polling->processes, view.pid);
+			named_threads_add(&polling->processes, view.pid);
 	}
 	if (list_is_empty(polling->job->plan.threads))
 		threads->tids.size = 0;
@@ -105,7 +89,7 @@ void poll_running_threads(struct dump_job *job)
 	struct polling polling = { job, .period = NS_PER_S / MAX_OF(job->event->frequency, 1) };
 	const char *refusal = find_processes(&polling);
 	if (refusal)
-		write_all(STDOUT_FILENO, refusal, strlen(refusal));
+		say_refused(refusal);
 	else
 		say_ready();
 	for (uint64_t next = monotonic_ns() + polling.period, next_search = 0;

@@ -222,23 +222,20 @@ struct heap_link *link_checked(void)
 	return NULL;
 }
 
-/* Returns how many bytes it read. */
-static long read_start(const char *path, char *text, word size)
+static long open_file(const char *path)
 {
-	long fd = system_call(SYS_openat, (word)AT_FDCWD, (word)path,
-	                      O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
-	if (fd < 0)
-		return 0;
-	long length = system_call(SYS_read, (word)fd, (word)text, size);
-	close_file(fd);
-	return MAX_OF(length, 0);
+	return system_call(SYS_openat, (word)AT_FDCWD, (word)path,
+	                   O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 }
 
 static const char *find_variable(void)
 {
-	for (char **setting = environ; setting && *setting; setting++)
-		if (strstr(*setting, HEAP_VARIABLE) == *setting)
-			return *setting + strlen(HEAP_VARIABLE);
+	for (char **setting = environ; setting && *setting; setting++) {
+		const char *text = *setting;
+		for (const char *wanted = HEAP_VARIABLE; *text++ == *wanted;)
+			if (!*++wanted)
+				return text;
+	}
 	return NULL;
 }
 
@@ -251,15 +248,26 @@ static bool read_wait_file(char *text)
 	char path[sizeof(HEAP_WAIT_PATH) + HEAP_NAME_SIZE] = HEAP_WAIT_PATH;
 	for (size_t i = 0; i < HEAP_NAME_SIZE - 1 && name[i]; i++)
 		path[strlen(HEAP_WAIT_PATH) + i] = name[i];
-	return read_start(path, text, HEAP_INVITATION_TEXT_SIZE) == HEAP_INVITATION_TEXT_SIZE;
+	long fd = open_file(path);
+	if (fd < 0)
+		return false;
+	long length = system_call(SYS_read, (word)fd, (word)text, (word)HEAP_INVITATION_TEXT_SIZE);
+	close_file(fd);
+	return length == HEAP_INVITATION_TEXT_SIZE;
 }
 
 /* The loader has just opened and read files, so any filter allows that much. */
 static bool has_inherited_filter(void)
 {
-	char status[4096];
-	status[read_start("/proc/self/status", status, sizeof(status) - 1)] = '\0';
-	return strstr(status, "\nSeccomp:\t2");
+	static const char line[] = "\nSeccomp:\t2";
+	const char *wanted = line;
+	char text[2048]; /* The list of groups comes first, and may be of any length. */
+	long fd = open_file("/proc/self/status");
+	for (long size; (size = system_call(SYS_read, (word)fd, (word)text, sizeof(text))) > 0;)
+		for (long i = 0; *wanted && i < size; i++)
+			wanted = text[i] == *wanted ? wanted + 1 : line + (text[i] == *line);
+	close_file(fd);
+	return !*wanted;
 }
 
 static void accept_text(const char *text)

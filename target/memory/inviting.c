@@ -12,14 +12,13 @@
 
 #include "common/io.h"
 #include "target/base/small_libc.h"
-#include "target/base/text_file.h"
+#include "target/dump/status_field.h"
 #include "target/memory/batch.h"
 
 #define LISTENER 0
 #define BELL 1
 #define FIRST_CALLER 2
 #define BACKLOG 1024
-#define SECCOMP_FILTER 2
 
 static int new_socket(void)
 {
@@ -46,14 +45,6 @@ static bool write_wait_file(const char *name, const struct heap_invitation *invi
 	heap_write_letters(text, invitation, sizeof(*invitation));
 	/* Only root can listen to other users' programs. */
 	return fd >= 0 && write_all(fd, text, sizeof(text)) && (geteuid() || !fchmod(fd, 0644));
-}
-
-static uint32_t seccomp_mode(uint32_t pid)
-{
-	char text[4 * KIB];
-	return take_text(open_formatted("/proc/%" PRIu32 "/status", pid), text, sizeof(text))
-	               ? status_number(text, "\nSeccomp:\t")
-	               : 0;
 }
 
 bool invitations_open(struct invitations *invitations, struct error *err)
@@ -176,7 +167,7 @@ static bool ring_doorbell(const struct invitations *invitations, uint32_t pid, u
 		return true;
 	if (!is_ours && bell.invitation.protocol && is_listening(bell.invitation.socket_number))
 		return error_set(err, "its heap is being recorded already; end that recording first");
-	if (!invitations->invitation.ignores_seccomp && seccomp_mode(pid) == SECCOMP_FILTER) {
+	if (!invitations->invitation.ignores_seccomp && has_seccomp_filter(pid)) {
 		*why = REMARK_HAS_SECCOMP;
 		return error_set(err, "it has a seccomp filter, which could kill it as it wakes.\n"
 		                      "If the filter allows Unix sockets and memfd_create, use --force");

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/io.h"
+#include "target/dump/agent_streams.h"
 #include "target/dump/dump_job.h"
-#include "target/dump/input.h"
 #include "target/memory/batch.h"
 #include "target/memory/inviting.h"
 #include "target/memory/merge.h"
@@ -237,7 +237,7 @@ void serve_memory(struct cursor *question)
 	watch_for_oom_killer();
 	if ((job.hears_libraries && !invitations_open(&job.invitations, &err)) ||
 	    !find_processes(&job, command, &err)) {
-		write_all(STDOUT_FILENO, err.text, strlen(err.text));
+		say_refused(err.text);
 	} else {
 		say_ready();
 		job.next_tick = monotonic_ns() + SHORTEST_TICK; /* A command is still a copy of the agent. */

@@ -8,6 +8,8 @@
 #include "common/io.h"
 #include "target/base/small_libc.h"
 #include "target/base/text_file.h"
+#include "target/dump/named_threads.h"
+#include "target/dump/status_field.h"
 
 #define REMEMBERED_VICTIMS 16
 #define LONGEST_DEATH (2 * NS_PER_S)
@@ -81,13 +83,6 @@ static enum heap_ending ending_of(const struct watched_process *process)
 	return ENDING_PLAIN;
 }
 
-static bool note_if_alive(void *is_alive, uint32_t tid)
-{
-	struct task_status status;
-	*(bool *)is_alive = procfs_status(tid, &status) && !status.is_dead;
-	return !*(bool *)is_alive;
-}
-
 void watched_check(struct watched_process *process)
 {
 	if (process->has_ended)
@@ -101,9 +96,7 @@ void watched_check(struct watched_process *process)
 	/* This is the cheapest file that tells. A process whose first thread has ended shows no memory. */
 	char pages[2] = "0";
 	take_text(open_formatted("/proc/%" PRIu32 "/statm", process->pid), pages, sizeof(pages));
-	bool is_alive = *pages > '0';
-	if (!is_alive)
-		procfs_each_thread(process->pid, note_if_alive, &is_alive);
+	bool is_alive = *pages > '0' || living_thread_of(process->pid);
 	if (is_alive)
 		process->last_seen = now;
 	else
@@ -113,16 +106,15 @@ void watched_check(struct watched_process *process)
 
 bool watched_read_memory(struct watched_process *process)
 {
-	char text[2 * KIB], *rest = text;
+	char text[256], *rest = text;
 	if (process->has_ended ||
 	    !take_text(open_formatted("/proc/%" PRIu32 "/statm", process->pid), text, sizeof(text)) ||
 	    !take_decimal(&rest))
 		return false;
 	const uint64_t page = (uint64_t)getpagesize() / KIB, resident = take_decimal(&rest),
 		       shared = take_decimal(&rest);
-	take_text(open_formatted("/proc/%" PRIu32 "/status", process->pid), text, sizeof(text));
 	const struct resident_memory now = { resident * page, (resident - MIN_OF(resident, shared)) * page,
-		                             status_number(text, "\nVmSwap:\t") };
+		                             status_field(process->pid, "VmSwap:\t") };
 	if (!memcmp(&now, &process->memory, sizeof(now)))
 		return false;
 	process->memory = now;
