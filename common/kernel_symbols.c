@@ -151,10 +151,10 @@ static void search_group(const struct kernel_symbols *symbols, const struct symb
 	uint64_t start = 0;
 	for (uint32_t i = 0; i < group->count; i++) {
 		start += cursor_varint(&cur);
-		size_t shared = (size_t)cursor_uint(&cur, 1);
-		const char *rest = cursor_string(&cur);
-		size_t size = shared + strlen(rest) + 1;
-		memcpy(name + shared, rest, size - shared);
+		/* By hand, since the rest is a few bytes, and each library call costs more than those. */
+		size_t size = cur.data[cur.pos++];
+		while ((name[size++] = (char)cur.data[cur.pos++]))
+			continue;
 		if (start > address) {
 			best->end = MIN_OF(best->end, start);
 		} else if (start > best->start ||
