@@ -20,14 +20,6 @@ struct symbol_group {
 	uint32_t offset, first_index, count;
 };
 
-struct loader {
-	struct kernel_symbols *symbols;
-	struct symbol_group *group;
-	uint64_t last_address;
-	char last_name[KERNEL_NAME_SIZE];
-	size_t hidden_count;
-};
-
 static bool has_failed(const struct kernel_symbols *symbols)
 {
 	return symbols->groups.failed || symbols->bytes.failed || symbols->bytes.size >= MAX_TABLE_SIZE;
@@ -38,7 +30,7 @@ static const char *module_of(const struct kernel_symbols *symbols, const struct 
 	return (const char *)symbols->bytes.data + group->offset;
 }
 
-static bool start_group(struct loader *loader, const char *module)
+static bool start_group(struct kernel_symbol_loader *loader, const char *module)
 {
 	struct kernel_symbols *symbols = loader->symbols;
 	loader->group = (struct symbol_group *)buffer_reserve(&symbols->groups, sizeof(struct symbol_group));
@@ -54,7 +46,7 @@ static bool start_group(struct loader *loader, const char *module)
 	return true;
 }
 
-static void add_symbol(struct loader *loader, uint64_t address, const char *name)
+static void add_symbol(struct kernel_symbol_loader *loader, uint64_t address, const char *name)
 {
 	struct buffer *bytes = &loader->symbols->bytes;
 	size_t shared = 0, length = strnlen(name, KERNEL_NAME_SIZE - 1);
@@ -80,20 +72,16 @@ static bool is_no_function(const char *name)
 	return name[0] == '$' || name[0] == '.' || !strncmp(name, "__pfx_", 6) || !strncmp(name, "__cfi_", 6);
 }
 
-/* ADDRESS TYPE NAME, and perhaps a tab and [MODULE] */
-static bool add_line(void *context, char *line)
+bool kernel_symbols_add(struct kernel_symbol_loader *loader, uint64_t address, char type, const char *name,
+                        char *module)
 {
-	struct loader *loader = context;
-	uint64_t address = take_hex(&line);
-	char type = (char)(line[0] | 0x20);
-	if ((type != 't' && type != 'w') || !line[1] || is_no_function(line + 2))
+	type |= 0x20;
+	if ((type != 't' && type != 'w') || is_no_function(name))
 		return true;
 	if (!address)
 		return ++loader->hidden_count < 100;
-	char *name = line + 2, *module = strchrnul(name, '\t');
 	if (*module) {
-		*module = '\0';
-		module += 1 + (module[1] == '[');
+		module += *module == '[';
 		*strchrnul(module, ']') = '\0';
 	}
 	const struct symbol_group *group = loader->group;
@@ -112,12 +100,30 @@ static size_t count_ordered_groups(const struct kernel_symbols *symbols)
 	return ordered;
 }
 
-void kernel_symbols_load(struct kernel_symbols *symbols, int fd)
+void kernel_symbols_finish(struct kernel_symbols *symbols, bool has_read_all)
 {
 	/* Part of a table would put the wrong name on the functions that it lacks. */
-	if (!take_lines(fd, add_line, &(struct loader){ .symbols = symbols }) || has_failed(symbols))
+	if (!has_read_all || has_failed(symbols))
 		kernel_symbols_free(symbols);
 	symbols->ordered_groups = count_ordered_groups(symbols);
+}
+
+/* ADDRESS TYPE NAME, and perhaps a tab and [MODULE] */
+static bool add_line(void *loader, char *line)
+{
+	uint64_t address = take_hex(&line);
+	if (!line[0] || !line[1])
+		return true;
+	char *module = strchrnul(line + 2, '\t');
+	if (*module)
+		*module++ = '\0';
+	return kernel_symbols_add(loader, address, line[0], line + 2, module);
+}
+
+void kernel_symbols_load(struct kernel_symbols *symbols, int fd)
+{
+	kernel_symbols_finish(symbols,
+	                      take_lines(fd, add_line, &(struct kernel_symbol_loader){ .symbols = symbols }));
 }
 
 void kernel_symbols_free(struct kernel_symbols *symbols)

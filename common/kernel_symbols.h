@@ -20,6 +20,22 @@ struct kernel_symbols {
 	size_t ordered_groups; /* The first so many, which are the kernel proper, rise and do not overlap. */
 };
 
+/* Set `symbols`, which is empty, and zero the rest. */
+struct kernel_symbol_loader {
+	struct kernel_symbols *symbols;
+	struct symbol_group *group;
+	uint64_t last_address;
+	char last_name[KERNEL_NAME_SIZE];
+	size_t hidden_count;
+};
+
+/* Takes one line's fields. `module` is "" or "[NAME]", and is changed. False when no more lines are wanted.
+ */
+bool kernel_symbols_add(struct kernel_symbol_loader *loader, uint64_t address, char type, const char *name,
+                        char *module);
+/* After the last line. The table is emptied unless it is whole. */
+void kernel_symbols_finish(struct kernel_symbols *symbols, bool has_read_all);
+
 /* Adopts a descriptor of /proc/kallsyms. The table stays empty if the kernel hides its addresses. */
 void kernel_symbols_load(struct kernel_symbols *symbols, int fd);
 void kernel_symbols_free(struct kernel_symbols *symbols);

@@ -1,8 +1,16 @@
-/* A kallsyms that came through a terminal or an editor. */
+/* A kallsyms that may have come through a terminal or an editor. */
 #pragma once
 
+#include "common/kernel_symbols.h"
+
+/* What tells where a table's kernel lay. Set the name, and zero the rest. One that is missing stays 0. */
+struct kernel_landmarks {
+	const char *anchor_name;
+	uint64_t anchor, text_end, data_end;
+};
+
 /*
- * Returns a descriptor of its lines as the kernel writes them, or -1. It allows for CRLF, a byte order mark,
- * capitals in addresses, and any blanks around the fields.
+ * Fills an empty table, unless the file cannot be read. It allows for CRLF, a byte order mark, capitals in
+ * addresses, and any blanks around the fields.
  */
-int kallsyms_copy_open(const char *path);
+void kallsyms_copy_read(const char *path, struct kernel_symbols *symbols, struct kernel_landmarks *landmarks);

@@ -1,9 +1,7 @@
 #include "host/perf_data/perf_kernel.h"
 
-#include <fcntl.h>
 #include <string.h>
 
-#include "common/lines.h"
 #include "host/base/message.h"
 #include "host/perf_data/kallsyms_copy.h"
 #include "host/perf_data/perf_local.h"
@@ -35,43 +33,20 @@ void perf_kernel_map(struct perf_kernel *kernel, const struct mapping_entry *map
 	}
 }
 
-struct anchor_search {
-	const char *name;
-	uint64_t address;
-	uint64_t text_end, data_end;
-};
-
-/* Each line has its three fields, as kallsyms_copy_open leaves it. */
-static bool look_for_anchor(void *context, char *line)
-{
-	struct anchor_search *search = context;
-	uint64_t address = take_hex(&line);
-	const char *name = line + strlen("T ");
-	if (!search->address && !strcmp(name, search->name))
-		search->address = address;
-	else if (!strcmp(name, "_etext"))
-		search->text_end = address;
-	else if (!strcmp(name, "_edata"))
-		search->data_end = address;
-	return true;
-}
-
 static bool load_table(struct perf_kernel *kernel, const char *path)
 {
-	AUTO_CLOSE int fd = kallsyms_copy_open(path);
-	if (fd < 0)
+	struct kernel_landmarks table = { .anchor_name = kernel->anchor ?: "" };
+	kallsyms_copy_read(path, &kernel->symbols, &table);
+	if (!kernel->anchor_address || !*table.anchor_name)
+		return kernel->symbols.count;
+	if (!table.anchor) {
+		kernel_symbols_free(&kernel->symbols);
 		return false;
-	struct anchor_search search = { .name = kernel->anchor };
-	if (kernel->anchor_address && *kernel->anchor) {
-		take_lines(fcntl(fd, F_DUPFD_CLOEXEC, 0), look_for_anchor, &search);
-		if (!search.address || lseek(fd, 0, SEEK_SET) != 0)
-			return false;
-		kernel->shift = kernel->anchor_address - search.address;
-		/* By its version, perf ends the kernel's mapping at one of these, or at neither. */
-		uint64_t end = kernel->end - kernel->shift;
-		kernel->has_right_size = end && (end == search.text_end || end == search.data_end);
 	}
-	kernel_symbols_load(&kernel->symbols, fd_take(&fd));
+	kernel->shift = kernel->anchor_address - table.anchor;
+	/* By its version, perf ends the kernel's mapping at one of these, or at neither. */
+	uint64_t end = kernel->end - kernel->shift;
+	kernel->has_right_size = end && (end == table.text_end || end == table.data_end);
 	return kernel->symbols.count;
 }
 

@@ -2,6 +2,9 @@
 
 /* For input that marks no rounds. */
 #define MAX_HELD_BYTES (256 * MIB)
+/* A record is read long after it was put in order. Its registers and innermost frames lie in this much. */
+#define PREFETCHED_SIZE 768
+#define CACHE_LINE 64
 
 static size_t cost_of(const struct timed_record *record)
 {
@@ -28,14 +31,23 @@ static void sort(struct perf_order *order)
 	order->unsorted_count = 0;
 }
 
+static void prefetch(const struct timed_record *record)
+{
+	for (size_t offset = 0; offset < MIN_OF((size_t)record->size, PREFETCHED_SIZE); offset += CACHE_LINE)
+		__builtin_prefetch(record->body + offset);
+}
+
 static bool release(struct perf_order *order, size_t count, struct error *err)
 {
 	if (!count)
 		return true;
 	struct timed_record *records = order->held.items;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		if (i + 1 < count)
+			prefetch(&records[i + 1]);
 		if (!order->take(order->context, &records[i], err))
 			return false;
+	}
 	for (size_t i = 0; i < count; i++)
 		discard(order, &records[i]);
 	order->held.count -= count;
