@@ -84,20 +84,30 @@ static void put(struct buffer *out, const char *text)
 	buffer_bytes(out, text, strlen(text));
 }
 
-/* As printf's "%*u" or "%0*u" and then `after`, in a fraction of the time. */
-static void put_number(struct buffer *out, uint64_t value, size_t width, char padding, const char *after)
+/* As printf's "%*u", "%0*u" or "%*x" and then `after`, in a fraction of the time. */
+static inline void put_number(struct buffer *out, uint64_t value, unsigned base, size_t width, char padding,
+                              const char *after)
 {
 	char digits[20];
 	size_t count = 0;
-	for (; value || !count; value /= 10)
-		digits[sizeof(digits) - ++count] = (char)('0' + value % 10);
+	for (; value || !count; value /= base)
+		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value % base];
 	while (count < width)
 		digits[sizeof(digits) - ++count] = padding;
 	buffer_bytes(out, digits + sizeof(digits) - count, count);
 	put(out, after);
 }
 
-/* `cpu` is negative for a task record. Where perf did not record it, the column is left out. */
+/* perf prints a task that has lost its id as -1. */
+static void put_id(struct buffer *out, uint32_t id)
+{
+	if (id <= INT32_MAX)
+		put_number(out, id, 10, 5, ' ', " ");
+	else
+		buffer_printf(out, "%5d ", (int)id);
+}
+
+/* `cpu` is -1 for a task record. Where perf did not record it, the column is left out. */
 static void put_start(struct script *script, const char *comm, bool pad_comm, uint32_t pid, uint32_t tid,
                       int64_t cpu, uint64_t time)
 {
@@ -111,12 +121,16 @@ static void put_start(struct script *script, const char *comm, bool pad_comm, ui
 	if (script->fields & FIELD_PID && script->fields & FIELD_TID)
 		buffer_printf(out, "%5d/%-5d ", (int)pid, (int)tid);
 	else if (script->fields & (FIELD_PID | FIELD_TID))
-		buffer_printf(out, "%5d ", (int)(script->fields & FIELD_PID ? pid : tid));
-	if (script->fields & FIELD_CPU && cpu != UNKNOWN_CPU)
-		buffer_printf(out, "[%03" PRId64 "] ", cpu);
+		put_id(out, script->fields & FIELD_PID ? pid : tid);
+	if (script->fields & FIELD_CPU && cpu < 0) {
+		put(out, "[-01] ");
+	} else if (script->fields & FIELD_CPU && cpu != UNKNOWN_CPU) {
+		put(out, "[");
+		put_number(out, (uint64_t)cpu, 10, 3, '0', "] ");
+	}
 	if (script->fields & FIELD_TIME) {
-		put_number(out, time / NS_PER_S, 5, ' ', ".");
-		put_number(out, time % NS_PER_S / NS_PER_US, 6, '0', ": ");
+		put_number(out, time / NS_PER_S, 10, 5, ' ', ".");
+		put_number(out, time % NS_PER_S / NS_PER_US, 10, 6, '0', ": ");
 	}
 }
 
@@ -126,14 +140,16 @@ static void put_frame(struct script *script, const struct frame *frame, const st
 	struct buffer *out = &script->text;
 	const struct function *function = location->function;
 	if (script->fields & FIELD_IP)
-		buffer_printf(out, "%16" PRIx64, frame->address);
+		put_number(out, frame->address, 16, 16, ' ', "");
 	if (script->fields & FIELD_SYM) {
 		put(out, " ");
 		escape_text(out, function->name);
 		escape_text(out, location->symbol_suffix ?: "");
-		if (script->fields & FIELD_SYMOFF && function->has_symbol && frame->address)
-			buffer_printf(out, "+0x%" PRIx64,
-			              location->offset_in_function + frame->is_return_address);
+		if (script->fields & FIELD_SYMOFF && function->has_symbol && frame->address) {
+			put(out, "+0x");
+			put_number(out, location->offset_in_function + frame->is_return_address, 16, 0, ' ',
+			           "");
+		}
 	}
 	if (script->fields & FIELD_DSO && !location->inlined_into) {
 		put(out, " (");
@@ -183,9 +199,10 @@ static void put_stack(struct script *script, const struct resolved_sample *sampl
 		return;
 	put(out, "\t");
 	if (script->fields & FIELD_IP)
-		buffer_printf(out, "%16x", 0);
-	buffer_printf(out, " [cut: %s]%s\n", cut_reason(sample->end),
-	              script->fields & FIELD_DSO ? " ([unknown])" : "");
+		put_number(out, 0, 16, 16, ' ', "");
+	put(out, " [cut: ");
+	put(out, cut_reason(sample->end));
+	put(out, script->fields & FIELD_DSO ? "] ([unknown])\n" : "]\n");
 }
 
 static void put_registers(struct script *script, const struct sample *sample, const struct register_set *regs,
@@ -243,7 +260,7 @@ static bool print_sample(void *context, const struct resolved_sample *sample, st
 		(*event->format || event_kind_is_scheduling(event->kind) || event->kind == EVENT_SYSCALL) &&
 		!(script->fields & FIELDS_WERE_NAMED);
 	if (script->fields & FIELD_PERIOD && !is_brief)
-		put_number(out, raw->period, 10, ' ', " ");
+		put_number(out, raw->period, 10, 10, ' ', " ");
 	if (script->fields & FIELD_EVENT) {
 		escape_text(out, event->name);
 		put(out, ": ");
