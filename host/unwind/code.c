@@ -1,11 +1,26 @@
 #include "host/unwind/code.h"
 
 #define MAX_PADDING_BEFORE_DATA 4 /* In instructions. */
+#define CODE_PAGE_SIZE 128
 
-void literals_release(struct literals *literals)
+/* A path goes mostly straight on, so most steps need no search. */
+struct code_page {
+	uint64_t segment, number;
+	uint16_t places[CODE_PAGE_SIZE]; /* In `decoded`, from 1. */
+};
+
+static void forget_decoded(struct code_notes *notes)
 {
-	map_free(&literals->swept_blocks);
-	map_free(&literals->places);
+	vec_free(&notes->decoded);
+	map_free_with_values(&notes->pages);
+	notes->last_page = NULL;
+}
+
+void code_notes_release(struct code_notes *notes)
+{
+	map_free(&notes->swept_blocks);
+	map_free(&notes->literals);
+	forget_decoded(notes);
 }
 
 const struct instruction_set *code_set(const struct code *code, uint64_t address)
@@ -37,6 +52,26 @@ struct instruction code_decode(const struct code *code, uint64_t address)
 	return code_set(code, address)->decode(bytes, address);
 }
 
+const struct instruction *code_decode_once(const struct code *code, uint64_t address)
+{
+	struct code_notes *notes = code->notes;
+	if (notes->decoded.count == UINT16_MAX)
+		forget_decoded(notes);
+	uint64_t segment = key_of(code->place.code.data), number = address / CODE_PAGE_SIZE;
+	struct code_page *page = notes->last_page;
+	if (!page || page->number != number || page->segment != segment) {
+		page = notes->last_page = map_get_or_new(&notes->pages, segment, number, sizeof(*page));
+		page->segment = segment;
+		page->number = number;
+	}
+	uint16_t *place = &page->places[address % CODE_PAGE_SIZE];
+	if (!*place) {
+		vec_push(&notes->decoded, code_decode(code, address));
+		*place = (uint16_t)notes->decoded.count;
+	}
+	return &notes->decoded.items[*place - 1];
+}
+
 bool code_starts_instruction(const struct code *code, uint64_t address)
 {
 	const struct instruction_set *set = code_set(code, address);
@@ -53,7 +88,7 @@ bool code_starts_instruction(const struct code *code, uint64_t address)
 static void sweep_block(const struct code *code, uint64_t block)
 {
 	const struct instruction_set *set = code_set(code, block);
-	struct map *places = &code->literals->places;
+	struct map *places = &code->notes->literals;
 	uint64_t mode = block & code->arch->mode_bits, start = block - set->literal_reach;
 	for (uint64_t at = start; at - start < UINT64_C(2) * set->literal_reach;) {
 		if (map_get(places, at, block)) {
@@ -74,11 +109,11 @@ bool code_is_literal(const struct code *code, uint64_t address)
 	if (!reach)
 		return false;
 	uint64_t block = (address - address % reach) | (address & code->arch->mode_bits);
-	if (!map_get(&code->literals->swept_blocks, block, 0)) {
-		map_number(&code->literals->swept_blocks, block, 0);
+	if (!map_get(&code->notes->swept_blocks, block, 0)) {
+		map_number(&code->notes->swept_blocks, block, 0);
 		sweep_block(code, block);
 	}
-	return map_get(&code->literals->places, address, block);
+	return map_get(&code->notes->literals, address, block);
 }
 
 bool code_leads_into_data(const struct code *code, uint64_t address)

@@ -22,11 +22,11 @@ enum go_role {
 /* Where a frame is, in a module that has its binary. */
 struct code_site {
 	struct module *module;
-	struct code_place place;   /* For a return address, one byte before it. */
-	struct literals *literals; /* Its module's. */
-	const struct fde *fde;     /* Or NULL. */
-	uint8_t mode;              /* A return address's mode bits. */
-	bool is_return_address;    /* And so the frame is in the middle of a call. */
+	struct code_place place;  /* For a return address, one byte before it. */
+	struct code_notes *notes; /* Its module's. */
+	const struct fde *fde;    /* Or NULL. */
+	uint8_t mode;             /* A return address's mode bits. */
+	bool is_return_address;   /* And so the frame is in the middle of a call. */
 
 	/* What the walk checks. */
 	bool has_wrong_cfi;                 /* Then `fde` is NULL. */
@@ -53,7 +53,7 @@ struct code_site {
 /* Every code_site that the walk has met. A zeroed one is empty. */
 struct sites {
 	struct map all;
-	struct map literals;      /* A struct literals by module. */
+	struct map notes;         /* A struct code_notes by module. */
 	struct map go_assembly;   /* By module and entry. */
 	struct map go_collectors; /* By module; see go_walk.c. */
 	struct recent_site {

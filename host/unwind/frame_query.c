@@ -7,7 +7,7 @@ struct frame_query frame_query_at(const struct arch *arch, const struct code_sit
 		.code = { .arch = arch,
 		          .image = site->module->binary,
 		          .place = site->place,
-		          .literals = site->literals },
+		          .notes = site->notes },
 		.sp = stack_pointer_number(arch),
 		.link = arch->frame_rules->link_register,
 		.address = site->place.address + site->is_return_address + mode,

@@ -161,7 +161,7 @@ static struct rule *rule_of(const struct arch *arch, struct go_frame frame)
 static void examine_function(struct sites *sites, const struct arch *arch, struct code_site *site,
                              const struct go_function *function)
 {
-	const struct code code = { arch, site->module->binary, site->place, site->literals };
+	const struct code code = { arch, site->module->binary, site->place, site->notes };
 	const bool is_assembly = go_is_assembly(site->module->go_table, function);
 	struct special special = special_named(function->name);
 	/* A wrapper has the name of the assembly code that it calls, and none of its ways. */

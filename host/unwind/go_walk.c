@@ -63,7 +63,7 @@ static uint64_t only_call(const struct code *code, const struct go_table *table,
 static struct collector_stack find_collector_stack(const struct arch *arch, const struct code_site *site)
 {
 	const struct go_table *table = site->module->go_table;
-	const struct code code = { arch, site->module->binary, site->place, site->literals };
+	const struct code code = { arch, site->module->binary, site->place, site->notes };
 	struct go_function worker, wrapper, root;
 	if (!go_function_named(table, COLLECTOR, &worker) ||
 	    !go_function_named(table, "runtime.goexit", &root))

@@ -5,6 +5,7 @@
 
 #define CALLEE_BUDGET 300
 #define MAX_OFFSET (1 << 28)
+#define ARRIVAL_CHAINS 1024
 
 static const struct tracked unknown = { .base = BASE_UNKNOWN };
 
@@ -167,7 +168,11 @@ bool path_pass_call(const struct simulation *simulation, struct path *path, cons
 	return callee.may_return;
 }
 
+/* The first at an address, under one assumption. */
 struct arrival {
+	uint64_t address;
+	uint8_t assumed;
+	uint32_t earlier; /* In its chain, from 1. */
 	struct tracked sp;
 	bool has_called, holds_link;
 };
@@ -178,8 +183,9 @@ struct path_search {
 	int link;
 	VEC(struct path) pending;
 	VEC(struct path) after_calls; /* They wait for the paths that are certain. */
-	struct map seen;              /* By address and assumption, the first arrival there. */
+	/* Most searches are short, and growing a map for each took longer than they did. */
 	struct arrival *arrivals;
+	uint32_t arrival_count, chains[ARRIVAL_CHAINS];
 };
 
 /* A path that differs from a certain one has come through a call that never returns. */
@@ -189,12 +195,31 @@ static bool conflicts(const struct arrival *first, const struct path *path, stru
 	       (first->has_called || !path->has_called || sp.base != first->sp.base);
 }
 
-static struct arrival arrival_of(const struct path_search *search, const struct path *path)
+static size_t chain_of(const struct path *path)
 {
-	struct arrival arrival = { .sp = path->registers[search->sp], .has_called = path->has_called };
+	return (path->address ^ path->address / ARRIVAL_CHAINS) % ARRIVAL_CHAINS;
+}
+
+static const struct arrival *earlier_arrival(const struct path_search *search, const struct path *path)
+{
+	for (uint32_t number = search->chains[chain_of(path)]; number;) {
+		const struct arrival *arrival = &search->arrivals[number - 1];
+		if (arrival->address == path->address && arrival->assumed == path->assumed)
+			return arrival;
+		number = arrival->earlier;
+	}
+	return NULL;
+}
+
+static void note_arrival(struct path_search *search, const struct path *path)
+{
+	uint32_t *chain = &search->chains[chain_of(path)];
+	struct arrival *arrival = &search->arrivals[search->arrival_count++];
+	*arrival = (struct arrival){ path->address, path->assumed, *chain, path->registers[search->sp],
+		                     .has_called = path->has_called };
 	if (search->link != NO_DWARF_NUMBER)
-		arrival.holds_link = is_first_value(path->registers[search->link], (unsigned)search->link);
-	return arrival;
+		arrival->holds_link = is_first_value(path->registers[search->link], (unsigned)search->link);
+	*chain = search->arrival_count;
 }
 
 static void fork_to(struct path_search *search, const struct path *path, uint64_t address)
@@ -304,23 +329,21 @@ static bool follow(struct path_search *search, struct path *path)
 {
 	struct simulation *simulation = search->simulation;
 	for (;;) {
-		const struct arrival *earlier = map_get(&search->seen, path->address, path->assumed);
+		const struct arrival *earlier = earlier_arrival(search, path);
 		if (earlier) {
 			simulation->has_conflict |= conflicts(earlier, path, path->registers[search->sp]);
 			simulation->loses_link |=
 				earlier->holds_link && path_has_lost_link(path, (unsigned)search->link);
 			return true;
 		}
-		if (search->seen.count == simulation->budget) {
+		if (search->arrival_count == simulation->budget) {
 			simulation->is_partial = true;
 			return false;
 		}
-		struct instruction instruction = code_decode(simulation->code, path->address);
+		struct instruction instruction = *code_decode_once(simulation->code, path->address);
 		if (has_overrun(search, path, &instruction))
 			return true;
-		struct arrival *arrival = &search->arrivals[search->seen.count];
-		*arrival = arrival_of(search, path);
-		map_put(&search->seen, path->address, path->assumed, arrival);
+		note_arrival(search, path);
 		settle_condition(search, path, &instruction);
 		if (path->has_popped_link &&
 		    (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_UNKNOWN_JUMP))
@@ -354,7 +377,6 @@ void simulate(struct simulation *simulation, const struct path *first)
 	}
 	vec_free(&search.pending);
 	vec_free(&search.after_calls);
-	map_free(&search.seen);
 	free(search.arrivals);
 }
 

@@ -49,7 +49,7 @@ static struct code_site *examine(struct sites *sites, const struct arch *arch, s
 	if (!module_load(module) || !is_built_for(module->binary, arch) ||
 	    !image_code_at(module->binary, file_offset - site.mode - is_return_address, &site.place))
 		return NULL;
-	site.literals = map_get_or_new(&sites->literals, key_of(module), 0, sizeof(struct literals));
+	site.notes = map_get_or_new(&sites->notes, key_of(module), 0, sizeof(struct code_notes));
 	site.fde = eh_frame_find(&module->eh_frame, site.place.address);
 	const struct frame_rules *rules = arch->frame_rules;
 	site.has_wrong_cfi = has_wrong_cfi(rules, &site);
@@ -89,9 +89,9 @@ void sites_free(struct sites *sites)
 		free(site->second_rule);
 	}
 	map_free_with_values(&sites->all);
-	map_for_each(entry, &sites->literals)
-		literals_release(entry->value);
-	map_free_with_values(&sites->literals);
+	map_for_each(entry, &sites->notes)
+		code_notes_release(entry->value);
+	map_free_with_values(&sites->notes);
 	map_free_with_values(&sites->go_assembly);
 	map_free_with_values(&sites->go_collectors);
 }
