@@ -7,18 +7,19 @@
 #include "host/process/tasks.h"
 #include "host/profile/allocator_frames.h"
 #include "host/profile/heap_probes.h"
+#include "host/profile/input_events.h"
 #include "host/profile/syscall_stacks.h"
+#include "host/profile/thread_namer.h"
 #include "host/profile/unpack.h"
 #include "host/profile/walker.h"
-#include "host/recording/event_names.h"
 
 struct pipeline {
 	const struct filter *filter;
 	struct consumer consumer;
 	struct overview overview;
 	bool has_started;
-	struct event *events[MAX_EVENTS]; /* By the index that this input gives them. */
-	struct map death_events;          /* The same for those that are in no overview. */
+	struct input_events events;
+	struct thread_namer namer;
 	struct interner strings;
 	struct tasks tasks;
 	struct symbolizer *symbolizer;
@@ -28,13 +29,10 @@ struct pipeline {
 	struct unpacker unpacker;
 	struct syscall_stacks syscall_stacks;
 	struct heap_probes heap_probes;
-	const struct event *probed_heap; /* This input's EVENT_HEAP, if probes feed it. */
 
 	bool is_merging, is_inside_input;
-	uint64_t samples_before;     /* Those of earlier inputs. */
-	const char *path;            /* Of the input being read. */
-	uint32_t first_event;        /* What this input's event indexes are raised by. */
-	struct map names_with_board; /* By a thread's own name. */
+	uint64_t samples_before; /* Those of earlier inputs. */
+	const char *path;        /* Of the input being read. */
 
 	frame_list frames;
 };
@@ -51,6 +49,8 @@ struct pipeline *pipeline_new(struct store *store, const struct pipeline_options
 	                              pipeline->symbolizer, &pipeline->tasks, &pipeline->overview.machine);
 	pipeline->unpacker = (struct unpacker){ .module_set = &pipeline->tasks.modules,
 		                                .symbolizer = pipeline->symbolizer };
+	pipeline->events.overview = &pipeline->overview;
+	pipeline->namer = (struct thread_namer){ &pipeline->tasks, .overview = &pipeline->overview };
 	pipeline->overview.filter = pipeline->filter;
 	pipeline->overview.modules = &pipeline->tasks.modules;
 	pipeline->overview.machine =
@@ -63,8 +63,8 @@ void pipeline_free(struct pipeline *pipeline)
 	if (!pipeline)
 		return;
 	overview_free(&pipeline->overview);
-	map_free_with_values(&pipeline->death_events);
-	map_free(&pipeline->names_with_board);
+	input_events_free(&pipeline->events);
+	thread_namer_free(&pipeline->namer);
 	vec_free(&pipeline->frames);
 	unpacker_clear(&pipeline->unpacker);
 	syscall_stacks_free(&pipeline->syscall_stacks);
@@ -81,87 +81,11 @@ const struct overview *pipeline_overview(const struct pipeline *pipeline)
 	return &pipeline->overview;
 }
 
-static const char *name_board(struct pipeline *pipeline, const char *hostname)
-{
-	const char *name = *hostname ? hostname : short_file_name(pipeline->path);
-	for (unsigned copy = 1;; copy++) {
-		AUTO_FREE char *numbered = must_asprintf("%s#%u", name, copy);
-		const char *board = intern(&pipeline->strings, copy > 1 ? numbered : name);
-		bool is_taken = false;
-		vec_for_each(input, &pipeline->overview.inputs)
-			is_taken |= input->board == board;
-		if (!is_taken)
-			return board;
-	}
-}
-
-/* With several inputs, a thread's name starts with its board's. */
-static const char *with_board(struct pipeline *pipeline, const char *comm)
-{
-	if (!pipeline->overview.board)
-		return comm;
-	const char *name = map_get(&pipeline->names_with_board, key_of(comm), 0);
-	if (name)
-		return name;
-	AUTO_FREE char *text = must_asprintf("%s:%s", pipeline->overview.board, comm);
-	name = intern(&pipeline->strings, text);
-	map_put(&pipeline->names_with_board, key_of(comm), 0, (void *)name);
-	return name;
-}
-
-static void note_thread_name(struct pipeline *pipeline, const char *comm)
-{
-	if (pipeline->filter->comms.count)
-		intern(&pipeline->overview.thread_names, comm);
-}
-
-static struct thread_name name_of(struct pipeline *pipeline, uint32_t pid, uint32_t tid)
-{
-	const char *comm = tasks_thread_name(&pipeline->tasks, tid);
-	note_thread_name(pipeline, comm);
-	return (struct thread_name){ with_board(pipeline, comm),
-		                     filter_passes_thread(pipeline->filter, pid, tid, comm) };
-}
-
-static void name_thread(struct pipeline *pipeline, struct entry_thread *thread, uint32_t pid, uint32_t tid)
-{
-	thread->name = name_of(pipeline, pid, tid);
-	if (pipeline->consumer.wants_names == NAMES_OF_PROCESSES)
-		thread->main_name = pid == tid ? thread->name : name_of(pipeline, pid, pid);
-}
-
-static void name_threads(struct pipeline *pipeline, struct resolved_entry *resolved)
-{
-	const struct entry *entry = resolved->raw;
-	switch (entry->kind) {
-	case ENTRY_SAMPLE:
-		name_thread(pipeline, &resolved->thread, entry->sample->pid, entry->sample->tid);
-		resolved->thread.name.passes &= filter_passes_cpu(pipeline->filter, entry->sample->cpu);
-		break;
-	case ENTRY_SWITCH:
-		name_thread(pipeline, &resolved->thread, entry->change.pid, entry->change.tid);
-		resolved->thread.name.passes &= filter_passes_cpu(
-			pipeline->filter,
-			entry->change.kind <= SWITCH_PREEMPTED ? entry->change.cpu : UNKNOWN_CPU);
-		break;
-	case ENTRY_FORK:
-	case ENTRY_EXEC:
-	case ENTRY_RENAME:
-	case ENTRY_EXIT:
-		name_thread(pipeline, &resolved->thread, entry->task.pid, entry->task.tid);
-		break;
-	default:
-		break;
-	}
-	if (entry->kind == ENTRY_FORK && pipeline->consumer.wants_names == NAMES_OF_PROCESSES)
-		name_thread(pipeline, &resolved->parent, entry->task.parent_pid, entry->task.parent_tid);
-}
-
 static bool give_entry(struct pipeline *pipeline, const struct entry *entry, struct error *err)
 {
 	struct resolved_entry resolved = { .raw = entry, .overview = &pipeline->overview };
 	if (pipeline->consumer.wants_names != NAMES_NONE)
-		name_threads(pipeline, &resolved);
+		name_threads(&pipeline->namer, pipeline->consumer.wants_names, &resolved);
 	return pipeline->consumer.entry(pipeline->consumer.context, &resolved, err);
 }
 
@@ -186,17 +110,11 @@ static bool end_input(struct pipeline *pipeline, struct error *err)
 static void forget_input(struct pipeline *pipeline)
 {
 	struct overview *overview = &pipeline->overview;
-	size_t events = overview->events.count;
 	pipeline->has_started = false;
-	pipeline->probed_heap = NULL;
+	input_events_forget(&pipeline->events);
 	heap_probes_clear(&pipeline->heap_probes);
-	if (events)
-		pipeline->first_event = overview->events.items[events - 1]->info.index + 1;
 	pipeline->samples_before = overview->tally.samples;
 	overview->start = overview->end = overview->start_realtime = 0;
-	memset(pipeline->events, 0, sizeof(pipeline->events));
-	map_free_with_values(&pipeline->death_events);
-	map_free(&pipeline->names_with_board);
 	tasks_forget(&pipeline->tasks);
 	symbolizer_apply(pipeline->symbolizer, &(struct entry){ .kind = ENTRY_SEGMENT });
 }
@@ -212,7 +130,7 @@ static void begin_input(struct pipeline *pipeline, const struct machine_info *gi
 	machine->hostname = intern(&pipeline->strings, given->hostname);
 	machine->kernel_release = intern(&pipeline->strings, given->kernel_release);
 	if (pipeline->is_merging)
-		pipeline->overview.board = name_board(pipeline, machine->hostname);
+		pipeline->overview.board = name_board(&pipeline->namer, machine->hostname, pipeline->path);
 	if (!machine->arch && !strcmp(machine->arch_name, "unknown"))
 		message_warning(
 			"the recording does not name its architecture, so only frame pointers can be followed");
@@ -221,98 +139,10 @@ static void begin_input(struct pipeline *pipeline, const struct machine_info *gi
 		                machine->arch_name);
 }
 
-/* NULL if this input has not described it. */
-static struct event *event_at(const struct pipeline *pipeline, uint32_t index)
-{
-	return index < MAX_EVENTS ? pipeline->events[index] : NULL;
-}
-
-/* They mostly come in order. */
-static void add_by_index(struct overview *overview, struct event *event)
-{
-	vec_push(&overview->events, event);
-	struct event **place = &overview->events.items[overview->events.count - 1];
-	for (; place > overview->events.items && place[-1]->info.index > event->info.index; place--)
-		*place = place[-1];
-	*place = event;
-}
-
-/* Two sites of one probe, or one event of two inputs. */
-static bool belong_together(const struct pipeline *pipeline, const struct event *earlier,
-                            const struct event *event)
-{
-	const struct probe_meaning *its = event_meaning(earlier), *meaning = event_meaning(event);
-	if (earlier->info.name != event->info.name)
-		return false;
-	if (meaning && its)
-		return its->role == meaning->role;
-	return !meaning && !its && earlier->info.index < pipeline->first_event;
-}
-
-/* The same event on another kind of CPU, or NULL. One that was asked for twice must not count twice. */
-static struct event *twin_on_other_pmu(const struct pipeline *pipeline, const struct event *event)
-{
-	struct event *twin = NULL;
-	vec_for_each(earlier, &pipeline->overview.events) {
-		if ((*earlier)->info.name == event->info.name)
-			return NULL;
-		if (!twin && (*earlier)->name_without_pmu == event->name_without_pmu &&
-		    (*earlier)->passes_filter == event->passes_filter)
-			twin = *earlier;
-	}
-	return twin;
-}
-
-static void find_leader(const struct pipeline *pipeline, struct event *event)
-{
-	event->leader = event;
-	vec_for_each(earlier, &pipeline->overview.events) {
-		if (belong_together(pipeline, *earlier, event)) {
-			event->leader = (*earlier)->leader;
-			return;
-		}
-	}
-	struct event *twin = event->name_without_pmu ? twin_on_other_pmu(pipeline, event) : NULL;
-	if (twin) {
-		event->leader = twin->leader;
-		event->is_summed_over_pmus = event->leader->is_summed_over_pmus = true;
-	}
-}
-
 static bool take_event(struct pipeline *pipeline, const struct event_info *info, struct error *err)
 {
-	if (info->index >= MAX_EVENTS || pipeline->events[info->index])
-		return true;
-	if (event_kind_is_of_death(info->kind)) {
-		struct event *hidden =
-			map_get_or_new(&pipeline->death_events, info->index, 0, sizeof(*hidden));
-		hidden->info =
-			(struct event_info){ info->index, info->kind, "", .stack_mode = info->stack_mode };
-		return true;
-	}
-	struct event *event = must_calloc(1, sizeof(*event));
-	event->info = *info;
-	event->info.index += pipeline->first_event;
-	event->info.name = intern(&pipeline->strings, info->name);
-	event->info.format = intern(&pipeline->strings, info->format ?: "");
-	event->info.host_note =
-		info->host_note_size ? must_memdup(info->host_note, info->host_note_size) : NULL;
-	struct error why;
-	if (*event->info.format &&
-	    !hit_decoder_new(&event->info, &pipeline->overview.machine, &event->decoder, &why))
-		message_warning("the fields of %s cannot be read: %s", event->info.name, why.text);
-	event->passes_filter = filter_passes_event(pipeline->filter, info->name);
-	AUTO_FREE char *without_pmu = event_name_without_pmu(info->name);
-	if (without_pmu) {
-		event->name_without_pmu = intern(&pipeline->strings, without_pmu);
-		event->passes_filter |= filter_passes_event(pipeline->filter, without_pmu);
-	}
-	find_leader(pipeline, event);
-	pipeline->events[info->index] = event;
-	if (info->kind == EVENT_HEAP && info->perf_config == HEAP_BY_PROBES)
-		pipeline->probed_heap = event;
-	add_by_index(&pipeline->overview, event);
-	return consumer_give_event(&pipeline->consumer, event, err);
+	const struct event *event = input_events_add(&pipeline->events, info);
+	return !event || consumer_give_event(&pipeline->consumer, event, err);
 }
 
 static bool passes(const struct pipeline *pipeline, uint64_t time, uint32_t pid, uint32_t tid,
@@ -347,7 +177,8 @@ static bool take_signal(struct pipeline *pipeline, const struct event *event, co
 	struct death thread = { overview->inputs.count,
 		                sample->pid,
 		                sample->tid,
-		                with_board(pipeline, tasks_known_name(&pipeline->tasks, sample->pid) ?: comm),
+		                with_board(&pipeline->namer,
+		                           tasks_known_name(&pipeline->tasks, sample->pid) ?: comm),
 		                comm,
 		                sample->time,
 		                .realtime = overview->start_realtime + (sample->time - overview->start) };
@@ -383,8 +214,8 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
                         const struct packed_stack *packed, const struct probed_change *probed,
                         struct error *err)
 {
-	struct event *event = event_at(pipeline, sample->event);
-	if (!event && (event = map_get(&pipeline->death_events, sample->event, 0)))
+	struct event *event = event_at(&pipeline->events, sample->event);
+	if (!event && (event = map_get(&pipeline->events.of_deaths, sample->event, 0)))
 		return take_signal(pipeline, event, sample, packed, err);
 	if (!event)
 		return error_set(err, "a sample belongs to event %u, which the recording does not describe",
@@ -405,7 +236,7 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 	if (!packed)
 		walker_follow_probed_call(&pipeline->walker, event, sample);
 	const char *comm = thread_name_of(pipeline, event, sample);
-	note_thread_name(pipeline, comm);
+	note_thread_name(&pipeline->namer, comm);
 	bool is_filtered_out = !event->passes_filter || !filter_passes_cpu(pipeline->filter, sample->cpu) ||
 	                       !passes(pipeline, sample->time, sample->pid, sample->tid, comm);
 	if (is_filtered_out && !pipeline->consumer.wants_unfiltered)
@@ -443,7 +274,7 @@ static bool take_sample(struct pipeline *pipeline, const struct sample *sample,
 		                   ? lineages_meet(&pipeline->tasks.lineages, sample->pid, sample->time)
 		                   : NULL,
 		.board = pipeline->overview.board,
-		.comm = with_board(pipeline, comm),
+		.comm = with_board(&pipeline->namer, comm),
 		.elapsed = sample->time - MIN_OF(sample->time, pipeline->overview.start),
 		.is_filtered_out = is_filtered_out,
 		.frames = pipeline->frames.items,
@@ -476,8 +307,8 @@ static bool take_heap_hit(struct pipeline *pipeline, const struct event *event, 
 	if (!change.has_allocated)
 		return true;
 	AUTO_BUFFER struct buffer fields = { 0 };
-	struct sample sample = { pipeline->probed_heap->info.index - pipeline->first_event, hit->pid,
-		                 hit->tid, hit->cpu, .time = hit->time };
+	struct sample sample = { pipeline->events.probed_heap->info.index - pipeline->events.first_index,
+		                 hit->pid, hit->tid, hit->cpu, .time = hit->time };
 	change.allocation.thread_name = tasks_thread_name(&pipeline->tasks, hit->tid);
 	allocation_write(&change.allocation, &fields, &sample);
 	return take_sample(pipeline, &sample, NULL, &change, err);
@@ -485,8 +316,8 @@ static bool take_heap_hit(struct pipeline *pipeline, const struct event *event, 
 
 static bool take_any_sample(struct pipeline *pipeline, const struct entry *entry, struct error *err)
 {
-	const struct event *event = event_at(pipeline, entry->sample->event);
-	if (pipeline->probed_heap && event && heap_probe_function(event))
+	const struct event *event = event_at(&pipeline->events, entry->sample->event);
+	if (pipeline->events.probed_heap && event && heap_probe_function(event))
 		return take_heap_hit(pipeline, event, entry->sample, err);
 	return take_sample(pipeline, entry->sample, entry->packed_stack, NULL, err);
 }
@@ -521,7 +352,7 @@ static bool take_task(struct pipeline *pipeline, const struct entry *entry, stru
 	const char *comm = tasks_thread_name(&pipeline->tasks, entry->task.tid);
 	if (!consumer->task || !passes(pipeline, entry->time, entry->task.pid, entry->task.tid, comm))
 		return true;
-	return consumer->task(consumer->context, entry, with_board(pipeline, comm), err);
+	return consumer->task(consumer->context, entry, with_board(&pipeline->namer, comm), err);
 }
 
 static bool take_loss(struct pipeline *pipeline, const struct entry *entry, struct error *err)
@@ -569,7 +400,7 @@ static bool deliver(void *context, const struct entry *entry, struct error *err)
 	deaths_apply(&pipeline->overview.deaths, entry);
 	if (pipeline->consumer.entry && !give_entry(pipeline, entry, err))
 		return false;
-	if (pipeline->probed_heap && !follow_probed_heap(pipeline, entry, err))
+	if (pipeline->events.probed_heap && !follow_probed_heap(pipeline, entry, err))
 		return false;
 	switch (entry->kind) {
 	case ENTRY_EVENT:
@@ -591,7 +422,8 @@ static bool deliver(void *context, const struct entry *entry, struct error *err)
 			pipeline->consumer.gap(pipeline->consumer.context);
 		return true;
 	case ENTRY_THROTTLE:
-		overview_note_throttle(&pipeline->overview, event_at(pipeline, entry->throttle.event), entry);
+		overview_note_throttle(&pipeline->overview,
+		                       event_at(&pipeline->events, entry->throttle.event), entry);
 		return true;
 	default:
 		return unpacker_apply(&pipeline->unpacker, entry, err);
