@@ -185,6 +185,12 @@ void json_string(struct json *json, const char *key, const char *text)
 	put_string(json, text);
 }
 
+void json_verbatim(struct json *json, const char *key, const char *value)
+{
+	begin_item(json, key);
+	put(json, value, strlen(value));
+}
+
 void json_strings(struct json *json, const char *key, const char *const *texts)
 {
 	json_begin_array(json, key, JSON_INLINE);

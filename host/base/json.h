@@ -49,6 +49,8 @@ void json_null(struct json *json, const char *key);
 void json_bool(struct json *json, const char *key, bool value);
 /* Null for NULL. `text` may hold any bytes: it reads as escape_text has it, and is safe in an HTML script. */
 void json_string(struct json *json, const char *key, const char *text);
+/* A value that another writer has made. */
+void json_verbatim(struct json *json, const char *key, const char *value);
 /* An inline array of the strings in `texts`, which ends with NULL. */
 void json_strings(struct json *json, const char *key, const char *const *texts);
 

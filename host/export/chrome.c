@@ -9,6 +9,8 @@
 
 #define CPUS_PID 9500000 /* Above every thread's id, and those of the tracks of their states. */
 
+typedef VEC(struct tick) tick_list;
+
 /* The nodes of a profile. A thread's stacks follow them. */
 enum {
 	ROOT_NODE = 1,
@@ -102,9 +104,10 @@ static void write_spans(struct json *json, const struct timeline *timeline,
 	const struct timeline_thread track = track_of_spans(thread);
 	AUTO_BUFFER struct buffer text = { 0 };
 	buffer_printf(&text, "%s %llu: state", thread->name, (unsigned long long)thread->id);
-	if (thread->spans.count)
+	if (thread->runs.count)
 		write_name(json, &track, "thread_name", buffer_text(&text));
-	vec_for_each(span, &thread->spans) {
+	struct span_reader reader = { timeline, .thread = thread };
+	for (const struct timeline_span *span; (span = span_reader_next(&reader));) {
 		buffer_clear(&text);
 		describe_span_place(&text, span);
 		if (span_state_is_blocked(span->whole->state))
@@ -259,13 +262,20 @@ static void write_profile(struct json *json, const struct timeline_thread *threa
 	end_profile_event(json);
 }
 
+static void add_tick(void *context, struct tick tick)
+{
+	vec_push((tick_list *)context, tick);
+}
+
 static void write_samples(struct json *json, const struct timeline_thread *thread,
                           const struct tick_scale *scale, uint64_t *next_node)
 {
 	/* As samples, the entries of calls would be drawn over the calls' own slices. */
 	if (!scale->event || event_is_latency_probe(scale->event))
 		return;
-	tick_list busy = ticks_of(thread, scale), all = with_idle_ticks(&busy, thread, scale->interval);
+	tick_list busy = { 0 };
+	give_ticks(thread, scale, add_tick, &busy);
+	tick_list all = with_idle_ticks(&busy, thread, scale->interval);
 	if (all.count)
 		write_profile(json, thread, &all, next_node);
 	vec_free(&busy);

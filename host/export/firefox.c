@@ -43,9 +43,14 @@ static const struct {
 /* Each thread has tables of its own. */
 struct thread_writer {
 	struct json *json;
+	const struct timeline *timeline;
+	const struct tick_scale *scale;
 	const struct timeline_thread *thread;
-	struct numbering frames;  /* By function, and whether it is inlined. */
-	struct numbering strings; /* By enum string_kind. */
+	bool has_ticks;
+	uint64_t last_tick_time;
+	struct numbering frames;   /* By function, and whether it is inlined. */
+	struct numbering strings;  /* By enum string_kind. */
+	struct map places, wakers; /* The texts of spans, as JSON. They recur, and take long to make. */
 };
 
 enum string_kind {
@@ -190,34 +195,38 @@ static void end_table(struct json *json)
 }
 
 /* Without CPU time, the viewer would draw a thread as busy all the way from one sample to the next. */
-static void write_cpu_time(struct thread_writer *writer, const struct tick *tick, uint64_t since)
+static void write_cpu_time(struct thread_writer *writer, struct tick tick)
 {
-	if (writer->thread->spans.count)
+	uint64_t since = writer->last_tick_time;
+	if (!writer->has_ticks)
+		since = tick.time - MIN_OF(tick.time, writer->scale->interval);
+	if (writer->thread->runs.count)
 		json_uint(writer->json, NULL,
-		          running_time(writer->thread, (struct interval){ since, tick->time }));
+		          running_time(writer->thread, (struct interval){ since, tick.time }));
 	else
-		json_uint_or_null(writer->json, NULL, tick->cpu_time != 0, tick->cpu_time);
+		json_uint_or_null(writer->json, NULL, tick.cpu_time != 0, tick.cpu_time);
 }
 
-static void write_samples(struct thread_writer *writer, const struct tick_scale *scale)
+static void write_tick(void *context, struct tick tick)
 {
+	struct thread_writer *writer = context;
 	struct json *json = writer->json;
-	tick_list ticks = ticks_of(writer->thread, scale);
-	begin_table(json, "samples",
+	json_begin_array(json, NULL, JSON_INLINE);
+	json_uint(json, NULL, tick.stack);
+	json_milliseconds(json, NULL, tick.time);
+	json_uint(json, NULL, 0);
+	write_cpu_time(writer, tick);
+	json_end_array(json);
+	writer->has_ticks = true;
+	writer->last_tick_time = tick.time;
+}
+
+static void write_samples(struct thread_writer *writer)
+{
+	begin_table(writer->json, "samples",
 	            (const char *[]){ "stack", "time", "eventDelay", "threadCPUDelta", NULL });
-	vec_for_each(tick, &ticks) {
-		uint64_t since = tick->time - MIN_OF(tick->time, scale->interval);
-		if (tick > ticks.items)
-			since = tick[-1].time;
-		json_begin_array(json, NULL, JSON_INLINE);
-		json_uint(json, NULL, tick->stack);
-		json_milliseconds(json, NULL, tick->time);
-		json_uint(json, NULL, 0);
-		write_cpu_time(writer, tick, since);
-		json_end_array(json);
-	}
-	end_table(json);
-	vec_free(&ticks);
+	give_ticks(writer->thread, writer->scale, write_tick, writer);
+	end_table(writer->json);
 }
 
 static void write_marker_stack(struct thread_writer *writer, const struct firefox_marker *marker)
@@ -256,21 +265,48 @@ static void end_marker(struct thread_writer *writer)
 	json_end_array(writer->json);
 }
 
+static const char *span_text(struct map *known, uint64_t first, uint64_t second,
+                             const struct timeline_span *span,
+                             void (*describe)(struct buffer *out, const struct timeline_span *span))
+{
+	char *kept = map_get(known, first, second);
+	if (kept)
+		return kept;
+	AUTO_BUFFER struct buffer text = { 0 }, quoted = { 0 };
+	struct json json = json_compact(&quoted);
+	describe(&text, span);
+	json_string(&json, NULL, buffer_text(&text));
+	kept = must_strdup(buffer_text(&quoted));
+	map_put(known, first, second, kept);
+	return kept;
+}
+
+static const char *place_text(struct thread_writer *writer, const struct timeline_span *span)
+{
+	return span_text(&writer->places, key_of(span->whole->stack), 0, span, describe_span_place);
+}
+
+static const char *waker_text(struct thread_writer *writer, const struct timeline_span *span)
+{
+	const struct waking *waking = &span->whole->waking;
+	if (!span_state_is_blocked(span->whole->state))
+		return "\"\"";
+	uint64_t who = waking->interrupt ? key_of(waking->interrupt) : key_of(waking->thread);
+	return span_text(&writer->wakers, who ?: waking->source, key_of(waking->stack), span,
+	                 describe_span_waker);
+}
+
 static void write_spans(struct thread_writer *writer)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
-	vec_for_each(span, &writer->thread->spans) {
+	struct span_reader reader = { writer->timeline, .thread = writer->thread };
+	for (const struct timeline_span *span; (span = span_reader_next(&reader));) {
 		enum span_state state = span->whole->state;
 		begin_marker(writer, &(struct firefox_marker){ span_state_name(state), STATE_CATEGORY(state),
 		                                               span->start, span->end - span->start, true,
 		                                               span->stack });
 		json_string(writer->json, "state", span_state_name(state));
-		buffer_clear(&text);
-		describe_span_place(&text, span);
-		json_string(writer->json, "place", buffer_text(&text));
-		buffer_clear(&text);
-		describe_span_waker(&text, span);
-		json_string(writer->json, "waker", buffer_text(&text));
+		json_verbatim(writer->json, "place", place_text(writer, span));
+		json_verbatim(writer->json, "waker", waker_text(writer, span));
 		end_marker(writer);
 	}
 }
@@ -371,10 +407,10 @@ static void write_strings(struct thread_writer *writer)
 	json_end_array(writer->json);
 }
 
-static void write_thread(struct json *json, const struct timeline_thread *thread,
-                         const struct tick_scale *scale)
+static void write_thread(struct json *json, const struct timeline *timeline,
+                         const struct timeline_thread *thread, const struct tick_scale *scale)
 {
-	struct thread_writer writer = { .json = json, .thread = thread };
+	struct thread_writer writer = { json, timeline, scale, .thread = thread };
 	json_begin_object(json, NULL, JSON_INLINE);
 	json_string(json, "processType", "default");
 	json_uint(json, "registerTime", 0);
@@ -384,7 +420,7 @@ static void write_thread(struct json *json, const struct timeline_thread *thread
 	json_uint(json, "pid", thread->process->id);
 	json_uint(json, "tid", thread->id);
 	json_new_line(json);
-	write_samples(&writer, scale);
+	write_samples(&writer);
 	json_new_line(json);
 	write_markers(&writer);
 	json_new_line(json);
@@ -396,6 +432,8 @@ static void write_thread(struct json *json, const struct timeline_thread *thread
 	json_end_object(json);
 	numbering_free(&writer.frames);
 	numbering_free(&writer.strings);
+	map_free_with_values(&writer.places);
+	map_free_with_values(&writer.wakers);
 }
 
 static void write_empty_array(struct json *json, const char *key)
@@ -416,7 +454,7 @@ void export_firefox(FILE *out, const struct timeline *timeline)
 	write_empty_array(&json, "pausedRanges");
 	json_begin_array(&json, "threads", JSON_HANGING);
 	vec_for_each(thread, &timeline->threads)
-		write_thread(&json, *thread, &scale);
+		write_thread(&json, timeline, *thread, &scale);
 	json_end_array(&json);
 	json_end_object(&json);
 	json_finish(&json);

@@ -21,7 +21,8 @@ struct speedscope_writer {
 static run_list runs_of(const struct timeline_thread *thread, const struct event *event, uint64_t *total)
 {
 	run_list runs = { 0 };
-	vec_for_each(sample, &thread->samples) {
+	struct sample_reader reader = sample_reader_of(&thread->samples);
+	for (const struct timeline_sample *sample; (sample = sample_reader_next(&reader));) {
 		if (sample->event != event || !sample->weight)
 			continue;
 		if (!runs.count || runs.items[runs.count - 1].stack != sample->stack)

@@ -19,11 +19,15 @@ static uint64_t weight_of_tick(const struct timeline *timeline, const struct eve
 {
 	VEC(uint64_t) weights = { 0 };
 	double total = 0;
+	size_t count = 0;
 	vec_for_each(thread, &timeline->threads) {
-		vec_for_each(sample, &(*thread)->samples) {
+		struct sample_reader reader = sample_reader_of(&(*thread)->samples);
+		for (const struct timeline_sample *sample; (sample = sample_reader_next(&reader));) {
 			if (sample->event != event || !sample->weight)
 				continue;
-			vec_push(&weights, sample->weight);
+			if (!timeline->weight->is_of_spans)
+				vec_push(&weights, sample->weight);
+			count++;
 			total += (double)sample->weight;
 		}
 	}
@@ -31,7 +35,7 @@ static uint64_t weight_of_tick(const struct timeline *timeline, const struct eve
 	uint64_t usual = weights.count ? weights.items[weights.count / 2] : 1;
 	if (timeline->weight->is_of_spans)
 		usual = (uint64_t)MIN_OF(total / FEWEST_TICKS_OF_TIME + 1, (double)NS_PER_MS);
-	uint64_t least = (uint64_t)(total / (double)(weights.count + MOST_EXTRA_TICKS));
+	uint64_t least = (uint64_t)(total / (double)(count + MOST_EXTRA_TICKS));
 	vec_free(&weights);
 	return MAX_OF(usual, least);
 }
@@ -79,11 +83,12 @@ static uint64_t count_ticks(uint64_t weight, uint64_t weight_per_tick, uint64_t 
 	return weight / weight_per_tick + overflows;
 }
 
-tick_list ticks_of(const struct timeline_thread *thread, const struct tick_scale *scale)
+void give_ticks(const struct timeline_thread *thread, const struct tick_scale *scale,
+                void (*take)(void *context, struct tick tick), void *context)
 {
-	tick_list ticks = { 0 };
 	uint64_t room = scale->weight / 2, previous = 0;
-	vec_for_each(sample, &thread->samples) {
+	struct sample_reader reader = sample_reader_of(&thread->samples);
+	for (const struct timeline_sample *sample; (sample = sample_reader_next(&reader));) {
 		uint64_t count =
 			sample->event == scale->event ? count_ticks(sample->weight, scale->weight, &room) : 0;
 		if (!count)
@@ -101,9 +106,8 @@ tick_list ticks_of(const struct timeline_thread *thread, const struct tick_scale
 			first = end - (count - 1) * step;
 		}
 		for (uint64_t i = 0; i < count; i++)
-			vec_push(&ticks,
-			         (struct tick){ first + i * step, sample->cpu_time / count, sample->stack });
+			take(context,
+			     (struct tick){ first + i * step, sample->cpu_time / count, sample->stack });
 		previous = end;
 	}
-	return ticks;
 }

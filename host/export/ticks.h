@@ -17,10 +17,9 @@ struct tick {
 	uint32_t stack;
 };
 
-typedef VEC(struct tick) tick_list;
-
 struct tick_scale tick_scale_of(const struct timeline *timeline);
 /* The timeline's title, and what one tick stands for unless that is a sample. The caller frees it. */
 char *tick_title(const struct timeline *timeline, const struct tick_scale *scale);
-/* In order of time. They weigh what the thread's samples do, to within half a tick. The caller frees them. */
-tick_list ticks_of(const struct timeline_thread *thread, const struct tick_scale *scale);
+/* In order of time. They weigh what the thread's samples do, to within half a tick. */
+void give_ticks(const struct timeline_thread *thread, const struct tick_scale *scale,
+                void (*take)(void *context, struct tick tick), void *context);

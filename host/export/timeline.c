@@ -144,14 +144,16 @@ static bool add_sample(void *context, const struct resolved_sample *sample, stru
 		timeline_thread(timeline, timeline->input, sample->raw->pid, sample->raw->tid, sample->comm);
 	uint32_t stack = timeline_number_stack(thread, sample->frames, sample->frame_count, sample->end);
 	bool is_cpu_time = event_is_clock(sample->event) && !sample->is_off_cpu;
-	vec_push(&thread->samples, (struct timeline_sample){
-					   .event = sample->event->leader,
-					   .time = sample->elapsed,
-					   .weight = sample_weight(sample, timeline->weight),
-					   .duration = sample->duration,
-					   .cpu_time = is_cpu_time ? sample->raw->period : 0,
-					   .stack = stack,
-				   });
+	const struct timeline_sample kept = {
+		.event = sample->event->leader,
+		.time = sample->elapsed,
+		.weight = sample_weight(sample, timeline->weight),
+		.duration = sample->duration,
+		.cpu_time = is_cpu_time ? sample->raw->period : 0,
+		.stack = stack,
+	};
+	if (!sample_log_add(&thread->samples, &kept))
+		return error_set(err, "out of memory");
 	bool is_hit = event_traits(kind)->is_hit || event_kind_is_scheduling(kind);
 	if (!timeline->wants_marks || !is_hit)
 		return true;
@@ -210,14 +212,15 @@ void timeline_free(struct timeline *timeline)
 		vec_for_each(mark, &(*thread)->marks)
 			free(mark->fields);
 		vec_free(&(*thread)->marks);
-		vec_free(&(*thread)->samples);
-		vec_free(&(*thread)->spans);
+		buffer_free(&(*thread)->samples.bytes);
+		vec_free(&(*thread)->runs);
 		numbering_free(&(*thread)->stacks);
 	}
 	vec_free(&timeline->threads);
 	vec_for_each(track, &timeline->tracks)
 		vec_free(&track->items);
 	vec_free(&timeline->tracks);
+	map_free_with_values(&timeline->span_stacks);
 	map_free_with_values(&timeline->threads_by_id);
 	map_for_each(process, &timeline->processes)
 		free(((struct timeline_process *)process->value)->name);

@@ -6,6 +6,7 @@
 
 #include "host/base/intern.h"
 #include "host/export/numbering.h"
+#include "host/export/sample_log.h"
 #include "host/history/cpu_tracks.h"
 #include "host/profile/calls.h"
 #include "host/profile/profile.h"
@@ -19,14 +20,6 @@ struct timeline_stack {
 	uint32_t caller; /* Or NO_STACK. */
 };
 
-struct timeline_sample {
-	const struct event *event; /* A leader. */
-	uint64_t time, weight;
-	uint64_t cpu_time; /* What it stands for, or 0 if its event is no clock. */
-	uint64_t duration; /* As in a resolved_sample. */
-	uint32_t stack;
-};
-
 /* A hit, a system call, or a whole call of a --latency function. An entry or a return without its other half
  * is a hit. */
 struct mark {
@@ -38,12 +31,10 @@ struct mark {
 	uint32_t stack; /* NO_STACK if none was recorded. */
 };
 
-/* The part of a span that is shown. */
-struct timeline_span {
-	const struct span *whole;
+/* A time in which all of a thread's spans are shown. They stay in the history. */
+struct span_run {
+	const struct history_thread *source;
 	uint64_t start, end;
-	bool has_its_end;
-	uint32_t stack; /* Or NO_STACK. */
 };
 
 struct timeline_process {
@@ -57,11 +48,11 @@ struct timeline_thread {
 	const struct timeline_process *process;
 	uint64_t id;
 	size_t input;
-	const char *name;                    /* As of its last sample or span. */
-	struct numbering stacks;             /* Read them with timeline_stack. */
-	VEC(struct timeline_sample) samples; /* Of every event. */
-	VEC(struct mark) marks;              /* By their start. */
-	VEC(struct timeline_span) spans;     /* In order. They come from timeline_spans.h. */
+	const char *name;          /* As of its last sample or span. */
+	struct numbering stacks;   /* Read them with timeline_stack. */
+	struct sample_log samples; /* Of every event. */
+	VEC(struct mark) marks;    /* By their start. */
+	VEC(struct span_run) runs; /* In order. Read them with timeline_spans.h. */
 };
 
 struct timeline_track {
@@ -83,6 +74,7 @@ struct timeline {
 
 	/* What had the CPUs. They come from timeline_spans.h. */
 	VEC(struct timeline_track) tracks;
+	struct map span_stacks; /* The number of a span's stack, by thread and shared stack. */
 
 	size_t input;                          /* The one that is being read. */
 	VEC(struct timeline_thread *) threads; /* In the order first seen. */

@@ -1,28 +1,21 @@
 #include "host/export/timeline_spans.h"
 
-#include "host/history/activity.h"
 #include "host/text/history_text.h"
 
 struct adder {
 	struct timeline *timeline;
-	struct map stacks; /* A stack's number, by thread and shared stack. */
 	frame_list frames;
 };
 
-static uint32_t stack_number(struct adder *adder, struct timeline_thread *thread,
-                             const struct shared_stack *stack)
+static void number_stack(struct adder *adder, struct timeline_thread *thread,
+                         const struct shared_stack *stack)
 {
-	if (!stack)
-		return NO_STACK;
-	uint32_t *number = map_get(&adder->stacks, key_of(thread), key_of(stack));
-	if (number)
-		return *number;
-	adder->frames.count = 0;
-	for (const struct shared_stack *node = stack; node->caller; node = node->caller)
-		vec_push(&adder->frames, node->frame);
-	number = map_get_or_new(&adder->stacks, key_of(thread), key_of(stack), sizeof(*number));
+	struct map *numbers = &adder->timeline->span_stacks;
+	if (!stack || map_get(numbers, key_of(thread), key_of(stack)))
+		return;
+	shared_stack_frames(stack, &adder->frames);
+	uint32_t *number = map_get_or_new(numbers, key_of(thread), key_of(stack), sizeof(*number));
 	*number = timeline_number_stack(thread, adder->frames.items, adder->frames.count, stack->ending.end);
-	return *number;
 }
 
 static void add_span(struct adder *adder, const struct history_thread *source, const struct span *span,
@@ -31,13 +24,17 @@ static void add_span(struct adder *adder, const struct history_thread *source, c
 	const struct history_input *input = source->input;
 	struct timeline_thread *thread =
 		timeline_thread(adder->timeline, input->number, source->pid, source->tid, span->name.comm);
+	struct span_run *last = thread->runs.count ? &thread->runs.items[thread->runs.count - 1] : NULL;
 	/* In a damaged file, two threads of one id can overlap. */
-	uint64_t earliest = thread->spans.count ? thread->spans.items[thread->spans.count - 1].end : 0;
-	uint64_t start = MAX_OF(part.start - MIN_OF(part.start, input->start), earliest),
+	uint64_t start = MAX_OF(part.start - MIN_OF(part.start, input->start), last ? last->end : 0),
 		 end = part.end - MIN_OF(part.end, input->start);
-	if (start < end)
-		vec_push(&thread->spans, (struct timeline_span){ span, start, end, part.end == span->end,
-		                                                 stack_number(adder, thread, span->stack) });
+	if (start >= end)
+		return;
+	number_stack(adder, thread, span->stack);
+	if (last && last->source == source && last->end == start)
+		last->end = end;
+	else
+		vec_push(&thread->runs, (struct span_run){ source, start, end });
 }
 
 static void add_thread(struct adder *adder, const struct history_thread *source,
@@ -96,8 +93,44 @@ void timeline_add_history(struct timeline *timeline, const struct history *histo
 			add_tracks(timeline, *input, &intervals);
 		vec_free(&intervals);
 	}
-	map_free_with_values(&adder.stacks);
 	vec_free(&adder.frames);
+}
+
+/* On the history's clock. */
+static struct interval part_of_run(const struct span_run *run, struct interval elapsed)
+{
+	struct interval part = interval_overlap((struct interval){ run->start, run->end }, elapsed);
+	uint64_t origin = run->source->input->start;
+	return (struct interval){ origin + part.start, origin + part.end };
+}
+
+const struct timeline_span *span_reader_next(struct span_reader *reader)
+{
+	const struct timeline_thread *thread = reader->thread;
+	const struct span *whole = reader->span.whole;
+	if (whole && reader->span.end == thread->runs.items[reader->run].end) {
+		reader->run++;
+		whole = NULL;
+	}
+	if (reader->run == thread->runs.count) {
+		reader->span.whole = NULL;
+		return NULL;
+	}
+	const struct span_run *run = &thread->runs.items[reader->run];
+	const struct interval all = part_of_run(run, (struct interval){ 0, UINT64_MAX });
+	whole = whole ? span_after(run->source, whole) : span_at(run->source, all.start, &reader->room);
+	assert(whole);
+	const struct interval part = interval_overlap(span_interval(whole), all);
+	bool next_run_touches = reader->run + 1 < thread->runs.count && run[1].start == run->end;
+	const uint32_t *stack = map_get(&reader->timeline->span_stacks, key_of(thread), key_of(whole->stack));
+	reader->span = (struct timeline_span){
+		.whole = whole,
+		.start = part.start - run->source->input->start,
+		.end = part.end - run->source->input->start,
+		.is_followed = part.end == whole->end && (part.end < all.end || next_run_touches),
+		.stack = stack ? *stack : NO_STACK,
+	};
+	return &reader->span;
 }
 
 void describe_span_place(struct buffer *out, const struct timeline_span *span)
@@ -115,12 +148,14 @@ void describe_span_waker(struct buffer *out, const struct timeline_span *span)
 uint64_t running_time(const struct timeline_thread *thread, struct interval interval)
 {
 	uint64_t ns = 0;
-	for (size_t i = vec_count_up_to(&thread->spans, end, interval.start);
-	     i < thread->spans.count && thread->spans.items[i].start < interval.end; i++) {
-		const struct timeline_span *span = &thread->spans.items[i];
-		if (span->whole->state == SPAN_RUNNING)
-			ns += interval_length(
-				interval_overlap((struct interval){ span->start, span->end }, interval));
+	for (size_t i = vec_count_up_to(&thread->runs, end, interval.start);
+	     i < thread->runs.count && thread->runs.items[i].start < interval.end; i++) {
+		const struct span_run *run = &thread->runs.items[i];
+		struct interval within = part_of_run(run, interval), part;
+		for_each_span_in(span, part, run->source, within) {
+			if (span->state == SPAN_RUNNING)
+				ns += interval_length(part);
+		}
 	}
 	return ns;
 }
@@ -130,9 +165,7 @@ const struct timeline_thread *shown_waker(const struct timeline *timeline,
                                           const struct timeline_span *span)
 {
 	const struct waking *waking = &span->whole->waking;
-	bool goes_on = span + 1 < thread->spans.items + thread->spans.count && span[1].start == span->end;
-	if (!span_state_is_blocked(span->whole->state) || waking->source != WAKE_THREAD ||
-	    !span->has_its_end || !goes_on)
+	if (!span_state_is_blocked(span->whole->state) || waking->source != WAKE_THREAD || !span->is_followed)
 		return NULL;
 	const struct timeline_thread *waker =
 		timeline_find_thread(timeline, thread->input, waking->thread->pid, waking->thread->tid);

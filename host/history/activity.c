@@ -50,8 +50,9 @@ static void share_samples(const struct history_thread *thread, struct interval i
 			ns = running->ns / running->samples--;
 			running->ns -= ns;
 		}
-		sink.take(sink.context, &(struct share){ thread, sample->name, SPAN_RUNNING, sample->stack,
-		                                         sample->time, ns, .cpu = sample->cpu });
+		sink.take(sink.context,
+		          &(struct share){ thread, sample->kind->name, SPAN_RUNNING, sample->kind->stack,
+		                           sample->time, ns, .cpu = sample->kind->cpu });
 	}
 }
 

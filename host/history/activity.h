@@ -1,7 +1,7 @@
 /* Shares out a thread's time, in some intervals, among the stacks at which it was spent. */
 #pragma once
 
-#include "host/history/history.h"
+#include "host/history/span_list.h"
 
 /* What had the CPU that a thread wanted. */
 struct taking {
@@ -38,11 +38,3 @@ void share_out(struct history *history, const struct history_thread *thread, con
 
 /* The thread's samples in the interval are those from `*first` up to the result. */
 size_t samples_within(const struct history_thread *thread, struct interval interval, size_t *first);
-
-/* `part` is the span within the interval. */
-#define for_each_span_in(span, part, thread, interval)                                                       \
-	for (const struct span *span = span_at(thread, (interval).start);                                    \
-	     (span) && (span) < (thread)->spans.items + (thread)->spans.count &&                             \
-	     (span)->start < (interval).end &&                                                               \
-	     ((part) = interval_overlap(span_interval(span), interval), true);                               \
-	     (span)++)

@@ -32,7 +32,8 @@ static void add_taker_samples(struct causes *causes, struct cause *cause, const 
 					   : NULL;
 	size_t first = 0, past = thread ? samples_within(thread, with_interrupts_after(share), &first) : 0;
 	for (size_t i = first; i < past; i++) {
-		const struct shared_stack *stack = thread->samples.items[i].stack, *own = own_frame(stack);
+		const struct shared_stack *stack = thread->samples.items[i].kind->stack,
+					  *own = own_frame(stack);
 		if (!own->caller)
 			continue;
 		uint64_t *count = map_get_or_new(&causes->by_taker_function, key_of(cause),
@@ -136,14 +137,6 @@ static void charge_to(struct wait_trace *trace, const struct history_thread *thr
 	}
 }
 
-static struct interval lifetime(const struct history_thread *thread)
-{
-	if (!thread || !thread->spans.count)
-		return (struct interval){ 0 };
-	return (struct interval){ thread->spans.items[0].start,
-		                  thread->spans.items[thread->spans.count - 1].end };
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_WAKER_CHAIN deep.
 static void follow_wakers(struct wait_trace *trace, const struct history_thread *thread,
                           struct interval interval, struct chain *chain)
@@ -162,7 +155,9 @@ static void follow_wakers(struct wait_trace *trace, const struct history_thread 
 			chain->length++;
 			continue;
 		}
-		struct interval theirs = interval_overlap(part, lifetime(span->waking.thread));
+		struct interval theirs = { 0 };
+		if (span->waking.thread)
+			theirs = interval_overlap(part, thread_lifetime(span->waking.thread));
 		if (!interval_length(theirs) || chain->length == MAX_WAKER_CHAIN) {
 			charge_to(trace, thread, part, chain);
 			continue;
@@ -177,6 +172,7 @@ static void follow_wakers(struct wait_trace *trace, const struct history_thread 
 
 void wait_trace_add(struct wait_trace *trace, const struct history_thread *thread, struct interval interval)
 {
+	assert(!thread->packed.count);
 	struct chain chain = { .origin = thread };
 	if (thread->input->has_switches)
 		follow_wakers(trace, thread, interval, &chain);

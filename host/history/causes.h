@@ -52,6 +52,7 @@ struct wait_trace {
 	struct map by_thread;
 };
 
+/* The history must keep CPU lanes. */
 void wait_trace_add(struct wait_trace *trace, const struct history_thread *thread, struct interval interval);
 /* What they did then. It adds up to the time that was added, where the threads have spans. */
 void wait_trace_share_out(const struct wait_trace *trace, struct history *history, struct share_sink sink);

@@ -213,7 +213,7 @@ static uint32_t cpu_of_run(const struct history_thread *thread, const struct spa
 {
 	size_t first;
 	if (span->cpu == UNKNOWN_CPU && samples_within(thread, span_interval(span), &first) > first)
-		return thread->samples.items[first].cpu;
+		return thread->samples.items[first].kind->cpu;
 	return span->cpu;
 }
 

@@ -1,5 +1,6 @@
 #include "host/history/history.h"
 
+#include "host/history/span_list.h"
 #include "host/history/spans.h"
 #include "host/history/throttling.h"
 #include "host/history/wait_kind.h"
@@ -30,15 +31,11 @@ void intervals_merge(interval_list *intervals)
 	intervals->count = kept;
 }
 
-const struct span *span_at(const struct history_thread *thread, uint64_t time)
-{
-	return thread->spans.count ? thread->spans.items + vec_count_up_to(&thread->spans, end, time) : NULL;
-}
-
 static struct history_thread *new_thread(struct history *history, uint32_t pid, uint32_t tid)
 {
 	struct history_thread *thread = must_calloc(1, sizeof(*thread));
 	*thread = (struct history_thread){ history_last_input(history), pid, tid, .name = { "", false } };
+	spans_add_builder(history, thread);
 	vec_push(&history->threads, thread);
 	map_put(&history->live_threads, tid, 0, thread);
 	return thread;
@@ -77,13 +74,28 @@ static void take_waking(struct history *history, const struct resolved_sample *s
 	struct waking waking = { WAKE_THREAD, raw->cpu, .stack = history_stack_of(history, sample) };
 	if (context == WAKING_BY_THREAD)
 		waking.thread = thread_of(history, raw->pid, raw->tid);
-	else if (is_timer_waking(waking.stack))
+	else if (is_timer_waking(history, waking.stack))
 		waking.source = WAKE_TIMER;
 	else if (context == WAKING_BY_SOFTIRQ)
 		waking.source = WAKE_SOFTIRQ;
 	else
 		waking.source = WAKE_INTERRUPT;
 	spans_wake(woken, waking, raw->time);
+}
+
+static void keep_sample(struct history *history, const struct resolved_sample *sample)
+{
+	const struct sample *raw = sample->raw;
+	struct history_thread *thread = thread_of(history, raw->pid, raw->tid);
+	uint64_t time = raw->time;
+	if (thread->samples.count)
+		time = MAX_OF(time, thread->samples.items[thread->samples.count - 1].time);
+	const struct shared_stack *stack = history_stack_of(history, sample);
+	uint64_t name = map_number(&history->name_numbers, key_of(thread->name.comm), thread->name.passes);
+	struct sample_kind *kind =
+		map_get_or_new(&history->sample_kinds, key_of(stack), name << 32 | raw->cpu, sizeof(*kind));
+	*kind = (struct sample_kind){ stack, thread->name, raw->cpu };
+	vec_push(&thread->samples, (struct history_sample){ time, raw->period, kind });
 }
 
 static bool take_sample(void *context, const struct resolved_sample *sample, struct error *err)
@@ -93,13 +105,7 @@ static bool take_sample(void *context, const struct resolved_sample *sample, str
 	const struct sample *raw = sample->raw;
 	bool is_sampled = input->sampled && sample->event->leader == input->sampled->leader;
 	if (is_sampled && (input->has_switches || history->keeps_all_samples)) {
-		struct history_thread *thread = thread_of(history, raw->pid, raw->tid);
-		uint64_t time = raw->time;
-		if (thread->samples.count)
-			time = MAX_OF(time, thread->samples.items[thread->samples.count - 1].time);
-		vec_push(&thread->samples,
-		         (struct history_sample){ time, raw->period, history_stack_of(history, sample),
-		                                  thread->name, raw->cpu });
+		keep_sample(history, sample);
 	} else if (sample->event->info.kind == EVENT_WAIT) {
 		spans_note_stack(thread_of(history, raw->pid, raw->tid), history_stack_of(history, sample));
 	} else if (sample->event->info.kind == EVENT_FIRST_WAIT) {
@@ -282,7 +288,9 @@ static bool finish_input(void *context, const struct overview *overview, struct 
 		if ((*thread)->input != input)
 			continue;
 		spans_end(*thread, input->end, false);
-		spans_settle(history, *thread);
+		spans_settle(*thread);
+		if (input->cpus)
+			spans_unpack(*thread);
 	}
 	if (input->cpus)
 		finish_cpu_lanes(history, input);
@@ -307,6 +315,7 @@ struct consumer history_consumer(struct history *history)
 static void free_thread(struct history_thread *thread)
 {
 	spans_drop_builder(thread);
+	vec_free(&thread->packed);
 	vec_free(&thread->spans);
 	vec_free(&thread->samples);
 	free(thread);
@@ -324,11 +333,11 @@ void history_hand_over(struct history *history, uint64_t time,
 		struct history_thread *thread = *item;
 		/* One that has exited stays for one more round, so that its last switch does not revive it.
 		 */
-		bool stays = thread->spans.count && map_get(&was_live, thread->tid, 0) == thread;
+		bool stays = spans_have_begun(thread) && map_get(&was_live, thread->tid, 0) == thread;
 		if (thread->input == history_last_input(history)) {
-			struct history_thread past = spans_take_past(history, thread, time);
+			struct history_thread past = spans_take_past(thread, time);
 			take(context, &past);
-			vec_free(&past.spans);
+			vec_free(&past.packed);
 			vec_free(&past.samples);
 		}
 		if (stays) {
@@ -343,6 +352,7 @@ void history_hand_over(struct history *history, uint64_t time,
 			free_thread(*item);
 	vec_free(&all);
 	map_free(&was_live);
+	map_free_with_values(&history->span_kinds);
 	forget_losses(&history->losses);
 }
 
@@ -364,6 +374,11 @@ void history_free(struct history *history)
 	calls_free(&history->pairing);
 	map_free_with_values(&history->stacks);
 	map_free(&history->wait_stacks);
+	map_free_with_values(&history->span_kinds);
+	map_free_with_values(&history->sample_kinds);
+	map_free(&history->name_numbers);
+	map_free_with_values(&history->wait_kinds);
+	map_free_with_values(&history->timer_wakings);
 	interner_free(&history->stand_in_names);
 	map_free(&history->live_threads);
 	vec_free(&history->losses.samples);

@@ -65,6 +65,7 @@ struct span {
 	enum span_state state;
 	bool met_sample_loss; /* While it runs, its samples do not tell what it did. */
 	bool was_under_way;   /* It began before the recording. */
+	bool was_woken_early; /* It seems to have been over before it began. Only until it is settled. */
 	uint32_t cpu;         /* That it ran on or waited for; or else last ran on. It may be UNKNOWN_CPU. */
 	struct thread_name name;
 	/* Where it waited. Without a recorded stack, one stand-in frame says why. NULL when running or
@@ -73,11 +74,26 @@ struct span {
 	struct waking waking; /* What ended a blocked span. */
 };
 
-struct history_sample {
-	uint64_t time, period;
+/* Spans recur with only their times changed, so all else is kept once, in the history's `span_kinds`. */
+struct packed_spans {
+	uint64_t start;
+	struct packed_span {
+		uint64_t end;
+		const struct span *kind;
+	} *items;
+	size_t count, capacity;
+};
+
+/* Equal ones are the same pointer. */
+struct sample_kind {
 	const struct shared_stack *stack;
 	struct thread_name name;
 	uint32_t cpu;
+};
+
+struct history_sample {
+	uint64_t time, period;
+	const struct sample_kind *kind;
 };
 
 struct history_input {
@@ -97,7 +113,10 @@ struct history_thread {
 	const struct history_input *input;
 	uint32_t pid, tid;
 	struct thread_name name; /* Its last. */
-	VEC(struct span) spans;  /* In order, and each starts where the last ended. */
+	/* Its spans are in order, and each starts where the last ended. for_each_span_in reads either form.
+	 */
+	struct packed_spans packed;
+	VEC(struct span) spans; /* In their place, if the history keeps CPU lanes. */
 	VEC(struct history_sample) samples;
 	struct span_builder *builder;
 };
@@ -113,7 +132,7 @@ struct history_call {
 /* Set the first two, and zero the rest. */
 struct history {
 	bool keeps_all_samples; /* Otherwise only those of recordings with switches. */
-	bool keeps_cpu_lanes;
+	bool keeps_cpu_lanes;   /* And unpacks the spans, so that one can be pointed at. */
 
 	VEC(struct history_input *) inputs;
 	VEC(struct history_thread *) threads; /* In the order first seen. */
@@ -123,6 +142,8 @@ struct history {
 	struct interner stand_in_names;
 	struct map stacks;
 	struct map wait_stacks; /* Those of history_wait_stack, by stack and state. */
+	struct map span_kinds, sample_kinds, name_numbers;
+	struct map wait_kinds, timer_wakings; /* What wait_kind.h has said of each stack. */
 
 	/* Of the input that is being read. */
 	struct map live_threads;
@@ -153,6 +174,8 @@ static inline struct history_input *history_last_input(const struct history *his
 #define STAND_IN_FILE "[schedule]"
 
 const struct shared_stack *history_stack_of(struct history *history, const struct resolved_sample *sample);
+/* Replaces `frames` with the stack's, innermost first. */
+void shared_stack_frames(const struct shared_stack *stack, frame_list *frames);
 /* A stack of one made-up frame. */
 const struct shared_stack *history_stand_in(struct history *history, const char *name);
 /* The stack with one more frame, for the wait's kind and place. So even self times tell waits apart. */
@@ -161,8 +184,11 @@ const struct shared_stack *history_wait_stack(struct history *history, const str
 
 /* Sorts them, and joins those that touch. */
 void intervals_merge(interval_list *intervals);
-/* The first of the thread's spans that ends after `time`; or the end of them. */
-const struct span *span_at(const struct history_thread *thread, uint64_t time);
+
+static inline bool thread_has_spans(const struct history_thread *thread)
+{
+	return thread->spans.count || thread->packed.count;
+}
 
 static inline struct interval interval_overlap(struct interval a, struct interval b)
 {

@@ -209,10 +209,10 @@ static void share_out_threads(struct processes *processes)
 	vec_push(&shown, input->shown);
 	vec_for_each(each, &processes->history->threads) {
 		const struct history_thread *thread = *each;
-		if (thread->input != input || !thread->spans.count)
+		if (thread->input != input || !thread_has_spans(thread))
 			continue;
 		struct profiled_process *process = latest_with(processes, thread->pid);
-		while (process && process->earlier && process->life.start > thread->spans.items[0].start)
+		while (process && process->earlier && process->life.start > thread_lifetime(thread).start)
 			process = process->earlier;
 		if (process)
 			share_out(processes->history, thread, &shown,

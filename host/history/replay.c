@@ -28,9 +28,7 @@ static void give_sample(void *context, const struct share *share)
 		return;
 	if (!is_running && share->state != SPAN_UNKNOWN)
 		stack = history_wait_stack(maker->history, stack, share->state);
-	maker->frames.count = 0;
-	for (const struct shared_stack *node = stack; node->caller; node = node->caller)
-		vec_push(&maker->frames, node->frame);
+	shared_stack_frames(stack, &maker->frames);
 	const struct sample raw = { .pid = share->thread->pid,
 		                    .tid = share->thread->tid,
 		                    .cpu = share->cpu,
@@ -65,9 +63,9 @@ static void give_recorded_samples(struct sample_maker *maker, const struct histo
 		size_t first, past = samples_within(thread, *interval, &first);
 		for (size_t i = first; i < past; i++) {
 			const struct history_sample *sample = &thread->samples.items[i];
-			give_sample(maker,
-			            &(struct share){ thread, sample->name, SPAN_RUNNING, sample->stack,
-			                             sample->time, sample->period, .cpu = sample->cpu });
+			give_sample(maker, &(struct share){ thread, sample->kind->name, SPAN_RUNNING,
+			                                    sample->kind->stack, sample->time, sample->period,
+			                                    .cpu = sample->kind->cpu });
 		}
 	}
 }

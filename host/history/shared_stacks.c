@@ -29,6 +29,12 @@ const struct shared_stack *history_stack_of(struct history *history, const struc
 	return stack;
 }
 
+void shared_stack_frames(const struct shared_stack *stack, frame_list *frames)
+{
+	for (frames->count = 0; stack->caller; stack = stack->caller)
+		vec_push(frames, stack->frame);
+}
+
 static const struct shared_stack *with_stand_in(struct history *history, const struct shared_stack *stack,
                                                 const char *name)
 {

@@ -3,6 +3,8 @@
 
 #include "host/history/history.h"
 
+/* For a new thread, before any of the rest. */
+void spans_add_builder(struct history *history, struct history_thread *thread);
 /* From a fork, as runnable; or from an exec, as running. It does nothing to a thread that has begun. */
 void spans_begin(struct history_thread *thread, enum span_state state, const struct shared_stack *stack,
                  uint64_t time);
@@ -14,14 +16,15 @@ void spans_note_first_wait(struct history_thread *thread, const struct shared_st
 void spans_wake(struct history_thread *thread, struct waking waking, uint64_t time);
 /* `has_exited` is false when it is the recording that ends. */
 void spans_end(struct history_thread *thread, uint64_t time, bool has_exited);
+bool spans_have_begun(const struct history_thread *thread);
 bool spans_have_ended(const struct history_thread *thread);
 
 /* Once every loss is known, and merged: marks what they touched, and gives each wait a kind and a stack. */
-void spans_settle(struct history *history, struct history_thread *thread);
+void spans_settle(struct history_thread *thread);
 /*
  * For a live view: a copy of the thread that takes its spans and samples before `time`, settled by the losses
  * known so far. The thread goes on from there. The caller frees the copy's two lists.
  */
-struct history_thread spans_take_past(struct history *history, struct history_thread *thread, uint64_t time);
+struct history_thread spans_take_past(struct history_thread *thread, uint64_t time);
 /* For a thread that will not be settled. */
 void spans_drop_builder(struct history_thread *thread);

@@ -116,7 +116,7 @@ static bool is_in(const struct shared_stack *stack, const struct shared_stack *e
 	return stack != end;
 }
 
-enum span_state wait_kind(const struct shared_stack *stack)
+static enum span_state find_wait_kind(const struct shared_stack *stack)
 {
 	const struct shared_stack *user = user_frame(stack), *end = end_of_call(stack);
 	/* To the kernel, a condition variable is a lock like any other. */
@@ -136,14 +136,34 @@ enum span_state wait_kind(const struct shared_stack *stack)
 	return SPAN_OTHER;
 }
 
+enum span_state wait_kind(struct history *history, const struct shared_stack *stack)
+{
+	enum span_state *kind = map_get(&history->wait_kinds, key_of(stack), 0);
+	if (!kind) {
+		kind = map_get_or_new(&history->wait_kinds, key_of(stack), 0, sizeof(*kind));
+		*kind = find_wait_kind(stack);
+	}
+	return *kind;
+}
+
 /* The frames of the interrupted code follow the interrupt's, so only the first few are looked at. */
-bool is_timer_waking(const struct shared_stack *stack)
+static bool is_in_timer(const struct shared_stack *stack)
 {
 	const size_t most_frames = 12;
 	const struct shared_stack *end = stack;
 	for (size_t i = 0; i < most_frames && end->caller && function_of(end)->is_kernel; i++)
 		end = end->caller;
 	return is_in(stack, end, timers);
+}
+
+bool is_timer_waking(struct history *history, const struct shared_stack *stack)
+{
+	bool *is_timer = map_get(&history->timer_wakings, key_of(stack), 0);
+	if (!is_timer) {
+		is_timer = map_get_or_new(&history->timer_wakings, key_of(stack), 0, sizeof(*is_timer));
+		*is_timer = is_in_timer(stack);
+	}
+	return *is_timer;
 }
 
 bool is_of_kernel_thread(const struct shared_stack *stack)

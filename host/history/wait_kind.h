@@ -4,9 +4,9 @@
 #include "host/history/history.h"
 
 /* SPAN_LOCK, SPAN_SLEEP, SPAN_IO or SPAN_OTHER. */
-enum span_state wait_kind(const struct shared_stack *stack);
+enum span_state wait_kind(struct history *history, const struct shared_stack *stack);
 /* For a wake-up from an interrupt. */
-bool is_timer_waking(const struct shared_stack *stack);
+bool is_timer_waking(struct history *history, const struct shared_stack *stack);
 bool is_of_kernel_thread(const struct shared_stack *stack);
 /* Whether a thread in that state has nothing to do: it waits, but not for a CPU, a lock or a disk. */
 bool is_idle_wait(enum span_state state, const struct shared_stack *stack);

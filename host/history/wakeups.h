@@ -24,7 +24,7 @@ struct wakeups {
 	uint64_t own_count; /* Of the recorder, or by it, on a whole system. They are in none of the above. */
 };
 
-/* Within the filters. Every input must have switches. */
+/* Within the filters. Every input must have switches, and the history must keep CPU lanes. */
 struct wakeups wakeups_of(const struct history *history);
 void wakeups_free(struct wakeups *wakeups);
 #define AUTO_WAKEUPS __attribute__((cleanup(wakeups_free)))

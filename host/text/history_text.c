@@ -103,7 +103,7 @@ void describe_waking(struct buffer *out, const struct waking *waking)
 	}
 	buffer_printf(out, "woken by ");
 	describe_thread(out, waking->thread->name.comm, waking->thread);
-	if (!waking->thread->spans.count) {
+	if (!thread_has_spans(waking->thread)) {
 		buffer_printf(out, ", which was not watched");
 	} else if (user_frame(waking->stack)->caller) {
 		buffer_printf(out, " in ");

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "host/history/history.h"
+#include "host/history/span_list.h"
 #include "host/profile/pipeline.h"
 
 enum {
@@ -73,11 +73,13 @@ static void check(const char *steps, const char *expected)
 	assert_true(consumer.finish(consumer.context, pipeline_overview(pipeline), &err));
 
 	AUTO_BUFFER struct buffer found = { 0 };
+	const struct interval always = { 0, UINT64_MAX };
+	struct interval part;
 	vec_for_each(thread, &history.threads)
-		vec_for_each(span, &(*thread)->spans)
+		for_each_span_in(span, part, *thread, always)
 			buffer_printf(&found, "%s%s%s %" PRIu64, found.size ? ", " : "",
 			              span_state_name(span->state), span->met_sample_loss ? "?" : "",
-			              span->end - span->start);
+			              interval_length(part));
 	assert_string_equal(buffer_text(&found), expected);
 	history_free(&history);
 	pipeline_free(pipeline);
