@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "common/io.h"
+#include "host/perf_data/page_loader.h"
 #include "host/perf_data/perf_records.h"
 #include "host/perf_data/perf_zstd.h"
 
@@ -195,7 +196,10 @@ static bool read_mapped(int fd, struct store *store, struct entry_sink sink, str
 		return error_errno(err, "cannot map it");
 	const struct perf_surroundings surroundings = { store, (uint64_t)status.st_mtim.tv_sec * NS_PER_S +
 		                                                       (uint64_t)status.st_mtim.tv_nsec };
+	struct page_loader loader = { bytes, .size = (size_t)status.st_size };
+	page_loader_start(&loader);
 	bool ok = perf_data_read_memory(bytes, (size_t)status.st_size, &surroundings, sink, facts, err);
+	page_loader_stop(&loader);
 	munmap(bytes, (size_t)status.st_size);
 	return ok;
 }

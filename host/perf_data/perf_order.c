@@ -3,7 +3,7 @@
 /* For input that marks no rounds. */
 #define MAX_HELD_BYTES (256 * MIB)
 /* A record is read long after it was put in order. Its registers and innermost frames lie in this much. */
-#define PREFETCHED_SIZE 768
+#define PREFETCHED_SIZE 1536
 #define CACHE_LINE 64
 
 static size_t cost_of(const struct timed_record *record)
@@ -35,6 +35,7 @@ static void prefetch(const struct timed_record *record)
 {
 	for (size_t offset = 0; offset < MIN_OF((size_t)record->size, PREFETCHED_SIZE); offset += CACHE_LINE)
 		__builtin_prefetch(record->body + offset);
+	__builtin_prefetch(record->body + record->size - 1); /* How much of the stack was copied. */
 }
 
 static bool release(struct perf_order *order, size_t count, struct error *err)
