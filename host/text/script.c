@@ -84,7 +84,18 @@ static void put(struct buffer *out, const char *text)
 	buffer_bytes(out, text, strlen(text));
 }
 
-/* As printf's "%*u", "%0*u" or "%*x" and then `after`, in a fraction of the time. */
+/* Nearly all names are plain ASCII. */
+static void put_escaped(struct buffer *out, const char *text)
+{
+	size_t length = 0;
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	buffer_bytes(out, text, length);
+	if (text[length])
+		escape_text(out, text + length);
+}
+
+/* As printf's "%*u", "%0*u" or "%x" and then `after`, in a fraction of the time. */
 static inline void put_number(struct buffer *out, uint64_t value, unsigned base, size_t width, char padding,
                               const char *after)
 {
@@ -115,7 +126,7 @@ static void put_start(struct script *script, const char *comm, bool pad_comm, ui
 	if (script->fields & FIELD_COMM) {
 		if (pad_comm && strlen(comm) < COMM_WIDTH)
 			buffer_printf(out, "%*s", COMM_WIDTH - (int)strlen(comm), "");
-		escape_text(out, comm);
+		put_escaped(out, comm);
 		put(out, " ");
 	}
 	if (script->fields & FIELD_PID && script->fields & FIELD_TID)
@@ -134,17 +145,29 @@ static void put_start(struct script *script, const char *comm, bool pad_comm, ui
 	}
 }
 
-/* `location` is the frame's own, or one that it was inlined into. */
+static void put_address(struct script *script, uint64_t address)
+{
+	if (!(script->fields & FIELD_IP))
+		return;
+	char digits[16];
+	memset(digits, ' ', sizeof(digits));
+	char *next = digits + sizeof(digits);
+	do {
+		*--next = "0123456789abcdef"[address % 16];
+		address /= 16;
+	} while (address);
+	buffer_bytes(&script->text, digits, sizeof(digits));
+}
+
+/* What follows the address. `location` is the frame's own, or one that it was inlined into. */
 static void put_frame(struct script *script, const struct frame *frame, const struct location *location)
 {
 	struct buffer *out = &script->text;
 	const struct function *function = location->function;
-	if (script->fields & FIELD_IP)
-		put_number(out, frame->address, 16, 16, ' ', "");
 	if (script->fields & FIELD_SYM) {
 		put(out, " ");
-		escape_text(out, function->name);
-		escape_text(out, location->symbol_suffix ?: "");
+		put_escaped(out, function->name);
+		put_escaped(out, location->symbol_suffix ?: "");
 		if (script->fields & FIELD_SYMOFF && function->has_symbol && frame->address) {
 			put(out, "+0x");
 			put_number(out, location->offset_in_function + frame->is_return_address, 16, 0, ' ',
@@ -153,13 +176,13 @@ static void put_frame(struct script *script, const struct frame *frame, const st
 	}
 	if (script->fields & FIELD_DSO && !location->inlined_into) {
 		put(out, " (");
-		escape_text(out, function->file);
+		put_escaped(out, function->file);
 		put(out, ")");
 	}
 	if (script->fields & FIELD_SRCLINE) {
 		const struct source_line *source = &frame->location->source;
 		put(out, "\n  ");
-		escape_text(out, short_file_name(source->file ?: "??"));
+		put_escaped(out, short_file_name(source->file ?: "??"));
 		buffer_printf(out, ":%u", source->line);
 	}
 	if (location->inlined_into)
@@ -170,21 +193,21 @@ static void put_frame(struct script *script, const struct frame *frame, const st
 static void put_frame_line(struct script *script, const struct frame *frame)
 {
 	struct buffer *out = &script->text;
-	/* A location's alignment leaves the lowest bit free. */
-	uint64_t key = key_of(frame->location) | frame->is_return_address;
-	const char *line = map_get(&script->frame_lines, key, frame->address);
+	buffer_bytes(out, "\t", 1);
+	put_address(script, frame->address);
+	uint64_t kind = (uint64_t)frame->is_return_address << 1 | !frame->address;
+	const char *line = map_get(&script->frame_lines, key_of(frame->location), kind);
 	if (line) {
 		put(out, line);
 		return;
 	}
 	size_t start = out->size;
-	put(out, "\t");
 	put_frame(script, frame, frame->location);
 	put(out, "\n");
 	if (script->frame_lines.count == MAX_FRAME_LINES)
 		map_free_with_values(&script->frame_lines);
 	if (!out->failed)
-		map_put(&script->frame_lines, key, frame->address,
+		map_put(&script->frame_lines, key_of(frame->location), kind,
 		        must_strndup((const char *)out->data + start, out->size - start));
 }
 
@@ -198,8 +221,7 @@ static void put_stack(struct script *script, const struct resolved_sample *sampl
 	if (!cut_reason(sample->end))
 		return;
 	put(out, "\t");
-	if (script->fields & FIELD_IP)
-		put_number(out, 0, 16, 16, ' ', "");
+	put_address(script, 0);
 	put(out, " [cut: ");
 	put(out, cut_reason(sample->end));
 	put(out, script->fields & FIELD_DSO ? "] ([unknown])\n" : "]\n");
@@ -262,7 +284,7 @@ static bool print_sample(void *context, const struct resolved_sample *sample, st
 	if (script->fields & FIELD_PERIOD && !is_brief)
 		put_number(out, raw->period, 10, 10, ' ', " ");
 	if (script->fields & FIELD_EVENT) {
-		escape_text(out, event->name);
+		put_escaped(out, event->name);
 		put(out, ": ");
 	}
 	if (script->fields & FIELD_TRACE && sample->event->decoder)
@@ -279,6 +301,7 @@ static bool print_sample(void *context, const struct resolved_sample *sample, st
 		put_stack(script, sample);
 	} else if (script->fields & FRAME_FIELDS && !is_brief && sample->frame_count) {
 		put(out, " ");
+		put_address(script, sample->frames[0].address);
 		put_frame(script, &sample->frames[0], physical_location(sample->frames[0].location));
 	}
 	if (script->fields & FIELD_IREGS)
@@ -303,7 +326,7 @@ static bool print_task(void *context, const struct entry *entry, const char *com
 		buffer_printf(out, "PERF_RECORD_EXIT(%d:%d)\n", pid, tid);
 	} else {
 		buffer_printf(out, "PERF_RECORD_COMM%s: ", entry->kind == ENTRY_EXEC ? " exec" : "");
-		escape_text(out, comm);
+		put_escaped(out, comm);
 		buffer_printf(out, ":%d/%d\n", pid, tid);
 	}
 	return flush(script, err);

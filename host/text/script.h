@@ -38,7 +38,7 @@ struct script {
 
 	struct machine_info machine; /* Of the input that is being read. */
 	struct buffer text;          /* Scratch space. */
-	struct map frame_lines;      /* Those printed so far, by location and address. */
+	struct map frame_lines;      /* Those printed so far, less their addresses; by location. */
 };
 
 void script_free(struct script *script);
