@@ -116,6 +116,8 @@ static void what_a_loss_touches_is_unknown(void **state)
 	check("Bse", "unknown 20");
 	check("BsBe", "other 30");
 	check("isx", "running 9, running? 1, running 10");
+	check("isssbwix",
+	      "running 9, running? 1, running 9, running? 1, running 9, running? 1, running 10, other 10, runnable 10, running 10");
 	check("ibgwipix", "running 10, unknown 20, unknown 10, running 10, runnable 10, running 10");
 	check("iibbx", "unknown 10, running 10, unknown 10, unknown 10");
 }
