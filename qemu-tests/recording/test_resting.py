@@ -43,6 +43,15 @@ def test_a_sample_or_an_exit_ends_a_long_rest(board, board_dir, sleeper, xanalyz
 
 
 @pytest.mark.boards("x86_32")
+def test_an_alarm_does_not_set_itself_off(board_dir, xanalyze):
+    """On whole CPUs, the return from the agent's signal handler is a system call that is traced too."""
+    script = f"usleep 900000; mkdir {board_dir}/made; grep SigBlk /proc/self/status"
+    result = xanalyze("trace", "-a", "--syscalls=mkdir,mkdirat", "--", "sh", "-c", script)
+    assert f"{board_dir}/made" in result.stdout
+    assert "SigBlk:\t0000000000000000" in result.stdout
+
+
+@pytest.mark.boards("x86_32")
 def test_the_kernels_symbols_are_kept_until_its_code_changes(board, xanalyze):
     def kept_after_recording():
         xanalyze("record", "--sysroot", board.sysroot, "--", *COPY.split())

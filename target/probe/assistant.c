@@ -10,6 +10,7 @@
 #include "common/io.h"
 #include "common/link.h"
 #include "target/base/notice.h"
+#include "target/base/signals.h"
 
 #define MEMORY_FILE_CLOSES_ON_EXEC 1
 #define AWAIT_MS 100
@@ -22,9 +23,10 @@ void assistant_keep(const struct cursor *program)
 	write_all(program_fd, program->data, program->size);
 }
 
-static void take_pipes(void *context)
+static void set_up_child(void *context)
 {
 	const int *ends = context;
+	signals_unblock();
 	dup2(ends[0], STDIN_FILENO);
 	dup2(ends[3], STDOUT_FILENO);
 }
@@ -37,7 +39,7 @@ bool assistant_start(struct assistant *assistant, const struct cursor *question,
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", program_fd);
 	if (pipe2(ends, O_CLOEXEC) || pipe2(ends + 2, O_CLOEXEC | O_NONBLOCK))
 		return error_errno(err, "cannot start %s", "xassist");
-	pid_t pid = gate_fork(&gate, (const char *[]){ path, NULL }, take_pipes, ends, err);
+	pid_t pid = gate_fork(&gate, (const char *[]){ path, NULL }, set_up_child, ends, err);
 	close(ends[0]);
 	close(ends[3]);
 	*assistant = (struct assistant){ MAX_OF(pid, 0), ends[1], ends[2] };

@@ -6,6 +6,7 @@
 
 #include "common/child.h"
 #include "common/io.h"
+#include "target/base/signals.h"
 
 enum {
 	READ_END,
@@ -35,6 +36,7 @@ static void set_up_child(void *context)
 	static const int signals[] = { SIGPIPE, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ };
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
 		signal(signals[i], SIG_DFL);
+	signals_unblock();
 	for (const char *const *setting = setup->environment; !list_is_empty(setting); setting++)
 		putenv((char *)*setting);
 	if (setup->output == OUTPUT_TO_STDERR)
