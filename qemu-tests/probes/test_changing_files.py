@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from boards.recording import agent_wake_ups
+
 
 class Builds:
     """Two builds of priced.c on the board. The first is installed as `path`."""
@@ -60,6 +62,21 @@ def test_a_file_that_is_open_for_writing_is_refused(board, board_dir, builds, xa
     board.spawn(["sh", "-c", f"exec 3>>{builds.path}; touch {board_dir}/open; exec sleep 300"])
     board.wait_until(f"test -e {board_dir}/open")
     assert "open for writing" in xanalyze("trace", *builds.options, "rate", "--", "true", status=1).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.boards("x86_32")
+def test_a_file_with_no_lease_keeps_the_agent_awake(board, builds, xanalyze):
+    """Only by looking does it learn that the file was overwritten."""
+    board.run("echo 0 >/proc/sys/fs/leases-enable")
+    try:
+        running = xanalyze.start("trace", *builds.options, "rate", "--", "sleep", "300")
+        running.wait_for("gives no lease")
+    finally:
+        board.run("echo 1 >/proc/sys/fs/leases-enable")
+    assert agent_wake_ups(board, 1) > 3
+    running.interrupt()
+    running.wait()
 
 
 def test_no_hits_are_explained_when_the_file_was_never_loaded(builds, xanalyze):

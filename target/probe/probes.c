@@ -211,6 +211,17 @@ const struct probe_target *probes_follow_files(struct probes *probes)
 	return NULL;
 }
 
+bool probes_need_looking_at(const struct probes *probes)
+{
+	for (const struct probe_target *target = probes->targets; target; target = target->next) {
+		const struct file_guard *guard = &target->guard;
+		if (guard->fd < 0 ? !target->has_successor
+		                  : !guard->has_lease || file_guard_sees_writer(guard))
+			return true;
+	}
+	return false;
+}
+
 const struct probe_group *probes_find_breakpoint(const struct probes *probes, const struct identity *identity,
                                                  uint64_t offset)
 {

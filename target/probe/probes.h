@@ -51,6 +51,8 @@ void probes_free(struct probes *probes);
  * NULL. */
 const struct probe_target *probes_follow_files(struct probes *probes);
 
+/* Whether that must be called often: a file has no lease to tell of a writer, or is being overwritten. */
+bool probes_need_looking_at(const struct probes *probes);
 /* The group with a breakpoint at that offset in that file; or NULL. */
 const struct probe_group *probes_find_breakpoint(const struct probes *probes, const struct identity *identity,
                                                  uint64_t offset);

@@ -237,6 +237,8 @@ static bool perf_source_work(void *state)
 	const struct probe_target *replaced = probes_follow_files(&source->probes);
 	if (replaced)
 		output_new_build(source->recording->output, replaced->file->path, replaced->guard.path);
+	if (source->recording->rest_ms && probes_need_looking_at(&source->probes))
+		source->recording->has_news = true;
 	uint64_t now = monotonic_ns();
 	if (now - source->last_hardware_check < HARDWARE_CHECK_INTERVAL)
 		return true;
