@@ -227,8 +227,10 @@ bool recorder_finish(struct recorder *recorder, struct error *err)
 size_t recorder_poll_fds(const struct recorder *recorder, struct pollfd *fds, size_t max)
 {
 	size_t count = 0;
+	/* The rings of many CPUs could take every place, so one is kept for each later source. */
+	max -= recorder->source_count;
 	for_each_source(source, recorder)
-		count += source->type->poll_fds(source->state, fds + count, max - count);
+		count += source->type->poll_fds(source->state, fds + count, ++max - count);
 	return count;
 }
 

@@ -54,8 +54,7 @@ struct source_type {
 	/* The output has started: tells it of what is there already. May be NULL. */
 	void (*announce)(void *state);
 
-	/* Fills in at most `max` descriptors that become readable when there is work, and returns how many.
-	 */
+	/* Gives the descriptors that become readable when there is work, and their count. `max` is not 0. */
 	size_t (*poll_fds)(const void *state, struct pollfd *fds, size_t max);
 	/* Whether all that it watches has ended, descendants too. */
 	bool (*has_ended)(void *state);
