@@ -52,7 +52,7 @@ static bool read_part(int fd, struct buffer *part, size_t size, size_t offset)
 
 static bool read_cache(const char *path, uint64_t key, struct kernel_symbols *symbols)
 {
-	AUTO_CLOSE int fd = open_formatted("%s", path);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	struct stat status;
 	struct cache_header header;
 	const struct kernel_symbols *kept = &header.symbols;
