@@ -142,6 +142,12 @@ char *board_reword(const struct board *board, const char *message)
 	return must_asprintf("%s%s", buffer_text(&text), message);
 }
 
+void board_reword_error(const struct board *board, struct error *err)
+{
+	AUTO_FREE char *message = board_reword(board, err->text);
+	snprintf(err->text, sizeof(err->text), "%s", message);
+}
+
 bool board_lacks_assistant(const struct board *board)
 {
 	return !board->has_assistant;
@@ -339,10 +345,4 @@ bool board_exchange(struct board *board, int timeout_ms,
 		                 (int)(AGENT_SILENCE_LIMIT / NS_PER_S));
 	}
 	return true;
-}
-
-void board_reword_error(const struct board *board, struct error *err)
-{
-	AUTO_FREE char *message = board_reword(board, err->text);
-	snprintf(err->text, sizeof(err->text), "%s", message);
 }

@@ -1,5 +1,4 @@
 #include "host/board/capture.h"
-#include "host/board/plan_advice.h"
 
 #include <inttypes.h>
 
@@ -11,6 +10,7 @@
 #include "host/base/message.h"
 #include "host/board/fetcher.h"
 #include "host/board/local_command.h"
+#include "host/board/plan_advice.h"
 #include "host/recording/thread_dump.h"
 #include "host/recording/xrec.h"
 
@@ -321,10 +321,9 @@ static void tend_local_command(struct capture *capture)
 
 static bool awaits_files(const struct capture *capture)
 {
-	unsigned percent;
 	if (capture->view_has_ended && !capture->options->file)
 		return false;
-	return fetcher_current(capture->fetcher, &percent) != NULL;
+	return fetcher_current(capture->fetcher) != NULL;
 }
 
 static bool run(struct capture *capture, struct error *err)
@@ -378,11 +377,10 @@ static void recover(struct capture *capture, struct error *err)
 
 static void warn_of_unfetched(const struct capture *capture)
 {
-	unsigned percent;
 	size_t count = fetcher_progress(capture->fetcher).binaries_left;
 	if (!count || !capture->options->file || !recording_file_is_readable(capture->options->file))
 		return;
-	const char *first = fetcher_current(capture->fetcher, &percent);
+	const char *first = fetcher_current(capture->fetcher);
 	if (count == 1)
 		message_warning("%s was not fetched. Give it with --sysroot or --debug-dir.", first);
 	else

@@ -348,17 +348,16 @@ bool fetcher_is_in_a_file(const struct fetcher *fetcher)
 	return fetcher->current != NULL;
 }
 
-const char *fetcher_current(const struct fetcher *fetcher, unsigned *percent)
+const char *fetcher_current(const struct fetcher *fetcher)
+{
+	const struct wanted_build *build = fetcher->current ?: next_build(fetcher, false);
+	return build ? path_to_try(build) : NULL;
+}
+
+unsigned fetcher_percent(const struct fetcher *fetcher)
 {
 	const struct wanted_build *build = fetcher->current;
-	if (!build)
-		build = next_build(fetcher, false);
-	*percent = 0;
-	if (!build)
-		return NULL;
-	if (build->size)
-		*percent = (unsigned)(100 * fetcher->offset / build->size);
-	return path_to_try(build);
+	return build && build->size ? (unsigned)(100 * fetcher->offset / build->size) : 0;
 }
 
 struct fetch_progress fetcher_progress(const struct fetcher *fetcher)

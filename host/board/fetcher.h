@@ -39,7 +39,9 @@ int fetcher_tend(struct fetcher *fetcher, int longest_ms);
 /* Whether it has begun a file, so that nothing else may ask the agent for one. */
 bool fetcher_is_in_a_file(const struct fetcher *fetcher);
 /* The path that is on its way or comes next, or NULL when nothing is left to fetch. */
-const char *fetcher_current(const struct fetcher *fetcher, unsigned *percent);
+const char *fetcher_current(const struct fetcher *fetcher);
+/* How much has come of the file that is on its way. */
+unsigned fetcher_percent(const struct fetcher *fetcher);
 
 /* Since the pace was last set. A debug file counts once the board has opened it. */
 struct fetch_progress {

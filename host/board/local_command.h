@@ -11,7 +11,7 @@ struct local_command {
 	const char *name;
 	pid_t pid; /* 0 when there is none, or it has been waited for. */
 	struct gate gate;
-	int status; /* As a shell gives it; 0 if we or Ctrl-C stopped it. */
+	int status; /* As child_has_ended_how gives it; 0 if we or Ctrl-C stopped it. */
 	bool was_stopped;
 };
 

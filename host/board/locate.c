@@ -55,10 +55,9 @@ bool board_locate_file(struct board *board, struct store *store, const char *pat
 	ask_for_file(board, path, process);
 	*out = (struct file_request){ .path = path };
 	struct file_search search = { .file = out, .fetcher = fetcher_new(board, store) };
-	unsigned percent = 0;
 	bool ok = true;
-	while (ok && (!search.is_found || fetcher_current(search.fetcher, &percent))) {
-		message_progress("Fetching %.50s, %u%%", path, percent);
+	while (ok && (!search.is_found || fetcher_current(search.fetcher))) {
+		message_progress("Fetching %.50s, %u%%", path, fetcher_percent(search.fetcher));
 		ok = board_exchange(board, 100, handle_frame, &search, err) &&
 		     (!interrupt_count() || error_set(err, "interrupted"));
 	}

@@ -47,7 +47,7 @@ static void advise_on_tracepoint(struct board *board, const char *name, struct e
 
 void advise_on_missing_names(struct board *board, const struct plan *plan, struct error *err)
 {
-	if (plan->command && *plan->command && strstr(err->text, "the board has no such command"))
+	if (!list_is_empty(plan->command) && strstr(err->text, "the board has no such command"))
 		advise_on_command(board, *plan->command, err);
 	for (size_t i = 0; i < plan->event_count; i++) {
 		const char *name = plan->events[i].tracepoint;

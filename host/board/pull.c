@@ -241,9 +241,8 @@ static bool join_parts(struct pull *pull, struct error *err)
 
 static bool fetch_binaries(struct pull *pull, struct error *err)
 {
-	unsigned percent;
 	fetcher_set_pace(pull->fetcher, FETCH_AT_FULL_SPEED);
-	while (fetcher_current(pull->fetcher, &percent)) {
+	while (fetcher_current(pull->fetcher)) {
 		fetcher_show_progress(pull->fetcher);
 		if (!exchange(pull, 100, err))
 			return false;

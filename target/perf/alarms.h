@@ -10,7 +10,7 @@
  * Whether its samples mean that what is watched is active. The other kinds get no alarm: most are of the
  * whole board, and the sending of the signal could itself be their next sample, without end.
  */
-static inline bool is_news(enum event_kind kind)
+static inline bool event_kind_brings_news(enum event_kind kind)
 {
 	return kind <= EVENT_SYSCALL_STACK ? kind != EVENT_WAKING : event_kind_is_part_of_syscall(kind);
 }

@@ -233,7 +233,7 @@ static bool open_on_cpu(struct events *events, struct event_handle handle, int t
 	const char *filter = state->request && handle.event != TASK_EVENT ? state->request->filter : NULL;
 	/* A filter only saves work. But without that of a death, the alarm's own signal would be a sample. */
 	bool is_filtered = filter && perf_control(fd, (unsigned)PERF_EVENT_IOC_SET_FILTER, (uintptr_t)filter);
-	handle.brings_news = handle.event == TASK_EVENT || is_news(state->info.kind) ||
+	handle.brings_news = handle.event == TASK_EVENT || event_kind_brings_news(state->info.kind) ||
 	                     (is_filtered && state->info.kind == EVENT_FATAL_SIGNAL);
 	if (!ring_connect(&events->rings[ring], fd) ||
 	    !perf_control(fd, (unsigned)PERF_EVENT_IOC_ID, (uintptr_t)&handle.id))

@@ -7,7 +7,7 @@
 #include <sys/vfs.h>
 
 #include "common/io.h"
-#include "target/base/text_file.h"
+#include "common/lines.h"
 
 #define TRACEFS_TYPE 0x74726163 /* Some SDKs lack TRACEFS_MAGIC. */
 #define MAX_FORMAT_SIZE (32 * KIB)

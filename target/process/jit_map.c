@@ -4,7 +4,7 @@
 
 #include "common/checksum.h"
 #include "common/io.h"
-#include "target/base/text_file.h"
+#include "common/lines.h"
 
 #define MAX_SPANS 2048
 #define READ_SIZE (8 * KIB)

@@ -29,6 +29,18 @@ static bool stop_writer(const char *path, struct error *err)
 	return true;
 }
 
+static bool explain_unreadable(const char *path, struct error *err)
+{
+	if (errno == ENOENT)
+		return error_set(
+			err,
+			"there is no %s on the board; 'xanalyze record --detach' makes one, and 'pull' takes the name that -o gave it",
+			path);
+	if (errno == EACCES)
+		return error_set(err, "%s is another user's; pull it as that user, or with --sudo", path);
+	return error_errno(err, "cannot read %s", path);
+}
+
 static bool list(struct spool_listing *listing, struct cursor *request, struct buffer *reply,
                  struct error *err)
 {
@@ -38,15 +50,7 @@ static bool list(struct spool_listing *listing, struct cursor *request, struct b
 		return false;
 	buffer_varint(reply, spool_writer(path) != 0);
 	if (!spool_list(path, listing))
-		return errno == ENOENT
-		               ? error_set(
-					 err,
-					 "there is no %s on the board; 'xanalyze record --detach' makes one, and 'pull' takes the name that -o gave it",
-					 path)
-		       : errno == EACCES
-		               ? error_set(err, "%s is another user's; pull it as that user, or with --sudo",
-		                           path)
-		               : error_errno(err, "cannot read %s", path);
+		return explain_unreadable(path, err);
 	char log_path[PATH_MAX];
 	AUTO_BUFFER struct buffer log = { 0 };
 	snprintf(log_path, sizeof(log_path), "%s" LOG_SUFFIX, path);

@@ -32,8 +32,7 @@ struct spool {
 bool spool_open(struct spool *spool, const char *path, uint64_t ring_size, struct error *err);
 struct output_sink spool_sink(struct spool *spool);
 bool spool_awaits_sync(const struct spool *spool);
-/* Call it after each write, and several times a second while a sync is awaited. It never waits for the disk.
- */
+/* Call it after each write, and often while a sync is awaited. It never waits for the disk. */
 void spool_tend(struct spool *spool);
 /* Keeps what the ring holds, and what follows for a moment, from being overwritten. It has all up to `time`.
  */

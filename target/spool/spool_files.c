@@ -65,9 +65,9 @@ void spool_listing_close(struct spool_listing *listing)
 		close(listing->parts[--listing->count].fd);
 }
 
-bool spool_lock(int fd)
+void spool_lock(int fd)
 {
-	return fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0;
+	fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK });
 }
 
 int spool_writer(const char *path)

@@ -26,7 +26,7 @@ void spool_part_name(char name[PART_NAME_SIZE], uint32_t number);
 bool spool_list(const char *path, struct spool_listing *listing);
 void spool_listing_close(struct spool_listing *listing);
 
-bool spool_lock(int fd);
+void spool_lock(int fd);
 /* The pid of the agent that is writing it; 0 if none is. Not for that agent itself, which would lose its
  * lock. */
 int spool_writer(const char *path);
