@@ -1,6 +1,7 @@
 #include "host/binary/cfi.h"
 
 #include "host/base/alloc.h"
+#include "host/binary/dwarf_sections.h"
 
 struct cfi_table {
 	const struct image *image;

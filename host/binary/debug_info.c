@@ -2,8 +2,11 @@
 
 #include <dwarf.h>
 
+#include "common/checksum.h"
 #include "host/base/map.h"
+#include "host/binary/code_entries.h"
 #include "host/binary/debug_links.h"
+#include "host/binary/dwarf_sections.h"
 
 struct die_range {
 	uint64_t start, end;
@@ -21,6 +24,7 @@ struct debug_info {
 	struct map joined; /* The Dwarf_Die for each skeleton that was asked about. */
 	bool has_ranges, has_units;
 	die_list units;
+	struct map units_by_cu;
 	range_index unit_ranges;
 	struct map functions; /* A range_index for each unit that was asked about. */
 };
@@ -62,6 +66,7 @@ void debug_info_close(struct debug_info *info)
 	map_free_with_values(&info->functions);
 	vec_free(&info->unit_ranges);
 	vec_free(&info->units);
+	map_free(&info->units_by_cu);
 	map_free_with_values(&info->joined);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->supplement);
@@ -174,7 +179,26 @@ const die_list *debug_info_units(struct debug_info *info)
 		vec_push(&info->units, contents_of(info, unit));
 	if (info->supplement)
 		add_imported_units(info);
+	vec_for_each(each, &info->units)
+		map_put(&info->units_by_cu, key_of(each->cu), 0, each);
 	return &info->units;
+}
+
+size_t debug_info_unit_number(struct debug_info *info, const Dwarf_CU *cu)
+{
+	const die_list *units = debug_info_units(info);
+	const Dwarf_Die *unit = map_get(&info->units_by_cu, key_of(cu), 0);
+	return unit ? (size_t)(unit - units->items) : NO_UNIT;
+}
+
+uint64_t debug_info_stamp(const struct debug_info *info)
+{
+	uint64_t stamp = image_stamp(info->linker.image);
+	/* .dwo files are opened only when needed. */
+	if (!stamp || (info->linker.files && info->linker.files->count))
+		return 0;
+	uint64_t supplement = info->supplement ? image_stamp(info->supplement_image) : 0;
+	return fnv_update(stamp, &supplement, sizeof(supplement));
 }
 
 bool debug_info_unit_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit)
@@ -211,15 +235,14 @@ bool die_may_hold_functions(Dwarf_Die *die)
 }
 
 /* GCC puts a lambda's code inside its class, inside the function that made it, wherever the code lies. */
-// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH.
-static void index_functions(range_index *index, Dwarf_Die *parent, unsigned depth)
+static void index_functions(range_index *index, Dwarf_Die *unit)
 {
-	die_for_each_child(child, parent) {
-		if (dwarf_tag(&child) == DW_TAG_subprogram)
-			index_add(index, &child);
-		if (depth < MAX_DIE_DEPTH && die_may_hold_functions(&child))
-			index_functions(index, &child, depth + 1);
-	}
+	struct code_entries entries = { 0 };
+	code_entries_read(unit, &entries);
+	vec_for_each(entry, &entries.list)
+		if (!entry->is_inlined)
+			index_add(index, &entry->die);
+	vec_free(&entries.list);
 }
 
 static const range_index *functions_of(struct debug_info *info, Dwarf_Die *unit)
@@ -227,7 +250,7 @@ static const range_index *functions_of(struct debug_info *info, Dwarf_Die *unit)
 	range_index *index = map_get(&info->functions, key_of(unit->addr), 0);
 	if (!index) {
 		index = map_get_or_new(&info->functions, key_of(unit->addr), 0, sizeof(*index));
-		index_functions(index, unit, 0);
+		index_functions(index, unit);
 		index_finish(index);
 	}
 	return index;

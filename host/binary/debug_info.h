@@ -30,6 +30,12 @@ void debug_info_scopes_at(struct debug_info *info, uint64_t address, die_list *s
 /* Every unit but those of types, with those that they import from the dwz file. Valid until close. */
 const die_list *debug_info_units(struct debug_info *info);
 
+#define NO_UNIT SIZE_MAX
+size_t debug_info_unit_number(struct debug_info *info, const Dwarf_CU *cu); /* Its place in that list. */
+
+/* It changes whenever the DWARF's files do. 0 if that cannot be known. */
+uint64_t debug_info_stamp(const struct debug_info *info);
+
 /* The unit's functions that have code, once for each stretch of it. The caller frees the list. */
 die_list debug_info_functions(struct debug_info *info, Dwarf_Die *unit);
 

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <sys/stat.h>
 
 #include "common/cursor.h"
 #include "common/error.h"
@@ -25,16 +26,12 @@ const GElf_Ehdr *image_header(const struct image *image);
 struct cursor image_bytes(const struct image *image);
 /* NULL if there is no such section, or its contents were stripped. */
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
-/* Has libelf and libdw read the section from `bytes`, which must last while they do. */
-void section_replace_data(Elf_Scn *section, void *bytes, size_t size);
 
-/* As dwarf_begin_elf, but it reads what zstd compressed, and every string has an end. End it with dwarf_end.
- */
-Dwarf *image_dwarf_begin(const struct image *image);
-/* Whether libdw needs that help with this file. */
-bool image_dwarf_needs_help(const struct image *image);
-/* After either of those: writes a file with the same sections, which needs none. */
-bool image_write_plain(const struct image *image, int fd);
+/* These change whenever the file does. An image in memory has 0. */
+uint64_t file_stamp(const struct stat *status);
+uint64_t image_stamp(const struct image *image);
+/* Takes those of its bytes out of this process's memory until they are next read. Others are left alone. */
+void image_release_pages(const struct image *image, const void *start, size_t size);
 
 /* False for a separate debug file, which keeps the headers of code but not its bytes. */
 bool image_has_code(const struct image *image);

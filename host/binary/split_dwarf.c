@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "host/binary/dwarf_sections.h"
+
 static const char *split_name(Dwarf_Die *skeleton)
 {
 	Dwarf_Attribute attribute;

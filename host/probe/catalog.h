@@ -29,9 +29,10 @@ struct catalog {
 	die_list definitions; /* Every function that is not inside another, whether or not it has code. */
 	bool handles_exceptions, is_go;
 
-	/* Until it is whole, it has all symbols and the DWARF of some units. */
+	/* Until it is whole, it has some units: their DWARF, and the symbols of their code. */
 	bool is_whole;
-	copy_list symbols;
+	copy_list symbols; /* Until one is needed, it has no `name`, and its `symbol` is the file's own. */
+	struct name_index *name_index;
 	bool *read_units; /* As in debug_info_units. */
 	unsigned partial_readings;
 };
@@ -44,7 +45,7 @@ const struct catalog *catalog_at(struct probed_file *file, uint64_t address);
 const struct catalog *catalog_of_language(struct probed_file *file);
 void catalog_free(struct catalog *catalog); /* Accepts NULL. */
 
-/* The two halves of reading it. */
+/* The two halves of reading it. The first adds to `symbols`. */
 void catalog_add_symbols(struct catalog *catalog, const struct image *image);
 /* `wanted_units` is NULL for all. */
 void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file, const bool *wanted_units);

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "host/binary/demangler.h"
-#include "host/binary/unit_search.h"
 #include "host/probe/catalog.h"
 #include "host/probe/go_catalog.h"
+#include "host/probe/name_index.h"
 
 /* Each further name reads the units of those before it again. */
 #define MAX_PARTIAL_READINGS 4
@@ -62,8 +62,6 @@ static struct catalog *with_symbols(struct probed_file *file)
 	if (file->debug)
 		catalog_add_symbols(catalog, file->debug);
 	catalog_add_go(catalog, file);
-	vec_for_each(copy, &catalog->copies)
-		vec_push(&catalog->symbols, *copy);
 	return catalog;
 }
 
@@ -72,13 +70,23 @@ const struct catalog *catalog_of_language(struct probed_file *file)
 	return with_symbols(file);
 }
 
+/* Demangling all of a large program's symbols takes longer than the rest. Returns whether it is new. */
+static bool name_symbol(struct catalog *catalog, struct function_copy *copy)
+{
+	if (copy->name)
+		return false;
+	catalog_name_copy(catalog, copy, copy->symbol);
+	return true;
+}
+
 /* The names stay interned, so copies that were handed out still compare. */
 static void read_units(struct catalog *catalog, struct probed_file *file)
 {
 	catalog->copies.count = catalog->definitions.count = 0;
 	map_free_with_values(&catalog->discarded);
 	vec_for_each(copy, &catalog->symbols)
-		vec_push(&catalog->copies, *copy);
+		if (copy->name)
+			vec_push(&catalog->copies, *copy);
 	if (file->debug_info)
 		catalog_add_dwarf(catalog, file, catalog->is_whole ? NULL : catalog->read_units);
 	vec_sort(&catalog->copies, compare_copies);
@@ -92,6 +100,8 @@ const struct catalog *catalog_of(struct probed_file *file)
 	struct catalog *catalog = with_symbols(file);
 	if (!catalog->is_whole) {
 		catalog->is_whole = true;
+		vec_for_each(copy, &catalog->symbols)
+			name_symbol(catalog, copy);
 		read_units(catalog, file);
 		vec_free(&catalog->symbols);
 	}
@@ -101,23 +111,25 @@ const struct catalog *catalog_of(struct probed_file *file)
 /* NULL where the code has no DWARF. */
 static bool *mark_of_unit_at(struct probed_file *file, uint64_t address)
 {
-	const die_list *units = debug_info_units(file->debug_info);
 	Dwarf_Die unit;
-	if (debug_info_unit_at(file->debug_info, address, &unit))
-		for (size_t i = 0; i < units->count; i++)
-			if (units->items[i].addr == unit.addr)
-				return &file->catalog->read_units[i];
-	return NULL;
+	if (!debug_info_unit_at(file->debug_info, address, &unit))
+		return NULL;
+	size_t number = debug_info_unit_number(file->debug_info, unit.cu);
+	return number == NO_UNIT ? NULL : &file->catalog->read_units[number];
+}
+
+static bool is_read_at(struct probed_file *file, uint64_t address)
+{
+	const bool *mark = mark_of_unit_at(file, address);
+	return mark && *mark;
 }
 
 /* A linker may have merged them, and then their DWARF is in any unit. */
-static bool has_several_names(struct probed_file *file, uint64_t address)
+static bool has_several_names(const copy_list *copies, uint64_t entry)
 {
-	const struct symbol *symbol = symbol_table_find(&file->symbols, address);
-	const copy_list *copies = &file->catalog->copies;
 	const struct function_copy *first = NULL;
-	for (size_t i = symbol ? vec_count_up_to(copies, address, symbol->start) : 0;
-	     i && copies->items[i - 1].address == symbol->start; i--) {
+	for (size_t i = vec_count_up_to(copies, address, entry); i && copies->items[i - 1].address == entry;
+	     i--) {
 		const struct function_copy *copy = &copies->items[i - 1];
 		if (copy->is_inlined)
 			continue;
@@ -132,8 +144,9 @@ static bool is_known_at(struct probed_file *file, uint64_t address)
 {
 	if (!file->catalog || !file->catalog->partial_readings)
 		return false;
-	const bool *is_read = mark_of_unit_at(file, address);
-	return is_read && *is_read && !has_several_names(file, address);
+	const struct symbol *symbol = symbol_table_find(&file->symbols, address);
+	return symbol && is_read_at(file, address) && is_read_at(file, symbol->start) &&
+	       !has_several_names(&file->catalog->copies, symbol->start);
 }
 
 const struct catalog *catalog_at(struct probed_file *file, uint64_t address)
@@ -148,6 +161,25 @@ static bool is_named(const struct function_copy *copy, const struct name_pattern
 	       (copy->symbol && !strcmp(copy->symbol, pattern->text));
 }
 
+/* Returns whether it named a symbol. */
+static bool mark_units_of_symbols(struct probed_file *file, const struct name_pattern *pattern)
+{
+	/* A symbol holds its identifiers as they are, except for those of std:: that the ABI abbreviates. */
+	const char *word = pattern->identifier + (*pattern->identifier == '~');
+	if (strstr("allocator basic_string basic_istream basic_ostream basic_iostream", word))
+		word = "";
+	bool has_named = false;
+	vec_for_each(copy, &file->catalog->symbols) {
+		if (!strstr(copy->symbol, word))
+			continue;
+		has_named |= name_symbol(file->catalog, copy);
+		bool *mark = is_named(copy, pattern) ? mark_of_unit_at(file, copy->address) : NULL;
+		if (mark)
+			*mark = true;
+	}
+	return has_named;
+}
+
 static bool read_units_naming(struct probed_file *file, const struct name_pattern *pattern)
 {
 	struct catalog *catalog = file->catalog;
@@ -155,16 +187,16 @@ static bool read_units_naming(struct probed_file *file, const struct name_patter
 	size_t size = (units->count + 1) * sizeof(bool);
 	catalog->read_units = catalog->read_units ?: must_calloc(size, 1);
 	AUTO_FREE bool *before = memcpy(must_calloc(size, 1), catalog->read_units, size);
-	if (!mark_units_naming(file->debug ?: file->binary, units, pattern->identifier, catalog->read_units))
+	catalog->name_index = catalog->name_index ?: name_index_open(file);
+	if (!name_index_mark(catalog->name_index, pattern->identifier, catalog->read_units))
 		return false;
-	vec_for_each(copy, &catalog->symbols) {
-		bool *mark = is_named(copy, pattern) ? mark_of_unit_at(file, copy->address) : NULL;
-		if (mark)
-			*mark = true;
-	}
-	if (!catalog->partial_readings || memcmp(before, catalog->read_units, size) != 0) {
+	if (mark_units_of_symbols(file, pattern) || !catalog->partial_readings ||
+	    memcmp(before, catalog->read_units, size) != 0) {
 		if (catalog->partial_readings++ == MAX_PARTIAL_READINGS)
 			return false;
+		vec_for_each(copy, &catalog->symbols)
+			if (is_read_at(file, copy->address))
+				name_symbol(catalog, copy);
 		read_units(catalog, file);
 	}
 	vec_for_each(copy, &catalog->copies)
@@ -187,6 +219,7 @@ void catalog_free(struct catalog *catalog)
 		return;
 	vec_free(&catalog->copies);
 	vec_free(&catalog->symbols);
+	name_index_close(catalog->name_index);
 	free(catalog->read_units);
 	map_free_with_values(&catalog->discarded);
 	vec_free(&catalog->definitions);

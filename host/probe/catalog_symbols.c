@@ -99,10 +99,10 @@ static void add_table(struct catalog *catalog, const struct image *image, Elf_Sc
 		if (!is_function(elf, &entry))
 			continue;
 		struct function_copy copy = { .address = image_code_address(image, entry.st_value),
+			                      .symbol = name,
 			                      .is_ifunc = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC };
-		catalog_name_copy(catalog, &copy, name);
 		set_version(&copy, name, header->sh_type == SHT_DYNSYM ? versions : NULL, i);
-		vec_push(&catalog->copies, copy);
+		vec_push(&catalog->symbols, copy);
 	}
 }
 

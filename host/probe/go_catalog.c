@@ -46,9 +46,9 @@ void catalog_add_go(struct catalog *catalog, const struct probed_file *file)
 			if (!takes_generated)
 				map_put(&written, key_of(name), 0, catalog);
 			if (!takes_generated || !map_get(&written, key_of(name), 0))
-				vec_push(&catalog->copies, (struct function_copy){ .address = function.entry,
-				                                                   .name = name,
-				                                                   .symbol = name });
+				vec_push(&catalog->symbols, (struct function_copy){ .address = function.entry,
+				                                                    .name = name,
+				                                                    .symbol = name });
 		}
 	}
 	map_free(&written);

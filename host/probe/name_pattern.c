@@ -75,6 +75,19 @@ static const char *last_component(const char *name)
 	return name;
 }
 
+size_t plain_name_length(const char *name)
+{
+	size_t tilde = *name == '~', length = identifier_length(name + tilde);
+	return length && strchr("<", name[tilde + length]) ? tilde + length : 0;
+}
+
+char *name_identifier(const char *name)
+{
+	AUTO_FREE char *simple = simplified(name, false);
+	const char *last = last_component(simple);
+	return plain_name_length(last) ? must_strndup(last, plain_name_length(last)) : NULL;
+}
+
 /* Cuts the parameter list off a simplified name, and returns a copy of it; or NULL. */
 static char *take_parameters(char *name)
 {
@@ -96,9 +109,9 @@ struct name_pattern name_pattern_make(const char *text)
 	                  find_outside_brackets(pattern.text, "?") ||
 	                  find_outside_brackets(pattern.text, "[") || strstr(pattern.text, "<*>");
 	const char *last = last_component(pattern.text);
-	size_t length = identifier_length(last);
+	size_t length = plain_name_length(last);
 	/* What starts with "operator" may have lost its blanks. */
-	if (!pattern.is_glob && length && strchr("<", last[length]) && !strstr(pattern.text, "operator"))
+	if (!pattern.is_glob && length && !strstr(pattern.text, "operator"))
 		pattern.identifier = must_strndup(last, length);
 	return pattern;
 }
@@ -164,13 +177,12 @@ bool path_matches(const char *wanted, const char *path)
 	return false;
 }
 
-/* Insertions, deletions and changes that turn one into the other, ignoring case. */
 static bool is_same_letter(char a, char b)
 {
 	return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Two letters that are swapped count as one mistake. */
+/* Insertions, deletions, changes and swaps of two letters that turn one into the other, ignoring case. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
 	size_t rows[3][MAX_COMPARED_LENGTH + 1];

@@ -8,6 +8,11 @@
 size_t identifier_length(const char *text);
 size_t operator_length(const char *text);
 
+/* Of the identifier or ~identifier that is all of an unqualified name but its template arguments; or 0. */
+size_t plain_name_length(const char *name);
+/* The `identifier` of every pattern that has one and matches this name, to free; or NULL. */
+char *name_identifier(const char *name);
+
 /* From worst to best. Only a pattern's best matches count. */
 enum name_match {
 	MATCH_NONE,
@@ -20,7 +25,7 @@ enum name_match {
 struct name_pattern {
 	char *text;       /* Without blanks, and without any parameter list. */
 	char *parameters; /* From the opening parenthesis on; or NULL. */
-	char *identifier; /* The last component without template arguments, if that is one; or NULL. */
+	char *identifier; /* The last component without template arguments, if it is plain; or NULL. */
 	bool is_glob, is_anchored;
 };
 

@@ -35,6 +35,8 @@ static void read_names(struct probed_file *file, struct store *store)
 {
 	file->debug = store_open_debug(store, &file->found, file->binary);
 	file->debug_info = store_open_dwarf(store, &file->found, file->debug ?: file->binary);
+	if (file->debug_info)
+		file->name_index_path = store_derived_path(store, "names", file->debug ?: file->binary);
 	file->symbols = symbol_table_read(file->binary, file->debug);
 	file->plt = plt_read(file->binary, &file->symbols);
 	file->cfi = cfi_open(file->binary, file->debug);
@@ -103,6 +105,7 @@ void probed_file_close(struct probed_file *file)
 	image_close(file->debug);
 	image_close(file->binary);
 	stored_files_free(&file->found);
+	free(file->name_index_path);
 	free(file->path);
 	free(file);
 }

@@ -28,6 +28,7 @@ struct probed_file {
 	struct image *debug;           /* Or NULL. */
 	struct debug_info *debug_info; /* Or NULL. */
 	struct stored_files found;
+	char *name_index_path; /* In the cache; or NULL. */
 	struct symbol_table symbols, plt;
 	struct cfi *cfi;
 	struct catalog *catalog;          /* Its functions by name; read when first needed. */

@@ -13,6 +13,8 @@
 #include "common/io.h"
 #include "host/base/alloc.h"
 
+#define COPIED_AT_ONCE (4 * MIB)
+
 struct store_download {
 	int fd;
 	uint64_t size;
@@ -95,7 +97,7 @@ static bool make_parents(const char *path, struct error *err)
 	return true;
 }
 
-static bool begin_file(const char *path, struct store_download **out, struct error *err)
+bool cache_begin_file(const char *path, struct store_download **out, struct error *err)
 {
 	AUTO_FREE char *temporary = must_asprintf("%s.partial-XXXXXX", path);
 	if (!make_parents(path, err))
@@ -110,7 +112,7 @@ static bool begin_file(const char *path, struct store_download **out, struct err
 	return true;
 }
 
-static bool publish(struct store_download *download, struct error *err)
+bool cache_publish(struct store_download *download, struct error *err)
 {
 	if (rename(download->temporary, download->path) != 0)
 		return error_errno(err, "cannot write %s", download->path);
@@ -121,8 +123,8 @@ static bool publish(struct store_download *download, struct error *err)
 bool cache_write(const char *path, const void *bytes, size_t size, struct error *err)
 {
 	struct store_download *file = NULL;
-	bool ok = begin_file(path, &file, err) && store_download_write(file, bytes, size, err) &&
-	          publish(file, err);
+	bool ok = cache_begin_file(path, &file, err) && store_download_write(file, bytes, size, err) &&
+	          cache_publish(file, err);
 	store_download_abort(file);
 	return ok;
 }
@@ -141,10 +143,22 @@ bool cache_begin(const char *root, const struct wanted_file *wanted, const char 
 	if (wanted->identity.kind == IDENTITY_NONE)
 		return error_set(err, "a file with no identity cannot be cached");
 	AUTO_FREE char *path = cache_path(root, wanted);
-	if (!begin_file(path, out, err))
+	if (!cache_begin_file(path, out, err))
 		return false;
 	(*out)->wanted = *wanted;
 	(*out)->origin = must_strdup(origin);
+	return true;
+}
+
+/* In pieces, so that a large file is never all in our memory. */
+static bool write_image(struct store_download *copy, const struct image *image, struct error *err)
+{
+	for (struct cursor rest = image_bytes(image); cursor_left(&rest);) {
+		struct cursor piece = cursor_slice(&rest, MIN_OF(cursor_left(&rest), COPIED_AT_ONCE));
+		if (!store_download_write(copy, piece.data, piece.size, err))
+			return false;
+		image_release_pages(image, piece.data, piece.size);
+	}
 	return true;
 }
 
@@ -153,9 +167,8 @@ bool cache_keep(const char *root, const struct wanted_file *wanted, const struct
                 const char *origin, struct error *err)
 {
 	struct store_download *copy = NULL;
-	bool ok = cache_begin(root, wanted, origin, &copy, err) &&
-	          store_download_write(copy, image_bytes(image).data, image_bytes(image).size, err) &&
-	          note_origin(copy, err) && publish(copy, err);
+	bool ok = cache_begin(root, wanted, origin, &copy, err) && write_image(copy, image, err) &&
+	          note_origin(copy, err) && cache_publish(copy, err);
 	store_download_abort(copy);
 	return ok;
 }
@@ -182,7 +195,7 @@ static bool verify(const struct store_download *download, struct error *err)
 
 bool store_download_finish(struct store_download *download, struct error *err)
 {
-	bool ok = verify(download, err) && note_origin(download, err) && publish(download, err);
+	bool ok = verify(download, err) && note_origin(download, err) && cache_publish(download, err);
 	store_download_abort(download);
 	return ok;
 }

@@ -14,6 +14,9 @@ char *cache_origin(const char *path);
 
 /* Replaces a file in the cache, whole or not at all. */
 bool cache_write(const char *path, const void *bytes, size_t size, struct error *err);
+/* The same in steps. Write to it and free it with the store_download functions. */
+bool cache_begin_file(const char *path, struct store_download **out, struct error *err);
+bool cache_publish(struct store_download *download, struct error *err);
 
 /* These take a `root` of NULL, which is an error. The first is for an image that is known to match. */
 bool cache_keep(const char *root, const struct wanted_file *wanted, const struct image *image,

@@ -10,10 +10,11 @@
 #include "common/io.h"
 #include "host/base/map.h"
 #include "host/base/message.h"
-#include "host/store/cache.h"
+#include "host/base/vec.h"
+#include "host/binary/debug_links.h"
+#include "host/store/derived.h"
 
-#define INDEX_MAGIC "xanalyze index 1"
-#define MAX_INDEX_SIZE (2048 * MIB)
+#define INDEX_TITLE "xanalyze index 1"
 #define PROGRESS_STEP 4096
 
 typedef VEC(struct indexed_file) file_list;
@@ -83,19 +84,15 @@ static void adopt_files(struct debug_index *index, file_list files)
 	}
 }
 
-/* The file is a CRC-32 of the rest, the magic, and the entries. A damaged one counts as empty. */
+/* A damaged one counts as empty. */
 static void load(struct debug_index *index)
 {
-	AUTO_BUFFER struct buffer saved = { 0 };
+	AUTO_DERIVED struct derived_file saved = { 0 };
 	bool was_loaded = index->is_loaded;
 	index->is_loaded = true;
-	if (was_loaded || !index->saved_path || !read_file(index->saved_path, MAX_INDEX_SIZE, &saved))
+	if (was_loaded || !derived_open(index->saved_path, INDEX_TITLE, &saved))
 		return;
-	struct cursor cur = cursor_over(saved.data, saved.size);
-	uint64_t checksum = cursor_uint(&cur, 4);
-	if (strcmp(cursor_string(&cur), INDEX_MAGIC) != 0 ||
-	    checksum != crc32_update(0, saved.data + 4, saved.size - 4))
-		return;
+	struct cursor cur = saved.contents;
 	file_list files = { 0 };
 	while (cursor_left(&cur)) {
 		struct indexed_file file = { .path = must_asprintf("%s%s", index->folder,
@@ -111,20 +108,15 @@ static void load(struct debug_index *index)
 static void save(const struct debug_index *index)
 {
 	AUTO_BUFFER struct buffer out = { 0 };
-	buffer_uint(&out, 0, 4);
-	buffer_string(&out, INDEX_MAGIC);
 	vec_for_each(file, &index->files) {
 		buffer_string(&out, file->path + strlen(index->folder));
 		buffer_uint(&out, file->stamp, 8);
 		buffer_uint(&out, file->is_elf, 1);
 		identity_write(&out, &file->identity);
 	}
-	if (out.failed || !index->saved_path)
-		return;
-	struct buffer head = buffer_fixed(out.data, 4);
-	buffer_uint(&head, crc32_update(0, out.data + 4, out.size - 4), 4);
-	struct error err;
-	cache_write(index->saved_path, out.data, out.size, &err); /* Failing costs only time. */
+	const struct cursor contents = cursor_over(out.data, out.size);
+	if (!out.failed)
+		derived_save(index->saved_path, INDEX_TITLE, &contents, 1);
 }
 
 static bool is_among(const char *word, const char *words)
@@ -153,14 +145,6 @@ static bool is_skipped_file(const char *name)
 	       is_among(suffix, " .c .h .cc .cpp .cxx .hh .hpp .S .s .rs .go .py .pyc .pl .pm .o .lo .a .la"
 	                        " .d .Po .Plo .cmd .cmake .m4 .am .mk .patch .dts .dtsi .txt .rst .md .html"
 	                        " .xml .json .yaml .po .mo .png .gz .xz .bz2 .zst .rpm .ipk .deb ");
-}
-
-/* Reproducible builds fix the time of modification, but cannot set that of the last change. */
-static uint64_t stamp_of(const struct stat *status)
-{
-	const int64_t facts[] = { (int64_t)status->st_ino, status->st_size, status->st_mtim.tv_sec,
-		                  status->st_ctim.tv_sec, status->st_ctim.tv_nsec };
-	return fnv_update(FNV_START, facts, sizeof(facts));
 }
 
 static void identify(struct indexed_file *file)
@@ -192,7 +176,7 @@ static void add_file(struct folder_walk *walk, const char *path)
 	struct stat status;
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return;
-	struct indexed_file file = { .path = must_strdup(path), .stamp = stamp_of(&status) };
+	struct indexed_file file = { .path = must_strdup(path), .stamp = file_stamp(&status) };
 	const struct indexed_file *known = map_get(&walk->known, file.stamp, hash_text(path));
 	if (known) {
 		file.is_elf = known->is_elf;

@@ -8,6 +8,7 @@
 #include "host/store/places.h"
 #include "host/store/search.h"
 #include "host/store/sysroot.h"
+#include "host/store/unpacked.h"
 
 #define BOARD_ORIGIN "board:"
 #define AUTO_SEARCH __attribute__((cleanup(search_free)))
@@ -320,12 +321,31 @@ static void warn_of_split_files(struct store *store, const struct stored_files *
 			files->debug.origin, first, others ?: "");
 }
 
+char *store_derived_path(const struct store *store, const char *kind, const struct image *image)
+{
+	const struct identity identity = image_identity(image);
+	char text[IDENTITY_TEXT_SIZE];
+	if (!store || !store->cache || !image_stamp(image) || identity.kind == IDENTITY_NONE)
+		return NULL;
+	return must_asprintf("%s/%s/%s", store->cache, kind, identity_text(&identity, text));
+}
+
+static struct debug_info *open_dwarf(const struct store *store, const struct stored_files *files,
+                                     const struct image *image)
+{
+	if (debug_worth(image) < WORTH_DWARF)
+		return NULL;
+	if (has_much_packed_dwarf(image)) {
+		AUTO_FREE char *path = store_derived_path(store, "unpacked", image);
+		unpack_dwarf_once(image, path);
+	}
+	return debug_info_open(image, files->supplement.path, &files->split_files);
+}
+
 struct debug_info *store_open_dwarf(struct store *store, const struct stored_files *files,
                                     const struct image *image)
 {
-	struct debug_info *info = NULL;
-	if (debug_worth(image) >= WORTH_DWARF)
-		info = debug_info_open(image, files->supplement.path, &files->split_files);
+	struct debug_info *info = open_dwarf(store, files, image);
 	if (files->supplement_name && !files->supplement.path)
 		store_warn_once(
 			store,

@@ -63,6 +63,9 @@ struct image *store_open_debug(struct store *store, const struct stored_files *f
 struct debug_info *store_open_dwarf(struct store *store, const struct stored_files *files,
                                     const struct image *image);
 
+/* Where the cache keeps something of that `kind` that is derived from the image, to free; or NULL. */
+char *store_derived_path(const struct store *store, const char *kind, const struct image *image);
+
 typedef VEC(char *) path_list;
 
 void path_list_free(path_list *paths);

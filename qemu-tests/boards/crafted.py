@@ -95,9 +95,9 @@ def perf_sample(*words: int) -> bytes:
     return perf_record(9, struct.pack(f"<QII{len(words)}Q", CODE, PID, PID, *words))
 
 
-def perf_mapping(path: bytes, build_id: bytes = b"") -> bytes:
+def perf_mapping(path: bytes, build_id: bytes = b"", size: int = MIB) -> bytes:
     identity = struct.pack("<B3x20s", len(build_id), build_id)
-    return perf_record(10, struct.pack("<IIQQQ", PID, PID, CODE, MIB, 0) + identity + struct.pack("<II", 5, 2)
+    return perf_record(10, struct.pack("<IIQQQ", PID, PID, CODE, size, 0) + identity + struct.pack("<II", 5, 2)
                        + path + b"\0", misc=2 | 1 << 14 if build_id else 2)
 
 
