@@ -3,8 +3,6 @@
 #include <dwarf.h>
 #include <string.h>
 
-#define MAX_ORIGIN_STEPS 16
-
 /* Replaces the DIE with the one that its attribute refers to, if it has that. */
 static bool die_move_to(Dwarf_Die *die, unsigned attribute_name)
 {

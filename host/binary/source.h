@@ -3,6 +3,8 @@
 
 #include "host/binary/debug_info.h"
 
+#define MAX_ORIGIN_STEPS 16 /* As in libdw. */
+
 /* The declaration that every copy of a function leads to. */
 Dwarf_Die function_origin(Dwarf_Die die);
 unsigned function_first_line(Dwarf_Die *die); /* 0 if it is not known. */

@@ -188,7 +188,7 @@ static bool read_units_naming(struct probed_file *file, const struct name_patter
 	catalog->read_units = catalog->read_units ?: must_calloc(size, 1);
 	AUTO_FREE bool *before = memcpy(must_calloc(size, 1), catalog->read_units, size);
 	catalog->name_index = catalog->name_index ?: name_index_open(file);
-	if (!name_index_mark(catalog->name_index, pattern->identifier, catalog->read_units))
+	if (!name_index_mark(catalog->name_index, pattern, catalog->read_units))
 		return false;
 	if (mark_units_of_symbols(file, pattern) || !catalog->partial_readings ||
 	    memcmp(before, catalog->read_units, size) != 0) {

@@ -1,5 +1,6 @@
 #include "host/probe/name_index.h"
 
+#include <dwarf.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,28 +10,26 @@
 #include "host/binary/demangle.h"
 #include "host/binary/source.h"
 #include "host/probe/attributes.h"
-#include "host/probe/name_pattern.h"
 #include "host/store/derived.h"
 
-/* Its number must rise with any change to which units are noted, or to how they are numbered. */
+/* Its number must rise with any change to which functions are noted, or to how units are numbered. */
 #define INDEX_FORMAT "xanalyze names 1"
 /* Less DWARF is indexed again as fast as the index is found. */
 #define MIN_SAVED_DWARF_SIZE MIB
 
+#define FIELD_SIZE 4
+
 struct name_index {
-	size_t unit_count;
+	struct debug_info *debug_info;
 	bool is_complete;
-	struct cursor pairs; /* Of an identifier's hash and a unit's number, 4 bytes each. */
+	/* Each is an identifier's hash, a unit's number, and a copy's distance from the unit's own entry. */
+	struct cursor rows;
 	struct buffer built;
 	struct derived_file saved;
 };
 
-struct index_builder {
-	struct debug_info *debug_info;
-	struct buffer *pairs;
-	/* For the unit at hand. */
-	size_t unit;
-	struct map known_origins, known_pairs;
+struct index_row {
+	size_t unit, distance;
 };
 
 static uint32_t hash_of(const char *identifier, size_t length)
@@ -39,30 +38,18 @@ static uint32_t hash_of(const char *identifier, size_t length)
 	return (uint32_t)(hash ^ hash >> 32);
 }
 
-static void add_pair(struct index_builder *builder, uint32_t hash, size_t unit)
+static void add_row(struct buffer *rows, struct index_row row, const char *identifier, size_t length)
 {
-	if (unit == NO_UNIT || map_get(&builder->known_pairs, hash, unit))
-		return;
-	map_put(&builder->known_pairs, hash, unit, builder);
-	buffer_uint(builder->pairs, hash, 4);
-	buffer_uint(builder->pairs, unit, 4);
+	buffer_uint(rows, hash_of(identifier, length), FIELD_SIZE);
+	buffer_uint(rows, row.unit, FIELD_SIZE);
+	buffer_uint(rows, row.distance, FIELD_SIZE);
 }
 
-/* After LTO or dwz the declaration is in another unit, and only that one tells its namespace and class. */
-static void add_identifier(struct index_builder *builder, const char *identifier, size_t length,
-                           size_t declaring_unit)
-{
-	uint32_t hash = hash_of(identifier, length);
-	add_pair(builder, hash, builder->unit);
-	if (declaring_unit != builder->unit)
-		add_pair(builder, hash, declaring_unit);
-}
-
-static void add_name(struct index_builder *builder, const char *name, size_t declaring_unit)
+static void add_name(struct buffer *rows, struct index_row row, const char *name)
 {
 	AUTO_FREE char *identifier = name ? name_identifier(name) : NULL;
 	if (identifier)
-		add_identifier(builder, identifier, strlen(identifier), declaring_unit);
+		add_row(rows, row, identifier, strlen(identifier));
 }
 
 /*
@@ -75,69 +62,105 @@ static bool demangles_to(const char *mangled, const char *name, size_t length)
 	       memmem(mangled, strlen(mangled), name + (*name == '~'), length - (*name == '~'));
 }
 
-static void add_function(struct index_builder *builder, Dwarf_Die *die)
+struct function_names {
+	const char *name, *mangled, *old_mangled;
+	Dwarf_Attribute origin; /* Of the entry that was read last. */
+};
+
+static int take_attribute(Dwarf_Attribute *attribute, void *context)
 {
-	const char *name = dwarf_diename(die), *mangled = die_linkage_name(die);
-	if (name && operator_length(name) && name[strlen("operator")] != ' ')
-		return; /* No pattern for it has an identifier. */
-	size_t declaring_unit = debug_info_unit_number(builder->debug_info, function_origin(*die).cu);
-	size_t length = name ? plain_name_length(name) : 0;
-	if (length)
-		add_identifier(builder, name, length, declaring_unit);
-	else
-		add_name(builder, name, declaring_unit);
-	if (!mangled || (length && demangles_to(mangled, name, length)))
-		return;
-	AUTO_FREE char *stem = must_strndup(mangled, symbol_stem_length(mangled));
-	AUTO_FREE char *demangled = demangle(stem, DEMANGLE_NAME);
-	add_name(builder, demangled ?: stem, declaring_unit);
+	struct function_names *names = context;
+	unsigned code = attribute->code;
+	if (code == DW_AT_name && !names->name)
+		names->name = dwarf_formstring(attribute);
+	else if (code == DW_AT_linkage_name && !names->mangled)
+		names->mangled = dwarf_formstring(attribute);
+	else if (code == DW_AT_MIPS_linkage_name && !names->old_mangled)
+		names->old_mangled = dwarf_formstring(attribute);
+	else if (code == DW_AT_abstract_origin || (code == DW_AT_specification && !names->origin.code))
+		names->origin = *attribute;
+	return names->name && names->mangled ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-static void add_unit(struct index_builder *builder, const struct code_entries *entries)
+/* As dwarf_diename and die_linkage_name, which would read each entry on the way up to six times. */
+static struct function_names names_of(Dwarf_Die die)
 {
-	vec_for_each(entry, &entries->list) {
-		if (entry->origin_key && map_get(&builder->known_origins, entry->origin_key, 0))
-			continue;
-		map_put(&builder->known_origins, entry->origin_key, 0, builder);
-		add_function(builder, &entry->die);
+	struct function_names names = { 0 };
+	for (int i = 0; i <= MAX_ORIGIN_STEPS; i++) {
+		names.origin.code = 0;
+		dwarf_getattrs(&die, take_attribute, &names, 0);
+		if ((names.name && names.mangled) || !names.origin.code ||
+		    !dwarf_formref_die(&names.origin, &die))
+			break;
 	}
-	map_free(&builder->known_origins);
-	map_free(&builder->known_pairs);
+	names.mangled = names.mangled ?: names.old_mangled;
+	return names;
+}
+
+static void add_function(struct buffer *rows, struct index_row row, struct function_names names)
+{
+	if (names.name && operator_length(names.name) && names.name[strlen("operator")] != ' ')
+		return; /* No pattern for it has an identifier. */
+	size_t length = names.name ? plain_name_length(names.name) : 0;
+	if (length)
+		add_row(rows, row, names.name, length);
+	else
+		add_name(rows, row, names.name);
+	if (!names.mangled || (length && demangles_to(names.mangled, names.name, length)))
+		return;
+	AUTO_FREE char *stem = must_strndup(names.mangled, symbol_stem_length(names.mangled));
+	AUTO_FREE char *demangled = demangle(stem, DEMANGLE_NAME);
+	add_name(rows, row, demangled);
+	if (strncmp(stem, "_Z", 2) != 0)
+		add_name(rows, row, stem);
+}
+
+/* One copy of a function stands for all that the unit has. */
+static void add_unit(struct buffer *rows, size_t number, Dwarf_Die *unit, const struct code_entries *entries)
+{
+	struct map known = { 0 };
+	vec_for_each(entry, &entries->list) {
+		if (entry->origin_key && map_get(&known, entry->origin_key, 0))
+			continue;
+		map_put(&known, entry->origin_key, 0, entry);
+		struct index_row row = { number, key_of(entry->die.addr) - key_of(unit->addr) };
+		add_function(rows, row, names_of(entry->die));
+	}
+	map_free(&known);
 }
 
 /* Returns how many bytes of DWARF it read. */
-static size_t build(struct name_index *index, const struct probed_file *file)
+static size_t build(struct name_index *index, const struct image *image)
 {
-	const die_list *units = debug_info_units(file->debug_info);
-	struct index_builder builder = { .debug_info = file->debug_info, .pairs = &index->built };
+	const die_list *units = debug_info_units(index->debug_info);
 	struct code_entries entries = { 0 };
-	size_t size = 0;
-	for (; builder.unit < units->count; builder.unit++) {
-		Dwarf_Die *unit = &units->items[builder.unit];
-		if (!code_entries_read(unit, &entries))
+	size_t size = 0, number = 0;
+	for (; number < units->count; number++) {
+		Dwarf_Die *unit = &units->items[number];
+		if (!code_entries_read(unit, &entries) || entries.unit_size > UINT32_MAX)
 			break;
-		add_unit(&builder, &entries);
-		image_release_pages(file->debug ?: file->binary, unit->addr, entries.unit_size);
+		add_unit(&index->built, number, unit, &entries);
+		image_release_pages(image, unit->addr, entries.unit_size);
 		size += entries.unit_size;
 	}
 	vec_free(&entries.list);
-	index->is_complete = builder.unit == units->count && !index->built.failed;
-	index->pairs = cursor_over(index->built.data, index->built.size);
+	index->is_complete = number == units->count && !index->built.failed;
+	index->rows = cursor_over(index->built.data, index->built.size);
 	return size;
 }
 
 struct name_index *name_index_open(const struct probed_file *file)
 {
 	struct name_index *index = must_calloc(1, sizeof(*index));
-	index->unit_count = debug_info_units(file->debug_info)->count;
+	index->debug_info = file->debug_info;
 	uint64_t stamp = debug_info_stamp(file->debug_info);
 	const char *path = stamp ? file->name_index_path : NULL;
-	AUTO_FREE char *title = must_asprintf(INDEX_FORMAT " %016" PRIx64 " %zu", stamp, index->unit_count);
+	AUTO_FREE char *title = must_asprintf(INDEX_FORMAT " %016" PRIx64, stamp);
 	if (derived_open(path, title, &index->saved)) {
 		index->is_complete = true;
-		index->pairs = index->saved.contents;
-	} else if (build(index, file) >= MIN_SAVED_DWARF_SIZE && index->is_complete) {
-		derived_save(path, title, &index->pairs, 1);
+		index->rows = index->saved.contents;
+	} else if (build(index, file->debug ?: file->binary) >= MIN_SAVED_DWARF_SIZE && index->is_complete) {
+		derived_save(path, title, &index->rows, 1);
 	}
 	return index;
 }
@@ -151,13 +174,57 @@ void name_index_close(struct name_index *index)
 	free(index);
 }
 
-bool name_index_mark(const struct name_index *index, const char *identifier, bool *marks)
+/* Many classes have a method of one name. Where a mangled name says which, the others need not be read. */
+static bool is_of_another_scope(const char *mangled, const struct name_pattern *pattern)
 {
-	uint32_t wanted = hash_of(identifier, strlen(identifier));
-	for (struct cursor pairs = index->pairs; cursor_left(&pairs);) {
-		uint64_t hash = cursor_uint(&pairs, 4), unit = cursor_uint(&pairs, 4);
-		if (hash == wanted && unit < index->unit_count)
-			marks[unit] = true;
+	if (!mangled || strncmp(mangled, "_Z", 2) != 0)
+		return false;
+	struct name_pattern name_only = *pattern;
+	name_only.parameters = NULL;
+	AUTO_FREE char *name = demangle(mangled, DEMANGLE_NAME);
+	if (!name || name_pattern_match(&name_only, name, NULL))
+		return false;
+	AUTO_FREE char *signature = demangle(mangled, DEMANGLE_SIGNATURE);
+	return signature; /* Without one, the catalog takes DWARF's name. */
+}
+
+static bool find_copy(const struct name_index *index, struct index_row row, Dwarf_Die *copy)
+{
+	const die_list *units = debug_info_units(index->debug_info);
+	if (row.unit >= units->count)
+		return false;
+	Dwarf_Die *unit = &units->items[row.unit];
+	return dwarf_offdie(dwarf_cu_getdwarf(unit->cu), dwarf_dieoffset(unit) + row.distance, copy);
+}
+
+bool name_index_mark(const struct name_index *index, const struct name_pattern *pattern, bool *marks)
+{
+	uint32_t wanted = hash_of(pattern->identifier, strlen(pattern->identifier));
+	struct map other_scopes = { 0 }; /* Mangled names, which units share. */
+	bool can_tell = index->is_complete;
+	for (struct cursor rows = index->rows; can_tell && cursor_left(&rows);) {
+		bool is_wanted = cursor_uint(&rows, FIELD_SIZE) == wanted;
+		struct cursor rest = cursor_slice(&rows, (size_t)2 * FIELD_SIZE);
+		if (!is_wanted)
+			continue;
+		struct index_row row = { .unit = cursor_uint(&rest, FIELD_SIZE) };
+		row.distance = cursor_uint(&rest, FIELD_SIZE);
+		Dwarf_Die copy;
+		can_tell = find_copy(index, row, &copy);
+		const char *mangled = can_tell ? die_linkage_name(&copy) : NULL;
+		if (!can_tell || map_get(&other_scopes, key_of(mangled), 0))
+			continue;
+		if (is_of_another_scope(mangled, pattern)) {
+			map_put(&other_scopes, key_of(mangled), 0, marks);
+			continue;
+		}
+		marks[row.unit] = true;
+		/* After LTO or dwz it is declared in another unit, and only that tells its namespace and
+		 * class. */
+		size_t declaring = debug_info_unit_number(index->debug_info, function_origin(copy).cu);
+		if (declaring != NO_UNIT)
+			marks[declaring] = true;
 	}
-	return index->is_complete;
+	map_free(&other_scopes);
+	return can_tell;
 }
