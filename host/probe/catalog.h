@@ -3,8 +3,7 @@
 
 #include "host/base/intern.h"
 #include "host/binary/source.h"
-#include "host/probe/name_pattern.h"
-#include "host/probe/site.h"
+#include "host/probe/name_index.h"
 
 struct function_copy {
 	uint64_t address;
@@ -29,17 +28,21 @@ struct catalog {
 	die_list definitions; /* Every function that is not inside another, whether or not it has code. */
 	bool handles_exceptions, is_go;
 
-	/* Until it is whole, it has some units: their DWARF, and the symbols of their code. */
+	/* Until it is whole, it has the functions and symbols of some units, and some of their inlined calls.
+	 */
 	bool is_whole;
 	copy_list symbols; /* Until one is needed, it has no `name`, and its `symbol` is the file's own. */
 	struct name_index *name_index;
-	bool *read_units; /* As in debug_info_units. */
+	struct dwarf_selection selection;
 	unsigned partial_readings;
 };
 
 /* It belongs to the file. Each of these reads what it lacks, which moves the copies. */
 const struct catalog *catalog_of(struct probed_file *file);
-/* These are complete only for what matches, for the function at the address, or for the two flags. */
+/*
+ * These are complete only for what matches; for the function at the address, without the calls inlined in it;
+ * or for the two flags.
+ */
 const struct catalog *catalog_for(struct probed_file *file, const struct name_pattern *pattern);
 const struct catalog *catalog_at(struct probed_file *file, uint64_t address);
 const struct catalog *catalog_of_language(struct probed_file *file);
@@ -47,8 +50,7 @@ void catalog_free(struct catalog *catalog); /* Accepts NULL. */
 
 /* The two halves of reading it. The first adds to `symbols`. */
 void catalog_add_symbols(struct catalog *catalog, const struct image *image);
-/* `wanted_units` is NULL for all. */
-void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file, const bool *wanted_units);
+void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file);
 /* By address; and then the copy that best stands for it. */
 int compare_copies(const void *left, const void *right);
 /* Once the copies are sorted: gives each function that was merged into another its own DWARF. */

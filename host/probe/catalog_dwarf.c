@@ -77,10 +77,20 @@ static void add_function(struct die_walk *walk, Dwarf_Die *die, uint64_t address
 	vec_push(&walk->copies, copy);
 }
 
+/* One with no mangled name may yet take a symbol's, which the selection knows nothing of. */
+static bool is_wanted_call(const struct catalog *catalog, Dwarf_Die *call)
+{
+	if (catalog->is_whole)
+		return true;
+	Dwarf_Die origin = function_origin(*call);
+	return map_get(&catalog->selection.origins, key_of(origin.addr), 0) ||
+	       !dwarf_hasattr(&origin, DW_AT_linkage_name);
+}
+
 static void add_inlined_call(struct die_walk *walk, Dwarf_Die *call, Dwarf_Die *caller)
 {
 	struct function_copy copy = { .die = *call, .is_inlined = true };
-	if (!die_entry_address(call, &copy.address))
+	if (!is_wanted_call(walk->catalog, call) || !die_entry_address(call, &copy.address))
 		return;
 	copy.continues_coroutine = call_continues_coroutine(call, caller);
 	copy.is_fragment = copy.continues_coroutine || is_inlined_part(call, caller);
@@ -175,12 +185,12 @@ static void keep_named_copies(struct die_walk *walk)
 	map_free_with_values(&named);
 }
 
-void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file, const bool *wanted_units)
+void catalog_add_dwarf(struct catalog *catalog, struct probed_file *file)
 {
 	struct die_walk walk = { .catalog = catalog, .file = file };
 	const die_list *units = debug_info_units(file->debug_info);
 	for (size_t i = 0; i < units->count; i++)
-		if (!wanted_units || wanted_units[i])
+		if (catalog->is_whole || catalog->selection.units[i])
 			walk_children(&walk, &units->items[i], NULL, "", 0);
 	keep_named_copies(&walk);
 	vec_free(&walk.copies);

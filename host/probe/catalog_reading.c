@@ -4,7 +4,6 @@
 #include "host/binary/demangler.h"
 #include "host/probe/catalog.h"
 #include "host/probe/go_catalog.h"
-#include "host/probe/name_index.h"
 
 /* Each further name reads the units of those before it again. */
 #define MAX_PARTIAL_READINGS 4
@@ -88,7 +87,7 @@ static void read_units(struct catalog *catalog, struct probed_file *file)
 		if (copy->name)
 			vec_push(&catalog->copies, *copy);
 	if (file->debug_info)
-		catalog_add_dwarf(catalog, file, catalog->is_whole ? NULL : catalog->read_units);
+		catalog_add_dwarf(catalog, file);
 	vec_sort(&catalog->copies, compare_copies);
 	spread_ifuncs(&catalog->copies);
 	mark_variants_of_unified(&catalog->copies);
@@ -115,7 +114,7 @@ static bool *mark_of_unit_at(struct probed_file *file, uint64_t address)
 	if (!debug_info_unit_at(file->debug_info, address, &unit))
 		return NULL;
 	size_t number = debug_info_unit_number(file->debug_info, unit.cu);
-	return number == NO_UNIT ? NULL : &file->catalog->read_units[number];
+	return number == NO_UNIT ? NULL : &file->catalog->selection.units[number];
 }
 
 static bool is_read_at(struct probed_file *file, uint64_t address)
@@ -180,18 +179,29 @@ static bool mark_units_of_symbols(struct probed_file *file, const struct name_pa
 	return has_named;
 }
 
+/* It only grows. */
+static size_t selection_size(struct probed_file *file)
+{
+	const struct dwarf_selection *selection = &file->catalog->selection;
+	size_t size = selection->origins.count;
+	for (size_t i = 0; i < debug_info_units(file->debug_info)->count; i++)
+		size += selection->units[i];
+	return size;
+}
+
 static bool read_units_naming(struct probed_file *file, const struct name_pattern *pattern)
 {
 	struct catalog *catalog = file->catalog;
-	const die_list *units = debug_info_units(file->debug_info);
-	size_t size = (units->count + 1) * sizeof(bool);
-	catalog->read_units = catalog->read_units ?: must_calloc(size, 1);
-	AUTO_FREE bool *before = memcpy(must_calloc(size, 1), catalog->read_units, size);
-	catalog->name_index = catalog->name_index ?: name_index_open(file);
-	if (!name_index_mark(catalog->name_index, pattern, catalog->read_units))
+	if (!catalog->name_index) {
+		catalog->name_index = name_index_open(file);
+		catalog->selection.units =
+			must_calloc(debug_info_units(file->debug_info)->count + 1, sizeof(bool));
+	}
+	size_t size_before = selection_size(file);
+	if (!name_index_select(catalog->name_index, pattern, &catalog->selection))
 		return false;
 	if (mark_units_of_symbols(file, pattern) || !catalog->partial_readings ||
-	    memcmp(before, catalog->read_units, size) != 0) {
+	    selection_size(file) > size_before) {
 		if (catalog->partial_readings++ == MAX_PARTIAL_READINGS)
 			return false;
 		vec_for_each(copy, &catalog->symbols)
@@ -220,7 +230,8 @@ void catalog_free(struct catalog *catalog)
 	vec_free(&catalog->copies);
 	vec_free(&catalog->symbols);
 	name_index_close(catalog->name_index);
-	free(catalog->read_units);
+	free(catalog->selection.units);
+	map_free(&catalog->selection.origins);
 	map_free_with_values(&catalog->discarded);
 	vec_free(&catalog->definitions);
 	interner_free(&catalog->names);

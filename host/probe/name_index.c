@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/checksum.h"
-#include "host/base/map.h"
 #include "host/binary/code_entries.h"
 #include "host/binary/demangle.h"
 #include "host/binary/source.h"
@@ -197,7 +196,20 @@ static bool find_copy(const struct name_index *index, struct index_row row, Dwar
 	return dwarf_offdie(dwarf_cu_getdwarf(unit->cu), dwarf_dieoffset(unit) + row.distance, copy);
 }
 
-bool name_index_mark(const struct name_index *index, const struct name_pattern *pattern, bool *marks)
+static void select_copy(const struct name_index *index, size_t unit, Dwarf_Die copy,
+                        struct dwarf_selection *selection)
+{
+	Dwarf_Die origin = function_origin(copy);
+	map_put(&selection->origins, key_of(origin.addr), 0, selection);
+	selection->units[unit] = true;
+	/* After LTO or dwz it is declared in another unit, and only that tells its namespace and class. */
+	size_t declaring_unit = debug_info_unit_number(index->debug_info, origin.cu);
+	if (declaring_unit != NO_UNIT)
+		selection->units[declaring_unit] = true;
+}
+
+bool name_index_select(const struct name_index *index, const struct name_pattern *pattern,
+                       struct dwarf_selection *selection)
 {
 	uint32_t wanted = hash_of(pattern->identifier, strlen(pattern->identifier));
 	struct map other_scopes = { 0 }; /* Mangled names, which units share. */
@@ -214,16 +226,10 @@ bool name_index_mark(const struct name_index *index, const struct name_pattern *
 		const char *mangled = can_tell ? die_linkage_name(&copy) : NULL;
 		if (!can_tell || map_get(&other_scopes, key_of(mangled), 0))
 			continue;
-		if (is_of_another_scope(mangled, pattern)) {
-			map_put(&other_scopes, key_of(mangled), 0, marks);
-			continue;
-		}
-		marks[row.unit] = true;
-		/* After LTO or dwz it is declared in another unit, and only that tells its namespace and
-		 * class. */
-		size_t declaring = debug_info_unit_number(index->debug_info, function_origin(copy).cu);
-		if (declaring != NO_UNIT)
-			marks[declaring] = true;
+		if (is_of_another_scope(mangled, pattern))
+			map_put(&other_scopes, key_of(mangled), 0, selection);
+		else
+			select_copy(index, row.unit, copy, selection);
 	}
 	map_free(&other_scopes);
 	return can_tell;

@@ -81,7 +81,7 @@ static struct probe_site *add_site(struct site_search *search, struct probe_site
 	if (map_get(&search->addresses, site.address, 0))
 		return NULL;
 	if (!function && search->spec->kind != PLACE_FUNCTION)
-		catalog_of(file); /* The name of whatever is there may need any unit. */
+		catalog_of(file); /* The name of whatever is there may be in any unit. */
 	site.function = function ? must_strdup(function) : name_at(file, site.address, &site.scope);
 	if (!check_site(search, &site, &refusal)) {
 		note_refusal(search, &refusal);
