@@ -22,6 +22,14 @@ Dwarf_Die function_origin(Dwarf_Die die)
 	return die;
 }
 
+/* The standard attribute came with DWARF 4. */
+const char *die_linkage_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute found;
+	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &found)
+	                                ?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &found));
+}
+
 unsigned function_first_line(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;

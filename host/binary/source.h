@@ -1,4 +1,4 @@
-/* What DWARF says of a function's place in the source. The DIEs may be damaged or hostile. */
+/* What DWARF says of a function's origin and its place in the source. The DIEs may be damaged or hostile. */
 #pragma once
 
 #include "host/binary/debug_info.h"
@@ -7,6 +7,7 @@
 
 /* The declaration that every copy of a function leads to. */
 Dwarf_Die function_origin(Dwarf_Die die);
+const char *die_linkage_name(Dwarf_Die *die); /* Its own or its origin's; or NULL. */
 unsigned function_first_line(Dwarf_Die *die); /* 0 if it is not known. */
 
 /* Each of these reads its unit's line table, the first time. */

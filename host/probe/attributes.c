@@ -20,11 +20,3 @@ bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *out)
 	Dwarf_Attribute found;
 	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), out) == 0;
 }
-
-/* The standard attribute came with DWARF 4. */
-const char *die_linkage_name(Dwarf_Die *die)
-{
-	Dwarf_Attribute found;
-	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &found)
-	                                ?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &found));
-}

@@ -9,4 +9,3 @@ bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *out);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 /* Leaves `*out` alone if there is none. */
 bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *out);
-const char *die_linkage_name(Dwarf_Die *die); /* Or NULL. */

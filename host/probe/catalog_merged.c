@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "host/base/message.h"
-#include "host/probe/attributes.h"
 #include "host/probe/catalog.h"
 
 /* The copies at one address. */

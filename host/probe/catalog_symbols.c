@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "host/binary/demangle.h"
+#include "host/binary/go_module_data.h"
 #include "host/probe/catalog.h"
 #include "host/probe/coroutines.h"
 
@@ -117,9 +118,7 @@ void catalog_add_symbols(struct catalog *catalog, const struct image *image)
 			add_table(catalog, image, section, &header, &versions);
 	map_free(&versions.names);
 
-	catalog->is_go |= image_section(image, ".go.buildinfo", &header) ||
-	                  image_section(image, ".note.go.buildid", &header) ||
-	                  image_section(image, ".gopclntab", &header);
+	catalog->is_go |= image_is_go(image);
 	/* A static program has no symbols once stripped. glibc has such a table too, but not this name. */
 	static const char type_name[] = "N10__cxxabiv117__class_type_infoE";
 	Elf_Data *constants = elf_getdata(image_section(image, ".rodata", &header), NULL);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "host/binary/debug_info.h"
+#include "host/binary/source.h"
 #include "host/probe/attributes.h"
 
 bool symbol_continues_coroutine(const char *symbol)

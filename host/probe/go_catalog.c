@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "host/base/message.h"
-#include "host/binary/go_module_data.h"
 #include "host/binary/go_table.h"
 
 #define NO_INLINING "build it with -gcflags=all=-l"
@@ -33,7 +32,6 @@ void catalog_add_go(struct catalog *catalog, const struct probed_file *file)
 	struct error err;
 	if (!go_table_open(file->binary, &table, &err))
 		message_warning("%s: %s. Only its symbols and DWARF are used.", file->path, err.text);
-	catalog->is_go |= image_is_go(file->binary);
 	struct map written = { 0 };
 	/* A call that goes through a wrapper goes on to its namesake, so the wrappers come second. */
 	for (int takes_generated = 0; takes_generated <= 1; takes_generated++) {

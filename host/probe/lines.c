@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arch/probe_rules.h"
+#include "host/probe/code_reader.h"
 #include "host/probe/coroutines.h"
 #include "host/probe/name_pattern.h"
 #include "host/probe/producer.h"
@@ -183,11 +184,9 @@ static bool is_same_group(const struct line_start *a, const struct line_start *b
 
 static bool has_jump_between(struct probed_file *file, uint64_t start, uint64_t end)
 {
-	uint64_t offset;
-	struct code_place place;
-	return image_offset_of(file->binary, start, &offset) && image_code_at(file->binary, offset, &place) &&
-	       file->arch->probe_rules->has_jump(cursor_slice(&place.code, end - start),
-	                                         file->arch->word_size);
+	struct cursor code = probed_code_at(file, start);
+	return !code.failed &&
+	       file->arch->probe_rules->has_jump(cursor_slice(&code, end - start), file->arch->word_size);
 }
 
 /* Whether the line only resumes here, after one of its own calls that was inlined. */

@@ -8,7 +8,6 @@
 #include "host/binary/code_entries.h"
 #include "host/binary/demangle.h"
 #include "host/binary/source.h"
-#include "host/probe/attributes.h"
 #include "host/store/derived.h"
 
 /* Its number must rise with any change to which functions are noted, or to how units are numbered. */

@@ -7,6 +7,7 @@
 #include "host/binary/demangle.h"
 #include "host/binary/eh_frame.h"
 #include "host/binary/go_table.h"
+#include "host/probe/code_reader.h"
 
 /* All that is known of a function with no symbol or CFI is that an instruction starts it. */
 #define BARE_ENTRY_SIZE 4
@@ -195,9 +196,8 @@ static bool judge_function(struct probed_file *file, uint64_t address, struct er
 {
 	struct code_judge *judge = judge_of(file);
 	struct code_extent extent;
-	struct code_place place;
-	uint64_t offset;
-	if (!image_offset_of(file->binary, address, &offset) || !image_code_at(file->binary, offset, &place))
+	struct cursor segment = probed_code_at(file, address);
+	if (segment.failed)
 		return error_set(err, "0x%" PRIx64 " is not in the code of %s", address, file->path);
 	if (!code_extent_at(file, address, &extent))
 		return error_set(err,
@@ -207,8 +207,8 @@ static bool judge_function(struct probed_file *file, uint64_t address, struct er
 	if (extent.start == judge->extent.start && extent.end == judge->extent.end)
 		return true;
 	const struct probe_rules *rules = file->arch->probe_rules;
-	cursor_seek(&place.code, place.code.pos - (address - extent.start));
-	struct cursor code = cursor_slice(&place.code, extent.end - extent.start);
+	cursor_seek(&segment, segment.pos - (address - extent.start));
+	struct cursor code = cursor_slice(&segment, extent.end - extent.start);
 	if (code.failed)
 		return error_set(err, "the function at 0x%" PRIx64 " reaches outside the code of %s",
 		                 extent.start, file->path);

@@ -30,6 +30,8 @@ static bool use_saved(const struct image *image, packed_section_list *sections, 
 		if (cursor_uint(&trial, 1) || trial.failed)
 			return false;
 	}
+	if (cursor_left(&trial))
+		return false;
 	vec_for_each(section, sections)
 		section->plain = (void *)cursor_bytes(&saved.contents, section->plain_size + 1);
 	image_adopt_unpacked(image, sections, pointer_take(&saved.mapping), saved.size);

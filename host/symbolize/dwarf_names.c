@@ -43,10 +43,7 @@ static const char *scope_name(Dwarf_Die *scope)
 
 char *dwarf_function_name(Dwarf_Die *die)
 {
-	Dwarf_Attribute attribute;
-	const char *mangled =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute))
-			?: dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+	const char *mangled = die_linkage_name(die);
 	const char *name = dwarf_diename(die) ?: mangled;
 	/* In C, a linkage name is an assembler label, such as glibc's __GI_memcpy. */
 	if (mangled && mangled[0] == '_' && (mangled[1] == 'Z' || mangled[1] == 'R'))

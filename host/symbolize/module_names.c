@@ -39,7 +39,6 @@ struct module_names *module_names_new(struct module *module, struct naming namin
 void module_names_free(struct module_names *names)
 {
 	map_free_with_values(&names->locations);
-
 	map_free(&names->known);
 	map_free(&names->copies);
 	map_for_each(entry, &names->line_tables)

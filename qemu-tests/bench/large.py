@@ -1,27 +1,37 @@
-"""How fast a probe is placed in large C++ programs that we did not write, beside perf probe."""
+"""Probes and reports in large C++ programs that we did not write, beside perf probe and llvm-symbolizer."""
 
+import random
 import re
+import shutil
 import statistics
+from collections.abc import Sequence
 from pathlib import Path
 
-from boards.process import run_tool
+from boards import crafted
+from boards.process import Argument, HarnessError, run_tool
 from boards.runner import PROGRAM, Xanalyze
 from boards.toolchain import toolchain
 
-from .readers import Machine
+from .readers import Machine, Timing
 from .table import Target, heading, row
 
 _FUNCTIONS_A_FILE = 5
+_ADDRESS_COUNTS = (30, 3000)
+_SECOND_PROBE_SECONDS = 0.3
 # The package, its debug package, the file, and whether its debug sections are unpacked first, as in a build.
 _FILES = (("ceph-mon", "ceph-mon-dbg", "usr/bin/ceph-mon", True),
           ("ceph-mon", "ceph-mon-dbg", "usr/bin/ceph-monstore-tool", False),
           ("libstdc++6-12-dbg", "", "usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6", False))
 
 
+def _build_id(binary: Path) -> str:
+    return str(re.findall(r"Build ID: (\w+)", run_tool("readelf", "-n", binary).decode())[0])
+
+
 def _debug_file(binary: Path, package: str, is_unpacked: bool, folder: Path) -> Path:
     if not package:
         return binary
-    build_id = re.findall(r"Build ID: (\w+)", run_tool("readelf", "-n", binary).decode())[0]
+    build_id = _build_id(binary)
     name = Path(".build-id", build_id[:2], f"{build_id[2:]}.debug")
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
     run_tool("objcopy" if is_unpacked else "cp", *["--decompress-debug-sections"] * is_unpacked,
@@ -37,21 +47,79 @@ def _functions(debug: Path) -> list[tuple[str, str]]:
     return plain[len(plain) // (2 * _FUNCTIONS_A_FILE)::len(plain) // _FUNCTIONS_A_FILE][:_FUNCTIONS_A_FILE]
 
 
+def _record_addresses(binary: Path, count: int, recording: Path) -> list[str]:
+    """Writes a perf.data with one sample at each of that many random places in the code."""
+    text = re.findall(r"\.text +PROGBITS +(\w+) (\w+) (\w+)", run_tool("readelf", "-SW", binary).decode())[0]
+    address, offset, size = (int(field, 16) for field in text)
+    places = random.Random(1).sample(range(size), count)
+    recording.write_bytes(crafted.perf_pipe(
+        crafted.perf_event(crafted.PERF_CALLCHAIN),
+        crafted.perf_mapping(bytes(binary), bytes.fromhex(_build_id(binary)), offset + size),
+        *(crafted.perf_chain(crafted.CODE + offset + place) for place in places)))
+    return [hex(address + place) for place in places]
+
+
+class _Comparison:
+    """Times a command with an empty cache and then again, and keeps the ratios to a peer."""
+
+    def __init__(self, xanalyze: Xanalyze, runs: int) -> None:
+        self._machine, self._runs = Machine(xanalyze, runs), runs
+        self._ratios: dict[str, list[float]] = {}
+
+    def _round(self, ours: Sequence[Argument], peer: Sequence[Argument]) -> tuple[Timing, Timing, Timing]:
+        shutil.rmtree(self._machine.xanalyze.cache, ignore_errors=True)
+        return self._machine.run(*ours), self._machine.run(*ours), self._machine.run(*peer)
+
+    def _row(self, kind: str, measure: str, ours: list[float], peers: list[float], at_most: float) -> None:
+        row(f"  {measure}", ours, peers, Target(at_most))
+        self._ratios.setdefault(f"{kind}: {measure}", []).append(statistics.median(ours) / statistics.median(peers))
+
+    def run(self, kind: str, ours: Sequence[Argument], peer: Sequence[Argument], at_most: float,
+            second_seconds: float | None = None) -> None:
+        first, second, theirs = zip(*(self._round(ours, peer) for _ in range(self._runs)))
+        peer_seconds, second_run = [each.seconds for each in theirs], [each.seconds for each in second]
+        self._row(kind, "empty cache, s", [each.seconds for each in first], peer_seconds, at_most)
+        self._row(kind, "empty cache, MiB", [each.peak_mib for each in first],
+                  [each.peak_mib for each in theirs], 1)
+        if second_seconds:
+            self._row(kind, "second run beside its limit, s", second_run, [second_seconds], 1)
+        else:
+            self._row(kind, "second run, s", second_run, peer_seconds, at_most)
+
+    def summarize(self) -> None:
+        print()
+        for measure, ratios in self._ratios.items():
+            print(f"Ratios of {measure}: median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}")
+
+
+def _compare_probes(comparison: _Comparison, binary: Path, debug: Path) -> None:
+    heading(f"probe -D in {binary.name}, {debug.stat().st_size >> 20} MiB, beside perf probe")
+    for symbol, name in _functions(debug):
+        print(name)
+        comparison.run("probe -D", [PROGRAM, "probe", "-x", binary, "--debug-dir", "debug", "-D", name],
+                       ["perf", "probe", "-x", debug, "--no-demangle", "-D", f"event={symbol}"],
+                       0.5, _SECOND_PROBE_SECONDS)
+
+
+def _compare_reports(comparison: _Comparison, xanalyze: Xanalyze, binary: Path, debug: Path) -> None:
+    heading(f"report in {binary.name}, beside llvm-symbolizer")
+    report = ["report", "perf.data", "--debug-dir", "debug", "--sort", "sym,srcline"]
+    for count in _ADDRESS_COUNTS:
+        addresses = _record_addresses(binary, count, xanalyze.cwd / "perf.data")
+        if not re.search(r"\.(cc|h):\d+", xanalyze(*report).stdout):
+            raise HarnessError(f"the report of {binary.name} has no source lines")
+        print(f"{count:,} addresses")
+        comparison.run(f"report of {count:,} addresses", [PROGRAM, *report],
+                       ["llvm-symbolizer", "-e", debug, *addresses], 1)
+
+
 def compare_here(runs: int, folder: Path) -> None:
     with Xanalyze(folder / "large") as xanalyze:
-        machine = Machine(xanalyze, runs)
+        comparison = _Comparison(xanalyze, runs)
         (xanalyze.cwd / "debug").mkdir()
         for package, debug_package, path, is_unpacked in _FILES:
             binary = (toolchain("x86_64").packages(package) / path).resolve()
             debug = _debug_file(binary, debug_package, is_unpacked, xanalyze.cwd / "debug")
-            heading(f"probe -D in {binary.name}, {debug.stat().st_size >> 20} MiB, beside perf probe")
-            ratios = []
-            for symbol, name in _functions(debug):
-                ours, perf = machine.in_turn(
-                    [PROGRAM, "probe", "-x", binary, "--debug-dir", "debug", "-D", name],
-                    ["perf", "probe", "-x", debug, "--no-demangle", "-D", f"event={symbol}"])
-                seconds = [[each.seconds for each in timings] for timings in (ours, perf)]
-                row(f"{name[-58:]}, s", seconds[0], seconds[1], Target(0.5))
-                row("  MiB", [each.peak_mib for each in ours], [each.peak_mib for each in perf], Target(1))
-                ratios.append(statistics.median(seconds[0]) / statistics.median(seconds[1]))
-            print(f"  Ratios of time: median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}")
+            _compare_probes(comparison, binary, debug)
+            _compare_reports(comparison, xanalyze, binary, debug)
+        comparison.summarize()
