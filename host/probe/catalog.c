@@ -10,9 +10,21 @@
 
 #define MAX_IMPLEMENTATIONS_SHOWN 8
 
+/* A large program has a million copies, and far fewer names. `known` has the answers so far. */
+static enum name_match match_interned(const struct name_pattern *pattern, const struct function_copy *copy,
+                                      struct map *known)
+{
+	uint64_t stored = key_of(map_get(known, key_of(copy->name), key_of(copy->signature)));
+	if (stored)
+		return (enum name_match)(stored - 1);
+	enum name_match match = name_pattern_match(pattern, copy->name, copy->signature);
+	map_put(known, key_of(copy->name), key_of(copy->signature), pointer_of((uint64_t)match + 1));
+	return match;
+}
+
 /* A fragment is found only by its own symbol, in full. */
 static enum name_match match_copy(const struct function_copy *copy, const char *typed,
-                                  const struct name_pattern *pattern, bool wants_lines)
+                                  const struct name_pattern *pattern, bool wants_lines, struct map *known)
 {
 	if (copy->symbol && copy->symbol != copy->name && !strcmp(copy->symbol, typed))
 		return MATCH_EXACT;
@@ -24,7 +36,7 @@ static enum name_match match_copy(const struct function_copy *copy, const char *
 			return MATCH_EXACT;
 		return fnmatch(typed, copy->symbol, 0) ? MATCH_NONE : MATCH_GLOB;
 	}
-	return name_pattern_match(pattern, copy->name, copy->signature);
+	return match_interned(pattern, copy, known);
 }
 
 static bool is_from(struct probed_file *file, const struct function_copy *copy, const char *where)
@@ -44,10 +56,11 @@ static enum name_match collect(struct probed_file *file, const char *typed, cons
 {
 	AUTO_NAME_PATTERN struct name_pattern pattern = name_pattern_make(typed);
 	enum name_match best = MATCH_NONE;
+	struct map known = { 0 };
 	found->count = 0;
 	const copy_list *copies = &catalog_for(file, &pattern)->copies;
 	vec_for_each(copy, copies) {
-		enum name_match match = match_copy(copy, typed, &pattern, wants_lines);
+		enum name_match match = match_copy(copy, typed, &pattern, wants_lines, &known);
 		if (!match || match < best || (where && !is_from(file, copy, where)))
 			continue;
 		if (match > best)
@@ -55,6 +68,7 @@ static enum name_match collect(struct probed_file *file, const char *typed, cons
 		best = match;
 		vec_push(found, *copy);
 	}
+	map_free(&known);
 	return best;
 }
 
@@ -104,9 +118,16 @@ static bool fail_unknown(struct probed_file *file, const struct probe_spec *spec
 	if (!check_not_only_inlined_in_go(file, spec, err))
 		return false;
 	struct suggestions near = { .wanted = spec->function };
-	vec_for_each(copy, &catalog_of(file)->copies)
-		if (!copy->is_fragment)
-			suggestions_offer(&near, copy->signature ?: copy->name);
+	struct map offered = { 0 };
+	const copy_list *copies = &catalog_of(file)->copies;
+	vec_for_each(copy, copies) {
+		const char *name = copy->signature ?: copy->name;
+		if (copy->is_fragment || map_get(&offered, key_of(name), 0))
+			continue;
+		map_put(&offered, key_of(name), 0, &near);
+		suggestions_offer(&near, name);
+	}
+	map_free(&offered);
 	AUTO_BUFFER struct buffer text = { 0 };
 	return spec_error(err, spec->place, false, "no function %s in %s%s%s", spec->function, file->path,
 	                  file->debug_info ? "" : " (no DWARF was found for it: see --debug-dir)",

@@ -1,4 +1,5 @@
 #include "host/variable/variables.h"
+#include "host/binary/source.h"
 
 #include <dwarf.h>
 #include <string.h>
