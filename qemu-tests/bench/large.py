@@ -72,7 +72,8 @@ class _Comparison:
 
     def _row(self, kind: str, measure: str, ours: list[float], peers: list[float], at_most: float) -> None:
         row(f"  {measure}", ours, peers, Target(at_most))
-        self._ratios.setdefault(f"{kind}: {measure}", []).append(statistics.median(ours) / statistics.median(peers))
+        ratio = statistics.median(ours) / statistics.median(peers)
+        self._ratios.setdefault(f"{kind}: {measure}", []).append(ratio)
 
     def run(self, kind: str, ours: Sequence[Argument], peer: Sequence[Argument], at_most: float,
             second_seconds: float | None = None) -> None:

@@ -97,8 +97,8 @@ def perf_sample(*words: int) -> bytes:
 
 def perf_mapping(path: bytes, build_id: bytes = b"", size: int = MIB) -> bytes:
     identity = struct.pack("<B3x20s", len(build_id), build_id)
-    return perf_record(10, struct.pack("<IIQQQ", PID, PID, CODE, size, 0) + identity + struct.pack("<II", 5, 2)
-                       + path + b"\0", misc=2 | 1 << 14 if build_id else 2)
+    body = struct.pack("<IIQQQ", PID, PID, CODE, size, 0) + identity + struct.pack("<II", 5, 2) + path + b"\0"
+    return perf_record(10, body, misc=2 | 1 << 14 if build_id else 2)
 
 
 def perf_pipe(*records: bytes) -> bytes:

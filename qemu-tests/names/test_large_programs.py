@@ -11,6 +11,7 @@ from boards.runner import Xanalyze
 
 HEADER = """
 extern volatile int sink;
+#define APART __attribute__((noinline))
 #define INLINE __attribute__((always_inline)) inline
 namespace shop {
 struct Till { INLINE void open() { sink = 1; } INLINE ~Till() { sink = 2; } };
@@ -23,8 +24,8 @@ static INLINE void sweep() { sink = 4; }
 """
 UNITS = {
     "one": "volatile int sink; void two(), three(); int main() { shop::Till().open(); two(); three(); }",
-    "two": "[[gnu::noinline]] void two() { shop::Door().open(); shop::put(5); shop::sweep(); shop::Heir(6); }",
-    "three": "[[gnu::noinline]] void three() { shop::Till till; till.open(); shop::put('7'); shop::sweep(); }",
+    "two": "APART void two() { shop::Door().open(); shop::put(5); shop::sweep(); shop::Heir(6); }",
+    "three": "APART void three() { shop::Till till; till.open(); shop::put('7'); shop::sweep(); }",
 }
 PLACES = {"shop::Till::open": 2, "Door::open": 1, "open": 3, "Till::~Till": 2, "shop::put": 2,
           "shop::sweep": 2, "Base::Base": 1, "three": 1}

@@ -5,6 +5,7 @@
 
 #include "common/io.h"
 #include "host/binary/debug_links.h"
+#include "host/binary/dwarf_sections.h"
 #include "host/resolve/tests/fuzzing_elf.h"
 
 /* The header's padding chooses a job and a slice. Where it is 0, as in a seed, every job is done at length.
