@@ -92,9 +92,9 @@ static struct section_state *use_plain(const struct image *image, const struct p
 
 void image_unpack_sections(const struct image *image, packed_section_list *sections)
 {
-	struct packed_section *largest = sections->items;
+	struct packed_section *largest = NULL;
 	vec_for_each(section, sections)
-		if (section->packed.size > largest->packed.size)
+		if (!largest || section->packed.size > largest->packed.size)
 			largest = section;
 	pthread_t thread;
 	bool has_thread = largest && thread_start(&thread, unpack, largest);
