@@ -80,8 +80,12 @@ class _Comparison:
         first, second, theirs = zip(*(self._round(ours, peer) for _ in range(self._runs)))
         peer_seconds, second_run = [each.seconds for each in theirs], [each.seconds for each in second]
         self._row(kind, "empty cache, s", [each.seconds for each in first], peer_seconds, at_most)
-        self._row(kind, "empty cache, MiB", [each.peak_mib for each in first],
-                  [each.peak_mib for each in theirs], 1)
+        peaks = [[each.peak_mib for each in timings] for timings in (first, theirs)]
+        floor = self._machine.run("true").peak_mib  # A child's peak is never below our own.
+        if max(map(statistics.median, peaks)) > floor + 1:
+            self._row(kind, "empty cache, MiB", peaks[0], peaks[1], 1)
+        else:
+            print(f"  Both take under {floor + 1:.0f} MiB, which is too little to compare here.")
         if second_seconds:
             self._row(kind, "second run beside its limit, s", second_run, [second_seconds], 1)
         else:
