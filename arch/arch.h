@@ -15,9 +15,10 @@ struct arch {
 	uint8_t word_size;
 	uint8_t mode_bits; /* Of a code pointer: they choose an instruction set, and are no part of the
 	                      address. */
-	bool aligns_register_pairs; /* A 64-bit argument of a system call starts in an even register. */
-	uint64_t widest_auth_mask;  /* The bits of a user return address that a signature may take. */
-	const char *compat_name;    /* What its kernel's 32-bit programs are, or NULL. */
+	bool aligns_register_pairs;    /* A 64-bit argument of a system call starts in an even register. */
+	const char *syscalls_by_block; /* Those that take only a pointer to their arguments; or NULL. */
+	uint64_t widest_auth_mask;     /* The bits of a user return address that a signature may take. */
+	const char *compat_name;       /* What its kernel's 32-bit programs are, or NULL. */
 	const char *compat_machine; /* What `uname -m` may tell those, if no 32-bit kernel of mainline does;
 	                               or NULL. */
 	const struct register_table *registers;

@@ -17,6 +17,7 @@ const struct arch arch_x86_32 = {
 	.library_folder = "i386-linux-gnu",
 	.elf_machine = EM_386,
 	.word_size = 4,
+	.syscalls_by_block = "mmap select",
 	.registers = &registers_x86_32,
 	.upper_case_registers = true,
 	.frame_rules = &frame_rules_x86_32,

@@ -113,8 +113,10 @@ static bool has_word(const char *words, const char *word)
 	return false;
 }
 
-const char *syscall_signature(const char *name)
+const char *syscall_signature(const struct arch *arch, const char *name)
 {
+	if (arch && arch->syscalls_by_block && has_word(arch->syscalls_by_block, name))
+		return "x";
 	for (size_t i = 0; i < ARRAY_LEN(signatures); i++)
 		if (has_word(signatures[i].names, name))
 			return signatures[i].signature;
@@ -131,7 +133,7 @@ size_t syscall_argument_place(const struct arch *arch, char letter, size_t next,
 size_t syscall_register_count(const struct arch *arch, const char *name)
 {
 	size_t next = 0, count;
-	for (const char *letter = syscall_signature(name); *letter; letter++) {
+	for (const char *letter = syscall_signature(arch, name); *letter; letter++) {
 		next = syscall_argument_place(arch, *letter, next, &count);
 		next += count;
 	}

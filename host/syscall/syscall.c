@@ -125,7 +125,7 @@ static void describe_arguments(struct buffer *out, const struct syscall *call)
 		return;
 	}
 	size_t next = 0, count;
-	for (const char *letter = syscall_signature(call->name); *letter; letter++) {
+	for (const char *letter = syscall_signature(call->arch, call->name); *letter; letter++) {
 		size_t first = syscall_argument_place(call->arch, *letter, next, &count);
 		if (first + count > call->argument_count)
 			return;

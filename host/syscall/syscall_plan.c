@@ -26,7 +26,7 @@ static void keep_number(struct choice *choice, size_t side, uint32_t number, con
 	size_t count = is_beyond ? MAX_SYSCALL_ARGUMENTS : syscall_register_count(choice->arches[side], name);
 	plan->table.data[side * SYSCALL_TABLE_SIZE + MIN_OF(number, SYSCALL_TABLE_SIZE - 1)] = (uint8_t)count;
 	buffer_printf(&plan->filter, "%sid==%" PRIu32, plan->filter.size ? "||" : "", number);
-	choice->wants_paths |= strchr(syscall_signature(name), 'p') != NULL;
+	choice->wants_paths |= strchr(syscall_signature(choice->arches[side], name), 'p') != NULL;
 }
 
 static bool keep_carrier(struct choice *choice, size_t side, const char *carrier)
