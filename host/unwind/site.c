@@ -8,10 +8,18 @@
 /* How far the calls of start-up code that has no CFI may lie from the entry point. */
 #define ENTRY_CODE_SIZE 128
 
+/* A library that can also be run may start in an ordinary function. Start-up code has a reserved name. */
+static bool entry_has_callers(struct module *module)
+{
+	const struct symbol *symbol = symbol_table_find(module_symbols(module), module->entry_point);
+	return image_header(module->binary)->e_type == ET_DYN && symbol && symbol->is_exported &&
+	       symbol->start == module->entry_point && symbol->name[0] != '_';
+}
+
 static bool is_entry_point(const struct arch *arch, const struct code_site *site)
 {
 	uint64_t entry = site->module->entry_point;
-	if (!entry || site->place.address - entry >= ENTRY_CODE_SIZE)
+	if (!entry || site->place.address - entry >= ENTRY_CODE_SIZE || entry_has_callers(site->module))
 		return false;
 	/* i386 start-up code has a subroutine of its own that fetches the pc. */
 	if (!site->is_return_address && arch->frame_rules->is_frameless(site->place.code))

@@ -134,3 +134,15 @@ def test_cuts_are_given_by_program(recorded):
     assert re.search(
         r"In frameless, [\d.]+% of stacks are complete:\n(#.* stop .*\n)*#.* stop .*\(generated-code\)",
         report)
+
+
+@pytest.mark.boards("x86_32")
+def test_a_librarys_entry_point_that_is_called_is_no_root(board, board_dir, compile, xanalyze):
+    """As in a library that can also be run."""
+    plugin = compile("moved_code_plugin.c", link="shared", flags=["-Wl,-e,plugin_work"])
+    program = compile("moved_code.c")
+    xanalyze("record", "--debug-dir", plugin.debug_dir, "--debug-dir", program.debug_dir, "--",
+             board.push(program, f"{board_dir}/moved"), "library", board.push(plugin, f"{board_dir}/lib.so"))
+    stacks = [stack for stack in folded(xanalyze, "--no-inline") if ";plugin_work" in stack]
+    assert stacks and all(";main;" in stack or ";[cut: " in stack for stack in stacks), stacks
+    assert any(";main;" in stack for stack in stacks)
