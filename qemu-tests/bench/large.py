@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from boards import crafted
+from boards.elf import build_id, debug_file
 from boards.process import Argument, HarnessError, run_tool
 from boards.runner import PROGRAM, Xanalyze
 from boards.toolchain import toolchain
 
-from .readers import Machine, Timing
-from .table import Target, heading, row
+from .machine import Machine, Timing
+from .table import Ratios, Target, heading
 
 _FUNCTIONS_A_FILE = 5
 _ADDRESS_COUNTS = (30, 3000)
@@ -24,18 +25,14 @@ _FILES = (("ceph-mon", "ceph-mon-dbg", "usr/bin/ceph-mon", True),
           ("libstdc++6-12-dbg", "", "usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6", False))
 
 
-def _build_id(binary: Path) -> str:
-    return str(re.findall(r"Build ID: (\w+)", run_tool("readelf", "-n", binary).decode())[0])
-
-
 def _debug_file(binary: Path, package: str, is_unpacked: bool, folder: Path) -> Path:
     if not package:
         return binary
-    build_id = _build_id(binary)
-    name = Path(".build-id", build_id[:2], f"{build_id[2:]}.debug")
+    packaged = debug_file(binary, toolchain("x86_64").packages(package))
+    name = Path(*packaged.parts[-3:])
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
     run_tool("objcopy" if is_unpacked else "cp", *["--decompress-debug-sections"] * is_unpacked,
-             toolchain("x86_64").packages(package) / "usr/lib/debug" / name, folder / name)
+             packaged, folder / name)
     return folder / name
 
 
@@ -54,7 +51,7 @@ def _record_addresses(binary: Path, count: int, recording: Path) -> list[str]:
     places = random.Random(1).sample(range(size), count)
     recording.write_bytes(crafted.perf_pipe(
         crafted.perf_event(crafted.PERF_CALLCHAIN),
-        crafted.perf_mapping(bytes(binary), bytes.fromhex(_build_id(binary)), offset + size),
+        crafted.perf_mapping(bytes(binary), bytes.fromhex(build_id(binary)), offset + size),
         *(crafted.perf_chain(crafted.CODE + offset + place) for place in places)))
     return [hex(address + place) for place in places]
 
@@ -64,16 +61,14 @@ class _Comparison:
 
     def __init__(self, xanalyze: Xanalyze, runs: int) -> None:
         self._machine, self._runs = Machine(xanalyze, runs), runs
-        self._ratios: dict[str, list[float]] = {}
+        self.ratios = Ratios()
 
     def _round(self, ours: Sequence[Argument], peer: Sequence[Argument]) -> tuple[Timing, Timing, Timing]:
         shutil.rmtree(self._machine.xanalyze.cache, ignore_errors=True)
         return self._machine.run(*ours), self._machine.run(*ours), self._machine.run(*peer)
 
     def _row(self, kind: str, measure: str, ours: list[float], peers: list[float], at_most: float) -> None:
-        row(f"  {measure}", ours, peers, Target(at_most))
-        ratio = statistics.median(ours) / statistics.median(peers)
-        self._ratios.setdefault(f"{kind}: {measure}", []).append(ratio)
+        self.ratios.row("", f"{kind}, {measure}", ours, peers, Target(at_most))
 
     def run(self, kind: str, ours: Sequence[Argument], peer: Sequence[Argument], at_most: float,
             second_seconds: float | None = None) -> None:
@@ -90,11 +85,6 @@ class _Comparison:
             self._row(kind, "second run beside its limit, s", second_run, [second_seconds], 1)
         else:
             self._row(kind, "second run, s", second_run, peer_seconds, at_most)
-
-    def summarize(self) -> None:
-        print()
-        for measure, ratios in self._ratios.items():
-            print(f"Ratios of {measure}: median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}")
 
 
 def _compare_probes(comparison: _Comparison, binary: Path, debug: Path) -> None:
@@ -127,4 +117,4 @@ def compare_here(runs: int, folder: Path) -> None:
             debug = _debug_file(binary, debug_package, is_unpacked, xanalyze.cwd / "debug")
             _compare_probes(comparison, binary, debug)
             _compare_reports(comparison, xanalyze, binary, debug)
-        comparison.summarize()
+        comparison.ratios.summarize()

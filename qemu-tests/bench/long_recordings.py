@@ -1,13 +1,12 @@
 """The time and memory that long recordings of our own take to read."""
 
-import statistics
 from collections.abc import Sequence
 
 from boards.process import Argument
 from boards.runner import PROGRAM
 
 from .machine import Machine, Timing, Workload, seconds_of
-from .table import Target, heading, row
+from .table import Ratios, Target, heading, row
 
 _SAMPLES = 1_500_000
 _REPORT_LIMIT_MIB = 256
@@ -22,7 +21,7 @@ def _peaks(timings: Sequence[Timing]) -> list[float]:
     return [timing.peak_mib for timing in timings]
 
 
-def _measure_history(machine: Machine) -> dict[str, float]:
+def _measure_history(machine: Machine, workload: Workload, ratios: Ratios) -> None:
     """No round fills the caches: counting the file's samples has."""
     report = [machine.run(PROGRAM, "report", "--weight", "wall", _FILE) for _ in range(machine.runs)]
     export = [machine.run(PROGRAM, "export", "--format", "firefox", _FILE) for _ in range(machine.runs)]
@@ -30,8 +29,7 @@ def _measure_history(machine: Machine) -> dict[str, float]:
                 ("export --format firefox, MiB", _peaks(export), _HISTORY_LIMIT_MIB),
                 ("export --format firefox, s", seconds_of(export), _EXPORT_LIMIT_SECONDS))
     for name, figures, limit in measures:
-        row(f"{name}, beside its limit", figures, [limit], Target(1))
-    return {name: statistics.median(figures) for name, figures, _ in measures}
+        ratios.row(workload.name, f"{name}, beside its limit", figures, [limit], Target(1))
 
 
 def _measure_report(machine: Machine, workload: Workload, many: int, perf_speeds: list[float]) -> None:
@@ -49,14 +47,11 @@ def _measure_report(machine: Machine, workload: Workload, many: int, perf_speeds
 
 def measure(machine: Machine, workloads: Sequence[Workload], perf_speeds: list[float]) -> None:
     """`perf_speeds` are perf report's samples a second on the last workload."""
-    results = []
+    ratios = Ratios()
     samples = 0
     for workload in workloads:
         samples = machine.record(_FILE, _SAMPLES, workload, *_RECORDER)
         heading(f"{workload.name} with --off-cpu: {samples:,} samples")
-        results.append(_measure_history(machine))
-    print()
-    for name in results[0]:
-        figures = [result[name] for result in results]
-        print(f"{name}: median {statistics.median(figures):.3g}, worst {max(figures):.3g}")
+        _measure_history(machine, workload, ratios)
+    ratios.summarize()
     _measure_report(machine, workloads[-1], samples, perf_speeds)

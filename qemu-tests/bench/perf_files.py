@@ -1,8 +1,6 @@
 """How fast a perf.data is read, beside perf script and samply."""
 
 import shutil
-import statistics
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +8,7 @@ from boards.process import Argument
 from boards.runner import PROGRAM
 
 from .machine import Machine, Workload, seconds_of
-from .table import Target, heading, row
+from .table import Ratios, Target, heading
 
 _SAMPLES = 21_000
 _FILE = "perf.data"
@@ -39,7 +37,7 @@ def compare(machine: Machine, workloads: Sequence[tuple[Workload, Sequence[Argum
     contests = [contest for contest in _CONTESTS if shutil.which(str(contest.peer[0]))]
     if not shutil.which("samply"):
         print("samply is not on PATH, so export is not compared with it; conda-forge has it.")
-    speeds: dict[str, list[float]] = defaultdict(list)
+    ratios = Ratios()
     samples = 0
     for workload, options in workloads:
         samples = machine.record(_FILE, _SAMPLES, workload, "perf", "record", "-q", "-m", "4096", *options)
@@ -47,11 +45,6 @@ def compare(machine: Machine, workloads: Sequence[tuple[Workload, Sequence[Argum
         heading(f"A perf.data of {workload.name}: {samples:,} samples, {size >> 20} MiB")
         for contest in contests:
             ours, peer = map(seconds_of, machine.in_turn([PROGRAM, *contest.ours, _FILE], contest.peer))
-            row(f"{contest.name}, s", ours, peer, Target(1 / contest.times_as_fast))
-            speeds[contest.name].append(statistics.median(peer) / statistics.median(ours))
-    print()
-    for contest in contests:
-        ratios = speeds[contest.name]
-        print(f"{contest.name}, times as fast: median {statistics.median(ratios):.1f},"
-              f" worst {min(ratios):.1f}; the target is {contest.times_as_fast}")
+            ratios.row(workload.name, f"{contest.name}, s", ours, peer, Target(1 / contest.times_as_fast))
+    ratios.summarize()
     return [samples / each for each in seconds_of(machine.in_turn(["perf", "report", "--stdio"])[0])]

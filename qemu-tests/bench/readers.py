@@ -8,9 +8,7 @@ from boards.process import run_tool
 from boards.runner import Xanalyze
 
 from . import long_recordings, perf_files
-from .machine import Machine, Timing, Workload
-
-__all__ = ["Machine", "Timing", "compare_here"]
+from .machine import Machine, Workload
 
 _SCRIPTS = PROGRAMS.parent / "workloads"
 _SQL = f".read '{_SCRIPTS / 'sensors.sql'}'"

@@ -43,7 +43,7 @@ class Ratios:
 
     def row(self, workload: str, measure: str, ours: Iterable[float], peers: Iterable[float],
             target: Target | None = None) -> None:
-        ratio = row(f"{workload}: {measure}", ours, peers, target)
+        ratio = row(f"{workload}: {measure}".removeprefix(": "), ours, peers, target)
         if target:
             self._found.setdefault((measure, target), []).append(ratio)
 
