@@ -17,7 +17,7 @@ from .table import Ratios, Target, heading, row
 _STARTS = ("-- true", "-- sqlite3 -version", "-a -- true", "--off-cpu -- true")
 _SLEEPERS = {"sleep": ["sleep", "1000"], "sqlite3": ["sqlite3", ":memory:", ".read /tmp/nothing"],
              "dropbear": ["dropbear", "-F", "-p", "127.0.0.1:2222", "-r", "/etc/keys/host.dropbear"]}
-_WATCH_SECONDS = 15
+_WATCH_SECONDS = 15.2
 _IDLE_SECONDS = 10
 
 

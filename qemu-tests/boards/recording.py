@@ -70,14 +70,20 @@ def agent_peak_kib(text: str) -> int:
     return peak - sum(int(end, 16) - int(start, 16) for start, end in rings) // 1024
 
 
-def agent_wake_ups(board: Board, seconds: int) -> float:
-    """A second, over at least that long, once the agent has settled."""
-    note = "cut -d' ' -f1 /proc/uptime; awk '/^voluntary/ { print $2 }' /proc/$(pidof xagent)/status"
+# Shell text. It returns just after the agent has woken, and `$since` is the board's time just before.
+AWAIT_WAKE_UP = """
+wake_ups() { awk '/^voluntary/ { print $2 }' /proc/$(pidof xagent)/status; }
+read now rest </proc/uptime; was=$(wake_ups); since=$now
+while read now rest </proc/uptime; [ $(wake_ups) = $was ]; do since=$now; usleep 50000; done
+"""
+
+
+def agent_wake_ups(board: Board, seconds: float) -> float:
+    """A second, over that long from one of them, once the agent has settled."""
     board.wait_until("grep -q perf_event /proc/$(pidof xagent)/maps")
-    said = board.run(f"sleep 2; {note}; sleep {seconds}; {note}").stdout
-    start, before, end, after = map(float, said.split())
-    # A stretch of any length can have one at each end.
-    return max(after - before - 1, 0) / (end - start)
+    said = board.run(f"sleep 2; {AWAIT_WAKE_UP} echo $since $was; sleep {seconds}; wake_ups; cat /proc/uptime")
+    start, before, after, end, _ = map(float, said.stdout.split())
+    return (after - before - 1) / (end - start)
 
 
 def start_recording(xanalyze: Xanalyze, *args: Argument) -> Running:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from boards.recording import agent_wake_ups, folded, info
+from boards.recording import AWAIT_WAKE_UP, agent_wake_ups, folded, info
 
 KEPT_SYMBOLS = "/tmp/.xanalyze-root/xagent.kernel"
 COPY = "dd if=/dev/zero of=/dev/null bs=64k count=1000"
@@ -32,11 +32,9 @@ def test_a_sample_or_an_exit_ends_a_long_rest(board, board_dir, sleeper, xanalyz
     spool = f"{board_dir}/spool"
     xanalyze("record", *SPARSE, "-p", sleeper, "--detach", "-o", spool)
     assert agent_wake_ups(board, 5) <= 1 / 5
-    await_rest = ("agent=/proc/$(pidof xagent)/status; was=$(grep ^voluntary $agent); "
-                  'while [ "$was" = "$(grep ^voluntary $agent)" ]; do usleep 100000; done')
-    board.run(f"{await_rest}; size=$(stat -c %s {spool}); echo >{board_dir}/lines; "
+    board.run(f"{AWAIT_WAKE_UP} size=$(stat -c %s {spool}); echo >{board_dir}/lines; "
               f"timeout 3 sh -c \"while [ \\$(stat -c %s {spool}) = $size ]; do usleep 100000; done\"")
-    board.run(f"sleep 2; {await_rest}; kill -KILL {sleeper}; "
+    board.run(f"sleep 2; {AWAIT_WAKE_UP} kill -KILL {sleeper}; "
               "timeout 3 sh -c 'while pidof xagent; do usleep 100000; done'")
     xanalyze("pull", spool)
     assert info(xanalyze)["samples"]
