@@ -77,7 +77,7 @@ class _Comparison:
         self._row(kind, "empty cache, s", [each.seconds for each in first], peer_seconds, at_most)
         peaks = [[each.peak_mib for each in timings] for timings in (first, theirs)]
         floor = self._machine.run("true").peak_mib  # A child's peak is never below our own.
-        if max(map(statistics.median, peaks)) > floor + 1:
+        if max(statistics.median(each) for each in peaks) > floor + 1:
             self._row(kind, "empty cache, MiB", peaks[0], peaks[1], 1)
         else:
             print(f"  Both take under {floor + 1:.0f} MiB, which is too little to compare here.")

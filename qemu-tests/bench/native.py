@@ -50,7 +50,9 @@ def compare_here(runs: int, folder: Path) -> None:
         "perf": ["perf", "record", "-q", "-z", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", RATE,
                  f"--call-graph=dwarf,{STACK_SIZE}", "-o", "perf", "--"],
     }
-    if shutil.which("samply"):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1 or not shutil.which("samply"):
+        print("\nsamply is left out. It must be on PATH, and needs kernel.perf_event_paranoid at most 1.")
+    else:
         recorders["samply"] = ["samply", "record", "--save-only", "-r", RATE, "-o", "samply.json.gz", "--"]
     with Xanalyze(folder / "native") as xanalyze:
         run_tool("g++", "-O2", "-pthread", "-o", xanalyze.cwd / "deep", PROGRAMS / "deep.cpp")
