@@ -81,7 +81,8 @@ while read now rest </proc/uptime; [ $(wake_ups) = $was ]; do since=$now; usleep
 def agent_wake_ups(board: Board, seconds: float) -> float:
     """A second, over that long from one of them, once the agent has settled."""
     board.wait_until("grep -q perf_event /proc/$(pidof xagent)/maps")
-    said = board.run(f"sleep 2; {AWAIT_WAKE_UP} echo $since $was; sleep {seconds}; wake_ups; cat /proc/uptime")
+    said = board.run(f"sleep 2; {AWAIT_WAKE_UP} echo $since $was; "
+                     f"sleep {seconds}; wake_ups; cat /proc/uptime")
     start, before, after, end, _ = map(float, said.stdout.split())
     return (after - before - 1) / (end - start)
 
