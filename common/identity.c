@@ -22,7 +22,7 @@ struct elf_source {
 	size_t image_size;
 	size_t word_size, header_size;
 	bool big_endian;
-	uint64_t headers_offset, end_of_sections;
+	uint64_t headers_offset, end_of_sections, end_of_segments;
 	size_t header_size_in_file, header_count;
 };
 
@@ -181,7 +181,9 @@ static bool identify(struct elf_source *elf, struct identity *out)
 	struct segment segment;
 	uint32_t init = 0;
 	for (size_t i = 0; i < elf->header_count && read_segment(elf, i, &segment); i++) {
-		if (segment.type == PT_NOTE && !out->size)
+		if (segment.type == PT_LOAD && segment.size)
+			elf->end_of_segments = segment.offset + segment.size;
+		else if (segment.type == PT_NOTE && !out->size)
 			find_build_id(elf, &segment, out);
 		else if (segment.type == PT_DYNAMIC)
 			init = find_init(elf, &segment);
@@ -210,12 +212,24 @@ static bool identify(struct elf_source *elf, struct identity *out)
 	return true;
 }
 
-bool identity_of_file(int fd, struct identity *out)
+static bool identify_file(int fd, bool must_be_whole, struct identity *out)
 {
 	/* The headers and the notes are nearly always there, which spares some thirty system calls. */
 	uint8_t start[ROOM_FOR_HEADERS];
 	size_t size = read_exactly_at(fd, start, sizeof(start), 0) ? sizeof(start) : 0;
-	return identify(&(struct elf_source){ .fd = fd, .image = start, .image_size = size }, out);
+	struct elf_source elf = { .fd = fd, .image = start, .image_size = size };
+	return identify(&elf, out) &&
+	       (!must_be_whole || read_exactly_at(fd, start, 1, elf.end_of_segments - 1));
+}
+
+bool identity_of_file(int fd, struct identity *out)
+{
+	return identify_file(fd, false, out);
+}
+
+bool identity_of_whole_file(int fd, struct identity *out)
+{
+	return identify_file(fd, true, out);
 }
 
 uint64_t elf_size_at(int fd, uint64_t offset)

@@ -31,6 +31,8 @@ struct identity {
  */
 bool identity_of_file(int fd, struct identity *out);
 bool identity_of_memory(const void *image, size_t size, struct identity *out);
+/* Also false for a file that lacks its last segment. Such a copy may have the build id and all the code. */
+bool identity_of_whole_file(int fd, struct identity *out);
 /* Of an ELF file that starts there, up to its section headers' end, where linkers end it. 0 if there is none.
  */
 uint64_t elf_size_at(int fd, uint64_t offset);

@@ -64,9 +64,7 @@ int open_and_identify(const struct file_request *request, struct identity *found
 	struct mapping_search search = { .address = request->address };
 	for (enum route route = 0; route < ROUTE_COUNT; route++) {
 		AUTO_CLOSE int fd = open_by_route(route, request, &search);
-		/* A copy of only a file's first pages has its build id, but no fingerprint. */
-		if (fd >= 0 && identity_of_file(fd, found) && identity_equal(found, &request->identity) &&
-		    (found->fingerprint || !request->identity.fingerprint))
+		if (fd >= 0 && identity_of_whole_file(fd, found) && identity_equal(found, &request->identity))
 			return fd_take(&fd);
 	}
 	return -1;
