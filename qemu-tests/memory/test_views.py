@@ -10,7 +10,7 @@ from boards.browser import start_browser
 from boards.compiler import PROGRAMS
 from boards.exports import Pprof, export, speedscope_stacks
 from boards.heap import amounts, sites
-from boards.process import REPOSITORY, run_tool
+from boards.process import run_tool
 from boards.recording import FIXTURES, folded, report
 from boards.runner import PROGRAM
 from xrec.heap import ALLOCATION, FREE, read_heap
@@ -69,13 +69,17 @@ def test_the_exports_agree_with_the_report(xanalyze, weight):
     assert export(xanalyze, "chrome", "--weight", weight, PACK)["traceEvents"]
 
 
-def test_estimates_show_their_error(xanalyze):
+def test_estimates_show_their_error(xanalyze, tmp_path):
     rows = sites(xanalyze, "allocated", PACK)
     assert rows["leak"]["self_error"] == 0 < rows["churn"]["self_error"]
     lines = xanalyze("report", "--weight", "allocated", PACK).stdout.splitlines()
     assert [line.split()[-1] for line in lines if "±" in line and line[0] != "#"] == ["churn"]
+    # The fixture is of an earlier heap.c, which had the call on line 88.
+    source = tmp_path / "qemu-tests/programs/heap.c"
+    source.parent.mkdir(parents=True)
+    source.write_text("\n" * 87 + "malloc(700)" + "\n" * 10)
     assert "malloc(700)" in next(line for line in xanalyze(
-        "annotate", "churn", "--weight", "allocated", "--context", "0", "--source-dir", REPOSITORY,
+        "annotate", "churn", "--weight", "allocated", "--context", "0", "--source-dir", tmp_path,
         PACK).stdout.splitlines() if "±" in line and line[0] != "#")
 
 
