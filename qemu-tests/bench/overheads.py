@@ -57,6 +57,7 @@ def _count_wake_ups(board: Board, xanalyze: Xanalyze) -> None:
 def measure_with_real_clock(spec: BoardSpec, runs: int, folder: Path) -> None:
     with boot(spec) as board, Xanalyze(folder / f"overheads-{spec.name}", board) as xanalyze:
         xanalyze.env.update(board.environment)  # Each command logs in.
+        board.run("kill $(pidof hold_perf)")  # The first event to open takes longer.
         _compare_starts(board, xanalyze, runs)
         _count_wake_ups(board, xanalyze)
 

@@ -1,7 +1,8 @@
 """QEMU, which is Debian 13's on every workstation.
 
-Before 8.1, a CPU could go on running code that the other CPU had just patched. A kernel patches itself when
-a perf event opens, so the event then counted nothing, or on x86 the board hung.
+A CPU may go on running code that the other CPU has just patched. A kernel patches itself when a perf event
+opens, so the event then counts nothing, or on x86 the board hangs. With the other CPU in that code, QEMU 7.2
+misses one patch in ten. QEMU 10.0 misses one in several thousand, on a busy machine.
 """
 
 import functools

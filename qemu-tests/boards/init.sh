@@ -29,7 +29,10 @@ if [ -d /modules ]; then
 	done
 fi
 
-[ ! -d /sys/devices/system/cpu/cpu1 ] || echo 1 >/sys/devices/system/cpu/cpu1/online
+if [ -d /sys/devices/system/cpu/cpu1 ]; then
+	[ ! -e /proc/sys/kernel/perf_event_paranoid ] || /etc/hold_perf
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+fi
 
 hostname board
 ip link set lo up

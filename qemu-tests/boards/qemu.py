@@ -37,6 +37,8 @@ def _make_initramfs(spec: BoardSpec, directory: Path) -> None:
             shutil.copy(directory / name, root / "etc/keys")
         shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
         (root / "init").chmod(0o755)
+        run_tool(spec.toolchain.tool("gcc"), "-Os", "-o", root / "etc/hold_perf",
+                 Path(__file__).with_name("hold_perf.c"))
         cached = [(part / "initramfs").read_bytes() for part in (image.userland(spec), image.kernel(spec))]
         (directory / "initramfs").write_bytes(b"".join([*cached, image.archive(root)]))
 
