@@ -11,7 +11,7 @@ ifneq ($(words $(ARCH)) $(filter $(ALL_ARCHES),$(ARCH)),1 $(or $(ARCH),none))
 $(error give ARCH=NAME, one of: $(ALL_ARCHES))
 endif
 
-.PHONY: $(SDK_GOALS) check-sdk $(SDK_AGENT) $(SDK_HEAP_LIBRARY)
+.PHONY: agent heap-library check-sdk $(SDK_AGENT) $(SDK_HEAP_LIBRARY)
 agent: $(SDK_AGENT)
 heap-library: $(SDK_HEAP_LIBRARY)
 
