@@ -19,7 +19,7 @@ _ORDERS = REPOSITORY / "qemu-tests/workloads/orders.sql"
 _WORKLOADS = {
     "sqlite3": f"for i in 1 2 3 4 5 6; do sqlite3 :memory: <{_ORDERS}; done",
     "xz": "xz -T1 <text",
-    "deep C++": "./deep 20000 2",
+    "deep C++": "./deep 250000 2",
 }
 # The script's parent is the recorder; or xanalyze, whose agent is another child.
 _MEASURED = """
