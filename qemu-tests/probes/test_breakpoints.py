@@ -96,8 +96,9 @@ def test_running_process_with_stacks_and_a_condition(board, board_dir, build, xa
     found = steps(xanalyze("script", "hits.xrec").stdout)
     assert found[-100:] == list(range(400, 500))
     assert found == list(range(50, 500)) or not inherits(board)
-    calls = "150" if inherits(board) else r"\d+"
-    assert re.search(rf";main;in_threads_and_child;make_calls;step {calls}\n", stacks(xanalyze, "step"))
+    # The child's stacks are cut above main if a page starts there that it has not touched.
+    calls = re.findall(r";main;in_threads_and_child;make_calls;step (\d+)\n", stacks(xanalyze, "step"))
+    assert sum(map(int, calls)) == 150 if inherits(board) else calls
     assert board.read(f"{board_dir}/output") == b"ready\ndone\n"
 
 

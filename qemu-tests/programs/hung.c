@@ -23,6 +23,9 @@ static CALLED void transfer(pthread_mutex_t *first, pthread_mutex_t *second)
 {
 	pthread_mutex_lock(first);
 	pthread_barrier_wait(&both_locked);
+	/* If both ask at once for a mutex that inherits priority, the kernel may refuse both. */
+	if (first > second)
+		usleep(100000);
 	pthread_mutex_lock(second); /* The second lock */
 	sink++;
 }
@@ -137,7 +140,7 @@ static pthread_t start(void *(*job)(void *))
 
 static void say_ready(void)
 {
-	usleep(200000);
+	usleep(300000);
 	puts("ready");
 	fflush(stdout);
 }
