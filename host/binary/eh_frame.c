@@ -10,11 +10,30 @@ struct eh_frame_reader {
 	const struct image *image;
 	Elf_Data *data;
 	size_t word_size;
+	bool is_debug_frame;
 	/* Of the last CIE that was needed. */
 	Dwarf_Off cie_offset;
 	uint8_t encoding;
-	bool is_signal_frame;
+	bool is_signal_frame, has_augmentation_data;
 };
+
+static struct eh_frame_reader reader_of(const struct image *image, Elf_Data *data, bool is_debug_frame)
+{
+	return (struct eh_frame_reader){
+		.image = image,
+		.data = data,
+		.word_size = image_header(image)->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+		.is_debug_frame = is_debug_frame,
+		.cie_offset = (Dwarf_Off)-1,
+	};
+}
+
+static int read_entry(const struct eh_frame_reader *reader, Dwarf_Off offset, Dwarf_Off *next,
+                      Dwarf_CFI_Entry *entry)
+{
+	return dwarf_next_cfi(image_header(reader->image)->e_ident, reader->data, !reader->is_debug_frame,
+	                      offset, next, entry);
+}
 
 static struct cursor reader_cursor(const struct eh_frame_reader *reader, const uint8_t *bytes, size_t size)
 {
@@ -47,13 +66,13 @@ static bool read_cie(struct eh_frame_reader *reader, Dwarf_Off offset)
 	reader->cie_offset = (Dwarf_Off)-1;
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
-	if (dwarf_next_cfi(image_header(reader->image)->e_ident, reader->data, true, offset, &next, &entry) ||
-	    !dwarf_cfi_cie_p(&entry))
+	if (read_entry(reader, offset, &next, &entry) || !dwarf_cfi_cie_p(&entry))
 		return false;
 	struct cursor cur =
 		reader_cursor(reader, entry.cie.augmentation_data, entry.cie.augmentation_data_size);
 	reader->encoding = DW_EH_PE_absptr;
 	reader->is_signal_frame = strchr(entry.cie.augmentation, 'S');
+	reader->has_augmentation_data = entry.cie.augmentation[0] == 'z';
 	for (const char *letter = entry.cie.augmentation; *letter; letter++) {
 		if (*letter == 'R')
 			reader->encoding = (uint8_t)cursor_uint(&cur, 1);
@@ -96,13 +115,8 @@ static int compare_fdes(const void *left, const void *right)
 struct eh_frame eh_frame_read(const struct image *image)
 {
 	GElf_Shdr header = { 0 };
-	const unsigned char *ident = image_header(image)->e_ident;
-	struct eh_frame_reader reader = {
-		.image = image,
-		.data = elf_rawdata(image_section(image, ".eh_frame", &header), NULL),
-		.word_size = ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
-		.cie_offset = (Dwarf_Off)-1,
-	};
+	struct eh_frame_reader reader =
+		reader_of(image, elf_rawdata(image_section(image, ".eh_frame", &header), NULL), false);
 	if (!reader.data || !reader.data->d_buf)
 		return (struct eh_frame){ 0 };
 	struct eh_frame table = { .bytes = reader.data->d_buf,
@@ -110,7 +124,7 @@ struct eh_frame eh_frame_read(const struct image *image)
 		                  .address = header.sh_addr };
 	for (Dwarf_Off offset = 0, next = 0; offset < table.size; offset = next) {
 		Dwarf_CFI_Entry entry;
-		int status = dwarf_next_cfi(ident, reader.data, true, offset, &next, &entry);
+		int status = read_entry(&reader, offset, &next, &entry);
 		if (status > 0 || next <= offset)
 			break;
 		if (status == 0 && !dwarf_cfi_cie_p(&entry))
@@ -118,6 +132,39 @@ struct eh_frame eh_frame_read(const struct image *image)
 	}
 	vec_sort(&table.fdes, compare_fdes);
 	return table;
+}
+
+/* Empty if they cannot be found. */
+static struct cursor instructions_of(struct eh_frame_reader *reader, const Dwarf_CFI_Entry *entry)
+{
+	bool is_cie = dwarf_cfi_cie_p(entry);
+	const uint8_t *start = is_cie ? entry->cie.initial_instructions : entry->fde.start;
+	const uint8_t *end = is_cie ? entry->cie.initial_instructions_end : entry->fde.end;
+	if (start > end || (!is_cie && !read_cie(reader, entry->fde.CIE_pointer)))
+		return (struct cursor){ 0 };
+	struct cursor cur = reader_cursor(reader, start, (size_t)(end - start));
+	if (is_cie)
+		return cur;
+	read_encoded(reader, &cur, reader->encoding); /* The code's start and size. */
+	read_encoded(reader, &cur, reader->encoding);
+	if (reader->has_augmentation_data)
+		cursor_blob(&cur);
+	return cur;
+}
+
+bool frame_entries_all(const struct image *image, Elf_Data *data, bool is_debug_frame,
+                       bool (*holds)(struct cursor instructions))
+{
+	struct eh_frame_reader reader = reader_of(image, data, is_debug_frame);
+	for (Dwarf_Off offset = 0, next = 0; data && data->d_buf && offset < data->d_size; offset = next) {
+		Dwarf_CFI_Entry entry;
+		int status = read_entry(&reader, offset, &next, &entry);
+		if (status > 0 || next <= offset)
+			break;
+		if (status == 0 && !holds(instructions_of(&reader, &entry)))
+			return false;
+	}
+	return true;
 }
 
 void eh_frame_free(struct eh_frame *table)

@@ -22,3 +22,7 @@ struct eh_frame eh_frame_read(const struct image *image);
 void eh_frame_free(struct eh_frame *table);
 
 const struct fde *eh_frame_find(const struct eh_frame *table, uint64_t address); /* Or NULL. */
+
+/* Whether `holds` is true of each entry that can be read. `data` is of .eh_frame or .debug_frame, or NULL. */
+bool frame_entries_all(const struct image *image, Elf_Data *data, bool is_debug_frame,
+                       bool (*holds)(struct cursor instructions));
