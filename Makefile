@@ -76,7 +76,8 @@ test-software: install-slow-test-packages
 	$(call pytest_in,software)
 
 # It makes workstations in folders, which takes root.
-test-workstations: install-workstation-test-packages
+test-workstations: install-slow-test-packages
+	@$(MAKE) install-workstation-test-packages
 	@$(MAKE) all portable dist
 	$(PYTHON) -m pytest qemu-tests/workstations $(PYTEST_ARGS)
 
