@@ -79,6 +79,8 @@ CALLED void *rival(void *unused)
 CALLED void await_child(void)
 {
 	if (fork() == 0) {
+		/* The kernel cannot copy a page of the stack that the child has not touched. */
+		busy_sink += ((volatile unsigned char *)__builtin_frame_address(0))[256];
 		rest(400000);
 		_exit(0);
 	}
