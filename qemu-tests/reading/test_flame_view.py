@@ -348,6 +348,7 @@ def test_a_process_has_the_name_of_its_first_thread(run):
 ], ids=["exact", "binned", "lost"])
 def test_source_lines_have_the_shares_that_annotate_gives(show, run, file, name, args):
     page = show("flame", "--source", file, *args)
+    page.show_all_rows()  # `pass` may have no time of its own.
     page.click_row(name)
     page.click("#pane [value=source]")
     text = run("annotate", name, file, *args).stdout
