@@ -1,7 +1,6 @@
 #include "host/binary/cfi.h"
 
-#include <dwarf.h>
-
+#include "arch/cfa_program.h"
 #include "host/base/alloc.h"
 #include "host/binary/dwarf_sections.h"
 #include "host/binary/eh_frame.h"
@@ -38,62 +37,10 @@ void cfi_close(struct cfi *cfi)
 	free(cfi);
 }
 
-/* A letter for each: a register's column, another LEB128, a block, or a width. NULL if they are not known. */
-static const char *operands_of(unsigned opcode)
-{
-	static const char *const extended[DW_CFA_advance_loc] = {
-		[DW_CFA_nop] = "",
-		[DW_CFA_advance_loc1] = "1",
-		[DW_CFA_advance_loc2] = "2",
-		[DW_CFA_advance_loc4] = "4",
-		[DW_CFA_offset_extended] = "cn",
-		[DW_CFA_restore_extended] = "c",
-		[DW_CFA_undefined] = "c",
-		[DW_CFA_same_value] = "c",
-		[DW_CFA_register] = "cn",
-		[DW_CFA_remember_state] = "",
-		[DW_CFA_restore_state] = "",
-		[DW_CFA_def_cfa] = "nn",
-		[DW_CFA_def_cfa_register] = "n",
-		[DW_CFA_def_cfa_offset] = "n",
-		[DW_CFA_def_cfa_expression] = "b",
-		[DW_CFA_expression] = "cb",
-		[DW_CFA_offset_extended_sf] = "cn",
-		[DW_CFA_def_cfa_sf] = "nn",
-		[DW_CFA_def_cfa_offset_sf] = "n",
-		[DW_CFA_val_offset] = "cn",
-		[DW_CFA_val_offset_sf] = "cn",
-		[DW_CFA_val_expression] = "cb",
-		[DW_CFA_MIPS_advance_loc8] = "8",
-		[DW_CFA_GNU_window_save] = "",
-		[DW_CFA_GNU_args_size] = "n",
-		[DW_CFA_GNU_negative_offset_extended] = "cn",
-	};
-	if (opcode < DW_CFA_advance_loc)
-		return extended[opcode];
-	return opcode >= DW_CFA_offset && opcode < DW_CFA_restore ? "n" : "";
-}
-
 /* libdw makes a row as wide as its highest column, which in a damaged file can take gigabytes each time. */
-static bool has_likely_columns(struct cursor cur)
+static bool has_likely_columns(struct cursor program)
 {
-	while (cursor_left(&cur)) {
-		const char *operand = operands_of((unsigned)cursor_uint(&cur, 1));
-		if (!operand)
-			break;
-		for (; *operand && !cur.failed; operand++) {
-			if (*operand == 'b') {
-				cursor_blob(&cur);
-			} else if (*operand == 'n') {
-				cursor_varint(&cur);
-			} else if (*operand != 'c') {
-				cursor_bytes(&cur, (uint64_t)(*operand - '0'));
-			} else if (cursor_varint(&cur) > MAX_COLUMN || cur.failed) {
-				return false;
-			}
-		}
-	}
-	return true;
+	return cfa_program_top_column(program) <= MAX_COLUMN;
 }
 
 static Dwarf_CFI *rows_of(struct cfi_table *table)
