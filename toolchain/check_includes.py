@@ -10,7 +10,8 @@ from pathlib import Path
 FOLDER_ORDER = {
     "host": ("base", "binary", "code", "store", "recording", "perf_data", "input", "process", "unwind",
              "symbolize", "probe", "type", "variable", "condition", "hit", "syscall", "event", "resolve",
-             "profile", "heap", "history", "text", "terminal", "page", "export", "transport", "board", "cli"),
+             "profile", "heap", "history", "wording", "text", "terminal", "page", "export", "transport",
+             "board", "cli"),
     "target": ("base", "process", "perf", "probe", "record", "spool", "serve", "relay", "heap", "dump",
                "crash", "memory", "assistant", ""),
 }

@@ -5,7 +5,7 @@
 #include "host/base/fold.h"
 #include "host/base/message.h"
 #include "host/cli/reading.h"
-#include "host/text/header.h"
+#include "host/wording/header.h"
 
 #define DEFAULT_CONTEXT 3
 

@@ -13,7 +13,7 @@
 #include "host/cli/board_options.h"
 #include "host/cli/store_options.h"
 #include "host/recording/event_names.h"
-#include "host/text/cells.h"
+#include "host/wording/cells.h"
 
 #define NAME_WIDTH 48
 

@@ -6,7 +6,7 @@
 #include "host/base/fold.h"
 #include "host/base/human.h"
 #include "host/cli/output_file.h"
-#include "host/text/quality.h"
+#include "host/wording/quality.h"
 
 static const struct option_group output_options = {
 	.title = "Output",

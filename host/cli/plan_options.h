@@ -32,14 +32,6 @@ bool plan_from_arguments(const struct arguments *arguments, bool has_probes, str
                          struct error *err);
 /* Only the part of that which says what to watch. */
 bool plan_read_targets(const struct arguments *arguments, struct planned *out, struct error *err);
-/* Adds all events but the probes. The agent must be running. */
-bool plan_add_events(const struct arguments *arguments, struct board *board, struct planned *planned,
-                     struct error *err);
-/* Adds the events that tell of deaths. They come last, so that no other's index depends on them. */
-void plan_add_deaths(const struct arguments *arguments, const struct board *board, struct planned *planned);
-/* Adds --user-regs and --intr-regs. */
-bool plan_add_registers(const struct arguments *arguments, const struct arch *arch, struct planned *planned,
-                        struct error *err);
 void planned_free(struct planned *planned);
 
 /* --stack, --stack-size and --call-graph. */

@@ -11,7 +11,7 @@
 #include "host/base/signal_names.h"
 #include "host/board/fetcher.h"
 #include "host/history/analysis.h"
-#include "host/text/quality.h"
+#include "host/wording/quality.h"
 
 static void describe(struct buffer *out, const char *verb, const char *path, const struct overview *overview)
 {

@@ -8,9 +8,9 @@
 #include "host/cli/store_options.h"
 #include "host/cli/summary.h"
 #include "host/history/analysis.h"
-#include "host/text/deaths.h"
 #include "host/text/latency.h"
 #include "host/text/script.h"
+#include "host/wording/deaths.h"
 
 #define TIME_TO_END NS_PER_S
 

@@ -5,7 +5,7 @@
 #include "host/base/json.h"
 #include "host/export/ticks.h"
 #include "host/export/timeline_spans.h"
-#include "host/text/cpu_users.h"
+#include "host/wording/cpu_users.h"
 
 #define CPUS_PID 9500000 /* Above every thread's id, and those of the tracks of their states. */
 

@@ -1,6 +1,6 @@
 #include "host/export/timeline_spans.h"
 
-#include "host/text/history_text.h"
+#include "host/wording/history_text.h"
 
 struct adder {
 	struct timeline *timeline;

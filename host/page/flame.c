@@ -9,7 +9,7 @@
 #include "host/page/flame_running.h"
 #include "host/page/flame_scope.h"
 #include "host/page/flame_timeline.h"
-#include "host/text/header.h"
+#include "host/wording/header.h"
 
 /* They share one scope, and the last starts the page. */
 #define MODEL_SCRIPTS(X) X(text) X(profile) X(model) X(comparison) X(tree) X(search) X(address)

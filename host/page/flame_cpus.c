@@ -1,7 +1,7 @@
 #include "host/page/flame_cpus.h"
 
 #include "host/history/cpu_tracks.h"
-#include "host/text/cpu_users.h"
+#include "host/wording/cpu_users.h"
 
 #define MAX_EXACT_ITEMS 20000 /* Of each kind, over all of a recording's CPUs. */
 

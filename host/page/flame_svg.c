@@ -6,7 +6,7 @@
 #include "host/base/escape.h"
 #include "host/base/fold.h"
 #include "host/profile/call_tree.h"
-#include "host/text/header.h"
+#include "host/wording/header.h"
 
 #define WIDTH 1200.0
 #define MARGIN 10

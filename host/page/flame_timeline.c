@@ -4,7 +4,7 @@
 
 #include "host/history/activity.h"
 #include "host/page/flame_cpus.h"
-#include "host/text/history_text.h"
+#include "host/wording/history_text.h"
 
 #define MAX_EXACT_SPANS 50000
 #define MAX_EXACT_CALLS 20000

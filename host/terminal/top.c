@@ -8,9 +8,9 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/interrupt.h"
-#include "host/text/header.h"
-#include "host/text/process_shares.h"
-#include "host/text/quality.h"
+#include "host/wording/header.h"
+#include "host/wording/process_shares.h"
+#include "host/wording/quality.h"
 
 #define UPDATE_INTERVAL (500 * NS_PER_MS)
 #define CALLERS_MIN_PERCENT 0.5

@@ -5,7 +5,7 @@
 
 #include "host/base/escape.h"
 #include "host/base/message.h"
-#include "host/text/cells.h"
+#include "host/wording/cells.h"
 
 struct annotated_line {
 	struct source_line source;

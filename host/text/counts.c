@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "host/base/escape.h"
-#include "host/text/cells.h"
+#include "host/wording/cells.h"
 
 #define VALUE_WIDTH 18
 

@@ -8,8 +8,8 @@
 #include "host/base/signal_names.h"
 #include "host/history/crashes.h"
 #include "host/history/wait_kind.h"
-#include "host/text/cells.h"
 #include "host/text/threads.h"
+#include "host/wording/cells.h"
 
 #define REGISTERS_IN_A_LINE 6
 #define FRAMES_OF_AN_ABORT 14

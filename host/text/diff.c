@@ -5,9 +5,9 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
-#include "host/text/cells.h"
-#include "host/text/header.h"
-#include "host/text/quality.h"
+#include "host/wording/cells.h"
+#include "host/wording/header.h"
+#include "host/wording/quality.h"
 
 #define SEVERAL_MODULES "[several]"
 

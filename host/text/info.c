@@ -5,9 +5,9 @@
 #include "host/base/escape.h"
 #include "host/base/fold.h"
 #include "host/base/human.h"
-#include "host/text/cells.h"
-#include "host/text/module_files.h"
-#include "host/text/quality.h"
+#include "host/wording/cells.h"
+#include "host/wording/module_files.h"
+#include "host/wording/quality.h"
 
 static const char *const stack_modes[] = {
 	[STACK_NONE] = "none",

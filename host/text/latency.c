@@ -5,7 +5,7 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
-#include "host/text/cells.h"
+#include "host/wording/cells.h"
 
 #define BAR_WIDTH 40
 #define BUCKET_COUNT 33

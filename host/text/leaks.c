@@ -5,9 +5,9 @@
 
 #include "host/base/escape.h"
 #include "host/heap/leaks.h"
-#include "host/text/cells.h"
-#include "host/text/header.h"
-#include "host/text/memory.h"
+#include "host/wording/cells.h"
+#include "host/wording/header.h"
+#include "host/wording/memory.h"
 
 #define MOST_CALLERS 7
 #define INDENT 37

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "host/base/escape.h"
-#include "host/text/cells.h"
-#include "host/text/header.h"
-#include "host/text/quality.h"
+#include "host/wording/cells.h"
+#include "host/wording/header.h"
+#include "host/wording/quality.h"
 
 struct probe_count {
 	const char *name, *function;

@@ -6,9 +6,9 @@
 #include "host/base/escape.h"
 #include "host/base/human.h"
 #include "host/base/signal_names.h"
-#include "host/text/cells.h"
-#include "host/text/deaths.h"
-#include "host/text/history_text.h"
+#include "host/wording/cells.h"
+#include "host/wording/deaths.h"
+#include "host/wording/history_text.h"
 
 #define BAR_WIDTH 20
 #define MOST_ROWS 100

@@ -5,10 +5,10 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
-#include "host/text/cells.h"
-#include "host/text/header.h"
-#include "host/text/memory.h"
-#include "host/text/process_shares.h"
+#include "host/wording/cells.h"
+#include "host/wording/header.h"
+#include "host/wording/memory.h"
+#include "host/wording/process_shares.h"
 
 #define MAX_INDENTED_DEPTH 48
 #define MOST_PROCESSES 15

@@ -1,13 +1,13 @@
 /* docs/reading.md promises these keys. */
 #include <math.h>
 
-#include "host/text/cells.h"
-#include "host/text/header.h"
 #include "host/text/latency.h"
-#include "host/text/memory.h"
 #include "host/text/probe_counts.h"
-#include "host/text/process_shares.h"
 #include "host/text/report.h"
+#include "host/wording/cells.h"
+#include "host/wording/header.h"
+#include "host/wording/memory.h"
+#include "host/wording/process_shares.h"
 
 static void write_weights(struct json *json, const struct weight_sums *weights, const struct report *report)
 {

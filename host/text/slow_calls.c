@@ -4,105 +4,14 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
+#include "host/history/call_causes.h"
 #include "host/history/wait_kind.h"
-#include "host/text/cells.h"
-#include "host/text/cpu_users.h"
-#include "host/text/history_text.h"
+#include "host/wording/cells.h"
+#include "host/wording/cpu_users.h"
+#include "host/wording/history_text.h"
 
 #define MOST_CALLS_SHOWN 5
 #define MOST_ROWS 15
-
-struct findings {
-	call_list calls; /* Longest first. */
-	size_t all_calls;
-	uint64_t ns; /* A recursive call counts once. */
-	struct causes own, traced, others;
-};
-
-#define AUTO_FINDINGS __attribute__((cleanup(findings_free)))
-
-static void findings_free(struct findings *found)
-{
-	vec_free(&found->calls);
-	causes_free(&found->own);
-	causes_free(&found->traced);
-	causes_free(&found->others);
-}
-
-static uint64_t duration_of(const struct history_call *call)
-{
-	return call->end - call->start;
-}
-
-static int compare_calls(const void *left, const void *right)
-{
-	const struct history_call *a = *(const struct history_call *const *)left,
-				  *b = *(const struct history_call *const *)right;
-	return COMPARE(duration_of(b), duration_of(a)) ?: COMPARE(a->start, b->start);
-}
-
-/* Both are merged, and each of `holes` lies in one of `whole`. The caller frees the result. */
-static interval_list intervals_without(const interval_list *whole, const interval_list *holes)
-{
-	interval_list rest = { 0 };
-	size_t next = 0;
-	vec_for_each(interval, whole) {
-		uint64_t start = interval->start;
-		for (; next < holes->count && holes->items[next].start <= interval->end; next++) {
-			vec_push(&rest, (struct interval){ start, holes->items[next].start });
-			start = holes->items[next].end;
-		}
-		vec_push(&rest, (struct interval){ start, interval->end });
-	}
-	return rest;
-}
-
-static void find_causes_in(struct history *history, const struct history_input *input, struct findings *found)
-{
-	struct map by_thread = { 0 };
-	interval_list all = { 0 };
-	vec_for_each(call, &found->calls) {
-		if ((*call)->thread->input != input)
-			continue;
-		interval_list *own = map_get_or_new(&by_thread, key_of((*call)->thread), 0, sizeof(*own));
-		vec_push(own, call_interval(*call));
-		vec_push(&all, call_interval(*call));
-	}
-	intervals_merge(&all);
-	AUTO_WAIT_TRACE struct wait_trace trace = { 0 };
-	vec_for_each(thread, &history->threads) {
-		if ((*thread)->input != input)
-			continue;
-		interval_list *own = map_get_or_new(&by_thread, key_of(*thread), 0, sizeof(*own));
-		intervals_merge(own);
-		share_out(history, *thread, own, causes_sink(&found->own));
-		vec_for_each(interval, own) {
-			found->ns += interval_length(*interval);
-			wait_trace_add(&trace, *thread, *interval);
-		}
-		interval_list rest = intervals_without(&all, own);
-		if ((*thread)->name.passes)
-			share_out(history, *thread, &rest, causes_sink(&found->others));
-		vec_free(&rest);
-		vec_free(own);
-	}
-	wait_trace_share_out(&trace, history, causes_sink(&found->traced));
-	vec_free(&all);
-	map_free_with_values(&by_thread);
-}
-
-static void find_causes(struct history *history, struct call_choice choice, struct findings *found)
-{
-	found->calls = choose_calls(history, NULL, choice);
-	vec_sort(&found->calls, compare_calls);
-	vec_for_each(call, &history->calls)
-		found->all_calls += !strcmp(call->function, choice.function);
-	vec_for_each(input, &history->inputs)
-		find_causes_in(history, *input, found);
-	causes_sort(&found->own);
-	causes_sort(&found->traced);
-	causes_sort(&found->others);
-}
 
 static void describe_table(struct buffer *out, const char *title, const struct causes *causes, uint64_t whole,
                            double min_percent)
@@ -158,7 +67,7 @@ static void describe_leading_taker(struct buffer *out, const struct cause *cause
 		describe_taker(out, cause);
 }
 
-static void describe_leading_cause(struct buffer *out, const struct findings *found)
+static void describe_leading_cause(struct buffer *out, const struct call_causes *found)
 {
 	const struct cause *cause = found->traced.list.items[0];
 	buffer_printf(out, "\nLeading cause: ");
@@ -211,7 +120,7 @@ static void describe_longest(struct buffer *out, const call_list *calls)
 	buffer_printf(out, "\nThe longest\n");
 	for (size_t i = 0; i < MIN_OF(calls->count, MOST_CALLS_SHOWN); i++) {
 		const struct history_call *call = calls->items[i];
-		buffer_printf(out, "%19s  at %s  ", fine_duration(duration_of(call)).text,
+		buffer_printf(out, "%19s  at %s  ", fine_duration(history_call_duration(call)).text,
 		              seconds_text(call->start).text);
 		describe_thread(out, call->name.comm, call->thread);
 		buffer_printf(out, "%s%s\n", *call->arguments ? "  " : "", call->arguments);
@@ -232,8 +141,8 @@ static bool tells_what_held_up(const struct history *history, const struct cause
 void describe_slow_calls(struct buffer *out, const struct overview *overview, struct history *history,
                          struct call_choice choice, double min_percent)
 {
-	AUTO_FINDINGS struct findings found = { 0 };
-	find_causes(history, choice, &found);
+	AUTO_CALL_CAUSES struct call_causes found = { 0 };
+	call_causes_find(history, choice, &found);
 	buffer_printf(out, "# %zu of %zu call%s of ", found.calls.count, found.all_calls,
 	              plural(found.all_calls));
 	escape_text(out, choice.function);
@@ -259,7 +168,7 @@ static void write_call(struct json *json, const struct history_call *call)
 	json_begin_object(json, NULL, JSON_INLINE);
 	write_thread_members(json, call->name.comm, call->thread);
 	json_uint(json, "start_ns", call->start);
-	json_uint(json, "ns", duration_of(call));
+	json_uint(json, "ns", history_call_duration(call));
 	json_string(json, "arguments", call->arguments);
 	json_end_object(json);
 }
@@ -267,8 +176,8 @@ static void write_call(struct json *json, const struct history_call *call)
 void describe_slow_calls_json(struct buffer *out, const struct overview *overview, struct history *history,
                               struct call_choice choice)
 {
-	AUTO_FINDINGS struct findings found = { 0 };
-	find_causes(history, choice, &found);
+	AUTO_CALL_CAUSES struct call_causes found = { 0 };
+	call_causes_find(history, choice, &found);
 	struct json json = json_readable(out);
 	begin_history_object(&json, overview, history, "during");
 	json_string(&json, "function", choice.function);

@@ -6,9 +6,9 @@
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
-#include "host/text/header.h"
-#include "host/text/history_text.h"
-#include "host/text/quality.h"
+#include "host/wording/header.h"
+#include "host/wording/history_text.h"
+#include "host/wording/quality.h"
 
 #define MOST_DETAILED_CALLS 10 /* Beside those that failed. */
 #define MOST_PARTS 3

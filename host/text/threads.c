@@ -6,8 +6,8 @@
 #include "host/base/human.h"
 #include "host/history/wait_kind.h"
 #include "host/syscall/names.h"
-#include "host/text/cut_advice.h"
-#include "host/text/history_text.h"
+#include "host/wording/cut_advice.h"
+#include "host/wording/history_text.h"
 
 #define LONGEST_RECURSION 16 /* In frames. */
 #define LEAST_REPEATS 3

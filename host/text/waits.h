@@ -1,13 +1,7 @@
 /* Single waits, longest first, each with the chain of threads that it led through. */
 #pragma once
 
-#include "host/history/call_choice.h"
-
-struct wait_choice {
-	uint64_t min;
-	size_t limit;
-	struct call_choice during; /* Only the waits of those calls. */
-};
+#include "host/history/wait_list.h"
 
 /* They fail unless every input has switches. */
 bool describe_waits(struct buffer *out, const struct overview *overview, struct history *history,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "host/base/human.h"
-#include "host/text/history_text.h"
+#include "host/wording/history_text.h"
 
 #define MOST_THREADS 20
 #define MOST_PLACES 3

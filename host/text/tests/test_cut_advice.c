@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "host/text/cut_advice.h"
 #include "host/text/tests/probe_event.h"
+#include "host/wording/cut_advice.h"
 
 #define AGENT_ADVICE "That is xanalyze's own agent, and needs no fix."
 #define NO_CFI_ADVICE "That code has no usable unwind tables. Give"

@@ -1,4 +1,4 @@
-#include "host/text/runtime_advice.h"
+#include "host/wording/runtime_advice.h"
 
 #include <fnmatch.h>
 

@@ -1,12 +1,12 @@
-#include "host/text/history_text.h"
+#include "host/wording/history_text.h"
 
 #include <inttypes.h>
 
 #include "host/base/escape.h"
 #include "host/history/wait_kind.h"
-#include "host/text/cpu_users.h"
-#include "host/text/header.h"
-#include "host/text/quality.h"
+#include "host/wording/cpu_users.h"
+#include "host/wording/header.h"
+#include "host/wording/quality.h"
 
 #define MOST_FRAMES 5
 

@@ -1,11 +1,11 @@
-#include "host/text/header.h"
+#include "host/wording/header.h"
 
 #include <inttypes.h>
 
 #include "host/base/escape.h"
-#include "host/text/cells.h"
-#include "host/text/memory.h"
-#include "host/text/quality.h"
+#include "host/wording/cells.h"
+#include "host/wording/memory.h"
+#include "host/wording/quality.h"
 
 #define MAX_PROBES_LISTED 8
 

@@ -1,4 +1,4 @@
-#include "host/text/memory.h"
+#include "host/wording/memory.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,13 +1,13 @@
-#include "host/text/quality.h"
+#include "host/wording/quality.h"
 
 #include <inttypes.h>
 
 #include "host/base/escape.h"
 #include "host/base/human.h"
-#include "host/text/cut_advice.h"
-#include "host/text/deaths.h"
-#include "host/text/memory.h"
-#include "host/text/runtime_advice.h"
+#include "host/wording/cut_advice.h"
+#include "host/wording/deaths.h"
+#include "host/wording/memory.h"
+#include "host/wording/runtime_advice.h"
 
 #define MAX_PROGRAMS_SHOWN 5
 

@@ -1,11 +1,11 @@
-#include "host/text/deaths.h"
+#include "host/wording/deaths.h"
 
 #include <inttypes.h>
 #include <signal.h>
 
 #include "host/base/escape.h"
 #include "host/base/signal_names.h"
-#include "host/text/history_text.h"
+#include "host/wording/history_text.h"
 
 #define MOST_SHOWN_DEATHS 5
 

@@ -1,4 +1,4 @@
-#include "host/text/cpu_users.h"
+#include "host/wording/cpu_users.h"
 
 #include <inttypes.h>
 #include <linux/sched.h>

@@ -1,4 +1,4 @@
-#include "host/text/cells.h"
+#include "host/wording/cells.h"
 
 #include <inttypes.h>
 #include <math.h>

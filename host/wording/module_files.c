@@ -1,4 +1,4 @@
-#include "host/text/module_files.h"
+#include "host/wording/module_files.h"
 
 #include "host/base/escape.h"
 

@@ -1,9 +1,9 @@
-#include "host/text/cut_advice.h"
+#include "host/wording/cut_advice.h"
 
 #include <string.h>
 
 #include "host/base/escape.h"
-#include "host/text/runtime_advice.h"
+#include "host/wording/runtime_advice.h"
 
 /* Whole sentences, each after a blank. Reports show only `why`. */
 struct explanation {

@@ -1,10 +1,10 @@
-#include "host/text/process_shares.h"
+#include "host/wording/process_shares.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "host/base/escape.h"
-#include "host/text/cells.h"
+#include "host/wording/cells.h"
 
 static const char *const owner_names[OWNER_COUNT] = {
 	[OWNER_INTERRUPTS] = "interrupts", [OWNER_RECORDER] = "xanalyze", [OWNER_IDLE] = "idle"
