@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "touch_stack.h"
+
 #ifdef __clang__
 #define KEPT __attribute__((noinline))
 #else
@@ -63,6 +65,7 @@ static void in_threads_and_child(void)
 	for (int i = 0; i < 2; i++)
 		pthread_join(threads[i], NULL);
 	if (!fork()) {
+		touch_stack();
 		make_calls((void *)(3L * CALLS));
 		_exit(0);
 	}

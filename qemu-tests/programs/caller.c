@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "touch_stack.h"
+
 #define CALLED __attribute__((noinline, used))
 
 static volatile long sink;
@@ -31,6 +33,7 @@ int main(int count, char **arguments)
 	for (int i = 0; i < 7; i++)
 		read_settings();
 	if (!fork()) {
+		touch_stack();
 		for (long i = count > 1 ? strtol(arguments[1], NULL, 10) : 30; i > 0; i--)
 			ask_parent();
 		_exit(0);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "busy.h"
+#include "touch_stack.h"
 
 #define CALIBRATION_ROUNDS 100000
 
@@ -120,6 +121,7 @@ static void start_server(void)
 	              !getsockname(listener, (struct sockaddr *)&address, &size),
 	      "listen");
 	if (!fork()) {
+		touch_stack();
 		prctl(PR_SET_NAME, "server");
 		int client = accept(listener, NULL, NULL);
 		for (char byte; read(client, &byte, 1) == 1;) {

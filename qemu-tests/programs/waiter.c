@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "busy.h"
+#include "touch_stack.h"
 
 CALLED void compute(int ms)
 {
@@ -79,8 +80,7 @@ CALLED void *rival(void *unused)
 CALLED void await_child(void)
 {
 	if (fork() == 0) {
-		/* The kernel cannot copy a page of the stack that the child has not touched. */
-		busy_sink += ((volatile unsigned char *)__builtin_frame_address(0))[256];
+		touch_stack();
 		rest(400000);
 		_exit(0);
 	}

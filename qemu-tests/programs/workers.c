@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "touch_stack.h"
+
 static volatile unsigned sink;
 
 __attribute__((noinline)) static void *spin(void *name)
@@ -37,8 +39,10 @@ int main(void)
 			continue;
 		pthread_create(&thread, NULL, spin, "late");
 		child = fork();
-		if (!child)
+		if (!child) {
+			touch_stack();
 			spin("child");
+		}
 	}
 	if (child) {
 		kill(child, SIGKILL);
