@@ -6,6 +6,7 @@
 #include "host/base/interrupt.h"
 #include "host/base/message.h"
 #include "host/board/pull.h"
+#include "host/cli/plan_events.h"
 #include "host/cli/store_options.h"
 
 static bool read_detached_options(const struct arguments *arguments, struct plan *plan, struct error *err)

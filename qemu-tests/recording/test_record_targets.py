@@ -128,6 +128,14 @@ def test_several_events_and_every_hit_of_a_tracepoint(board, xanalyze):
     assert counts["sched:sched_process_exec"] == 6 and counts["page-faults"] and counts["cpu-clock"]
 
 
+def test_a_command_starts_with_its_exec(board, xanalyze):
+    """The kernel starts the events, then passes this tracepoint, and only then tells of the exec."""
+    xanalyze("record", "-e", "task:task_rename", "--stack", "none", "--",
+             "sh", "-c", "printf renamed >/proc/self/comm")
+    assert samples_by(xanalyze, "comm") == {"sh": 1}
+    assert re.search(r" sh > renamed \(from its exec\)$", xanalyze("report", "--processes").stdout, re.M)
+
+
 @pytest.mark.boards("x86_32")
 def test_count_without_stacks(board, xanalyze):
     xanalyze("record", "-e", "syscalls:sys_enter_write", "-c", "10", "--stack", "none", "--",

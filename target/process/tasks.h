@@ -46,7 +46,8 @@ struct thread {
 	struct buffer syscall_fields; /* So far. */
 	bool is_sibling; /* Of a watched thread, and followed only for the mappings that it makes. */
 	bool has_exited;
-	bool is_in_exec; /* Its user registers may still be the old program's. */
+	bool is_in_exec;     /* Its user registers may still be the old program's. */
+	bool is_before_exec; /* Our command: its events start a moment before the kernel tells of its exec. */
 	char name[TASK_NAME_SIZE];
 };
 

@@ -240,6 +240,9 @@ static void apply_thread_record(struct drain *drain, struct kernel_record *recor
 	     keeps_id = is_sample && record->tid != record->pid;
 	if (!thread || ((keeps_id || !thread->has_exited) && is_duplicate(thread, handle)))
 		return;
+	thread->is_before_exec &= is_sample || is_switch(record);
+	if (thread->is_before_exec)
+		return;
 	if (is_sample)
 		apply_sample(drain, record, handle, thread);
 	else if (record->type == PERF_RECORD_MMAP2)

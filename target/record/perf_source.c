@@ -91,8 +91,10 @@ static bool attach(struct perf_source *source, struct error *err)
 	if (!pid)
 		return attach_to_running(recording->plan, &source->events, &recording->tasks, err);
 	struct thread *thread = tasks_get(&recording->tasks, pid, pid);
-	if (thread) /* Its first samples come from within its exec, and nothing of ours is theirs. */
+	if (thread) { /* Its first samples come from within its exec, and nothing of ours is theirs. */
 		tasks_exec(&recording->tasks, thread);
+		thread->is_before_exec = true;
+	}
 	return events_attach(&source->events, (int)pid, ATTACH_ON_EXEC, err);
 }
 
