@@ -38,7 +38,8 @@ PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadgroup
 PYTEST = $(PYTHON) -m pytest qemu-tests $(PARALLEL) $(PYTEST_ARGS)
 pytest_in = $(PYTHON) -m pytest $(addprefix qemu-tests/,$(1)) $(PARALLEL) $(PYTEST_ARGS)
 
-.PHONY: all test-programs test test-slow test-all test-kernels test-software test-workstations bench demo clean
+.PHONY: all test-programs test test-slow test-architectures test-all test-kernels test-software test-workstations
+.PHONY: bench demo clean
 
 all: build/xanalyze $(AGENTS) $(REGISTER_CHECKS) $(MANUAL)
 	@$(say_left_out)
@@ -53,7 +54,11 @@ test: install-test-packages
 # pytest's status is 5 when no test is selected.
 test-slow: install-slow-test-packages
 	@$(MAKE) all fuzz-replay test-programs
-	$(PYTEST) -m slow || [ $$? = 5 ]
+	$(PYTEST) -m 'slow and not further_board' || [ $$? = 5 ]
+
+test-architectures: install-slow-test-packages
+	@$(MAKE) all test-programs
+	$(PYTEST) -m further_board
 
 test-all: install-slow-test-packages
 	@$(MAKE) all lint unit fuzz-replay test-programs

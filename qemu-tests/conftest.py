@@ -45,9 +45,10 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
                and metafunc.definition.get_closest_marker("every_arch")]
     further += [name for name in _asked_for(metafunc.config)
                 if BOARDS[name].stands_in and name not in names and BOARDS[name].arch in (*names, *further)]
+    further_marks = [pytest.mark.slow, pytest.mark.further_board]
     # When tests run in parallel, one worker has all of a board's.
     boards = [pytest.param(BOARDS[name], id=name,
-                           marks=[pytest.mark.xdist_group(name), *[pytest.mark.slow] * (name in further)])
+                           marks=[pytest.mark.xdist_group(name), *further_marks * (name in further)])
               for name in (*names, *further)]
     metafunc.parametrize("board", boards, indirect=True, scope="session")
 
