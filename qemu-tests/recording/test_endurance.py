@@ -219,6 +219,10 @@ def test_one_damaged_byte_in_a_real_recording(crowd, xanalyze):
                                                + data[place + 1:])
         kept, paired, warnings = read_naps(xanalyze, files, "damaged")
         start = next((index for index, (old, new) in enumerate(zip(whole, kept)) if old != new), len(kept))
+        if len(kept) == len(whole):
+            # What was lost held no sample. It could have, so a call around it is still not paired.
+            (xanalyze.cwd / "cut").write_bytes(data[:place])
+            start = xanalyze("script", *files, "cut", status=None).stdout.count("\n\n")
         end = start + len(whole) - len(kept)
         assert "damaged" in warnings or "cut short" in warnings, place
         for (_, heading, frames), new in zip(whole[:start] + whole[end:], kept, strict=True):
