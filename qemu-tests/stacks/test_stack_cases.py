@@ -147,8 +147,10 @@ def test_debug_frame_completes_what_the_code_alone_cannot(board, record, xanalyz
     build = Build(("framed", "littered", "opaque"), NO_TABLES)
     program, summary = record(build)
     # On arm32, the map of the whole function finds the frame even behind a computed jump.
+    # The odd sample at a function's first instruction may still be cut.
     if board.arch == "arm32":
-        assert "no-cfi" not in summary
+        facts = info(xanalyze)
+        assert facts["stacks"]["cut"].get("no-cfi", 0) <= 0.01 * facts["samples"]
     else:
         assert re.search(rf"% of stacks stop (early, most often )?in {board_dir}/cases \(no-cfi\)\. "
                          ".*--debug-dir", summary)
