@@ -99,8 +99,7 @@ static _Noreturn void become_stand_in(struct cursor program, uint32_t watched)
 	alarm(STAND_IN_LIMIT_S);
 	if (is_confined && write_all(fd, program.data, program.size) &&
 	    ptrace(PTRACE_TRACEME, 0, 0L, 0L) == 0)
-		syscall(SYS_execveat, fd, "", (char *[]){ (char *)"stand-in", NULL }, settings,
-		        AT_EMPTY_PATH);
+		fexecve(fd, (char *[]){ (char *)"stand-in", NULL }, settings);
 	_exit(1);
 }
 

@@ -22,6 +22,7 @@
 #define MOST_CRASH_BYTES (2 * MIB)
 #define TIME_LIMIT_S 30
 #define NULL_PAGES (64 * KIB)
+#define SIGNAL_NOTE 0x53494749 /* Older SDKs lack NT_SIGINFO. */
 
 struct catching {
 	struct catch_settings settings;
@@ -97,7 +98,7 @@ static void describe_crashed_thread(struct thread_dump *dump, const struct proce
 	const struct register_table *table = view->registers;
 	struct cursor contents;
 	while (cursor_left(&notes) && !dump->facts[DUMP_SIGNAL])
-		if (core_note_read(&notes, &contents) == NT_SIGINFO)
+		if (core_note_read(&notes, &contents) == SIGNAL_NOTE)
 			core_signal_read(contents, table->word_size, dump->facts);
 	uint64_t pc = dump_register(dump, view, table->pc), sp = dump_register(dump, view, table->sp);
 	dump->facts[DUMP_FLAGS] = DUMP_IS_FIRST;

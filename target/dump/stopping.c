@@ -17,8 +17,9 @@
 #define PATIENCE (500 * NS_PER_MS) /* For a thread that waits for a CPU. */
 #define LOOK_INTERVAL (10 * NS_PER_MS)
 #define RESTART_UNLESS_HANDLED 514 /* The kernel's ERESTARTNOHAND. */
-#define GET_SYSCALL_INFO 0x420e    /* An SDK's headers may be too old for these two. */
+#define GET_SYSCALL_INFO 0x420e    /* An SDK's headers may be too old for these three. */
 #define SYSCALL_INFO_OF_SECCOMP 3
+#define SECCOMP_EVENT 7
 #define SIGNAL_FRAME_REACH (16 * KIB)
 
 static struct cursor stop_rules;
@@ -97,7 +98,7 @@ static bool ask_for_first_argument(uint32_t tid, uint64_t *argument)
 		uint8_t kind;
 		uint64_t pc __attribute__((aligned(8))), sp, number, first_argument;
 	} call = { 0 };
-	siginfo_t real, pretended = { .si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8 };
+	siginfo_t real, pretended = { .si_signo = SIGTRAP, .si_code = SIGTRAP | SECCOMP_EVENT << 8 };
 	if (!request(PTRACE_GETSIGINFO, tid, 0, &real) || !request(PTRACE_SETSIGINFO, tid, 0, &pretended))
 		return false;
 	request(GET_SYSCALL_INFO, tid, sizeof(call), &call);
