@@ -74,7 +74,7 @@ def test_samples_have_the_chain_that_the_program_sees(board, board_dir, compile,
 @pytest.mark.every_arch
 def test_sqlite_stacks_are_complete_and_small(board, board_dir, xanalyze):
     script = board.push(WORKLOADS / "sensors.sql", f"{board_dir}/sensors.sql")
-    summary = xanalyze("record", "--", "sqlite3", ":memory:", f".read {script}").stderr
+    summary = xanalyze("record", "-F", 999, "--", "sqlite3", ":memory:", f".read {script}").stderr
     facts = info(xanalyze)
     print(summary)
     assert facts["samples"] >= 1000
