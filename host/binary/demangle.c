@@ -39,9 +39,20 @@ bool symbol_is_cold(const char *name)
 	return find_suffix(name, "cold") || find_suffix(name, "__part");
 }
 
+/* Go's linker sends a far call through NAME-trampN. */
+static bool is_go_trampoline(const char *name)
+{
+	static const char word[] = "-tramp";
+	const char *dash = strrchr(name, '-');
+	if (!dash || strncmp(dash, word, strlen(word)) != 0)
+		return false;
+	const char *number = dash + strlen(word);
+	return *number && !number[strspn(number, "0123456789")];
+}
+
 bool symbol_is_fragment(const char *name)
 {
-	if (symbol_is_cold(name) || find_suffix(name, "part"))
+	if (symbol_is_cold(name) || find_suffix(name, "part") || is_go_trampoline(name))
 		return true;
 	/* A thunk adjusts `this` and goes on; a deleting destructor calls the ordinary one. */
 	return !strncmp(name, "_ZTh", 4) || !strncmp(name, "_ZTv", 4) || !strncmp(name, "_ZTc", 4) ||

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from boards.elf import instructions
 from boards.go import STRIPPED, build_go
 from boards.process import run_tool
 from test_library_values import has_markers_for, lines_by_name
@@ -28,14 +29,20 @@ SPECS = {
 STEPPED = {"n": "1234", "text": '"step"', "stops": "{7,-8}", "wide": str(0x500000006)}
 
 
-def check_go_values(board, board_dir, xanalyze, *flags):
-    program = build_go("values.go", board.arch, xanalyze.cwd / "debug/values", *flags)
-    path = board.push(program, f"{board_dir}/values")
+def places_to_step(board, program):
+    if board.arch == "riscv64":  # Go's objdump cannot read it.
+        return [*map(hex, instructions(board.toolchain, program, "--disassemble=main.stepped"))][:60]
     listing = run_tool("go", "tool", "objdump", "-s", "^main.stepped$", program).decode()
     places = re.findall(r"^ +\S+\s+(0x\w+)\s+(\w+)\s+(.*)", listing, re.M)[:60]
     if board.arch == "arm32":  # It refuses a conditional instruction, and the constants after the code.
         places = [place for place in places if place[1].startswith("e") and "?" not in place[2]]
-    steps = [f"step={address} $params" for address, _, _ in places]
+    return [address for address, _, _ in places]
+
+
+def check_go_values(board, board_dir, xanalyze, *flags):
+    program = build_go("values.go", board.arch, xanalyze.cwd / "debug/values", *flags)
+    path = board.push(program, f"{board_dir}/values")
+    steps = [f"step={address} $params" for address in places_to_step(board, program)]
     traced = xanalyze("trace", "-x", path, *(f"{name}={spec}" for name, spec in SPECS.items()), *steps,
                       "both=main.both n text", 'chosen=main.texts n if first ~ "rth*" && second == "Ely"',
                       "--", path, f"{board_dir}/printed")

@@ -181,6 +181,10 @@ static void test_clone_suffixes(void **state)
 		{ "_ZN1AD0Ev", 9, true },
 		{ "_ZN1AD2Ev", 9, false },
 		{ "_ZThn8_N1A1fEv", 14, true },
+		{ "main.f-tramp0", 13, true },
+		{ "main.f+0-tramp12", 16, true },
+		{ "x/go-tramp1.F", 13, false },
+		{ "x/go-tramp1.F-tramp0", 20, true },
 	};
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++)
 		if (symbol_stem_length(rows[i].symbol) != rows[i].stem ||
