@@ -25,17 +25,22 @@ def caller(board, compile):
 
 @pytest.mark.every_arch
 def test_counts_errors_paths_and_callers(board, caller, xanalyze):
-    xanalyze("record", "--sysroot", board.sysroot, "--syscalls", "--stack-size", "4096", "--", caller)
+    notices = xanalyze("record", "--sysroot", board.sysroot, "--syscalls", "--stack-size", "4096", "--",
+                       caller).stderr
     calls = calls_in(xanalyze)
     assert [(each["function"], each["count"]) for each in calls["getppid"]["callers"]] == [("ask_parent", 30)]
     assert calls["close"]["errors_by_name"] == {"EBADF": 1}
     assert calls["syscall_999"]["errors_by_name"] == {"ENOSYS": 1}
-    assert {each["path"]: each["errors"] for each in calls["openat"]["paths"]}[ODD_PATH] == 7
     assert {each["function"]: each["errors"] for each in calls["openat"]["callers"]}["read_settings"] == 7
     (sleep,) = (row for name, row in calls.items() if "nanosleep" in name)
     assert sleep["ns"] >= 50e6 and sleep["callers"][0]["function"] == "rest"
     text = xanalyze("report", "--syscalls").stdout
-    assert "close: 1 EBADF" in text and r"on /absent/\x1b[2J" in text and "\x1b" not in text
+    assert "close: 1 EBADF" in text and "\x1b" not in text
+    if board.arch == "riscv64":
+        assert "no paths: the kernel refused the probe" in notices and calls["openat"]["paths"] == []
+    else:
+        assert {each["path"]: each["errors"] for each in calls["openat"]["paths"]}[ODD_PATH] == 7
+        assert r"on /absent/\x1b[2J" in text
 
     assert any(";main;rest;" in stack for stack in folded(xanalyze))
     events = json.loads(xanalyze("export", "--format", "chrome").stdout)["traceEvents"]

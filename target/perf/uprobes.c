@@ -209,7 +209,8 @@ const char *uprobes_define_in_kernel(struct cursor places, struct error *err)
 		if (write_all(fd, line, strlen(line)))
 			return name;
 	}
-	error_format(err, ERROR_FAILED, "that needs root, and CONFIG_KPROBE_EVENTS");
+	error_format(err, ERROR_FAILED,
+	             fd < 0 ? "that needs root, and CONFIG_KPROBE_EVENTS" : "the kernel refused the probe");
 	return NULL;
 }
 
