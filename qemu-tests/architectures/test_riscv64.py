@@ -131,7 +131,7 @@ def test_frames_that_helper_routines_build(board, board_dir, compile, xanalyze):
     first, past = (int(re.search(rf"(\w+) . __riscv_{name}_12$", symbols, re.M)[1], 16)
                    for name in ("save", "restore"))
     path = board.push(program, f"{board_dir}/app")
-    xanalyze("record", "--debug-dir", program.debug_dir, "-x", path, "-g",
+    xanalyze("record", "--debug-dir", program.debug_dir, "-x", path, "-g", "--stack-size", 16384,
              *(f"--probe=at{address}={address:#x}" for address in code if first <= address < past),
              "--", path, "shapes")
     assert check_engines_agree(xanalyze) == info(xanalyze)["samples"]
@@ -139,8 +139,9 @@ def test_frames_that_helper_routines_build(board, board_dir, compile, xanalyze):
     stacks = [re.findall(r"^\t *\w+ (\S+)$", block, re.M) for block in script.strip().split("\n\n")]
     assert {(stack[0].rstrip("0123456789"), stack[-1]) for stack in stacks} == {("__riscv_save_", "_start")}
     assert len({stack[0] for stack in stacks}) > 1
-    # It calls itself 199 times.
-    assert {stack.count("descend") for stack in stacks if stack[1] == "descend"} == {*range(1, 201)}
+    # It calls itself 199 times, in a burst that can fill the ring.
+    depths = {stack.count("descend") for stack in stacks if stack[1] == "descend"}
+    assert {1} <= depths <= {*range(1, 201)} and len(depths) >= 200 - info(xanalyze)["lost"]
 
 
 def test_calls_that_end_in_a_helper_routine_are_timed(board, board_dir, compile, xanalyze):

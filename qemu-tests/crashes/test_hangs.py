@@ -49,7 +49,8 @@ def test_a_deadlock_is_named_first(board, board_dir, hang, symbols, xanalyze):
     assert re.search(r"  2 threads, idle \d+, idle \d+: sleeping in (pause|ppoll)", text)
     assert text.count(f"transfer at hung.c:{SECOND_LOCK}\n") == 2
     assert (threads["debit"]["mutex_holder"], threads["hung"]["joins"]) == (credit, credit)
-    assert threads["debit"]["syscall"].startswith("futex") and "futex_wait" in threads["debit"]["stack"][0]
+    in_kernel = [name for name in threads["debit"]["stack"] if name != "__switch_to"]  # arm64's 5.10 has it.
+    assert threads["debit"]["syscall"].startswith("futex") and "futex_wait" in in_kernel[0]
     assert (threads["spin"]["state"], threads["spin"]["function"]) == ("running", "spin")
     poller = threads["poller"]
     assert poller["stopped_ns"] == 0 and "epoll" in poller["syscall"]

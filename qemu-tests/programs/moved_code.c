@@ -21,7 +21,12 @@
 
 typedef void spinner(volatile unsigned *count);
 
-extern char code_start[] __asm__("_init"), code_end[] __asm__("etext");
+#ifdef __riscv /* It has no _init, and its headers share the code's segment. */
+extern char code_start[] __asm__("__executable_start");
+#else
+extern char code_start[] __asm__("_init");
+#endif
+extern char code_end[] __asm__("etext");
 
 __attribute__((noinline)) static void leaf(volatile unsigned *count)
 {
