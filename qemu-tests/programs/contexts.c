@@ -12,7 +12,7 @@ static volatile unsigned sink;
 
 __attribute__((noinline)) static void leaf(void)
 {
-	for (unsigned i = 0; i < 20000; i++)
+	for (unsigned i = 0; i < 200000; i++)
 		sink += i;
 }
 
