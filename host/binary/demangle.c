@@ -46,8 +46,8 @@ static bool is_go_trampoline(const char *name)
 	const char *dash = strrchr(name, '-');
 	if (!dash || strncmp(dash, word, strlen(word)) != 0)
 		return false;
-	const char *number = dash + strlen(word);
-	return *number && !number[strspn(number, "0123456789")];
+	const char *number = dash + strlen(word), *rest = number + strspn(number, "0123456789");
+	return rest > number && (!*rest || !strcmp(rest, ".abi0"));
 }
 
 bool symbol_is_fragment(const char *name)

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "host/base/message.h"
-#include "host/binary/demangle.h"
 #include "host/binary/go_table.h"
 
 #define NO_INLINING "build it with -gcflags=all=-l"
@@ -44,12 +43,10 @@ void catalog_add_go(struct catalog *catalog, const struct probed_file *file)
 			const char *name = intern(&catalog->names, function.name);
 			if (!takes_generated)
 				map_put(&written, key_of(name), 0, catalog);
-			struct function_copy copy = { .address = function.entry,
-				                      .name = name,
-				                      .symbol = name };
-			copy.is_fragment = symbol_is_fragment(name);
 			if (!takes_generated || !map_get(&written, key_of(name), 0))
-				vec_push(&catalog->symbols, copy);
+				vec_push(&catalog->symbols, (struct function_copy){ .address = function.entry,
+				                                                    .name = name,
+				                                                    .symbol = name });
 		}
 	}
 	map_free(&written);

@@ -183,6 +183,7 @@ static void test_clone_suffixes(void **state)
 		{ "_ZThn8_N1A1fEv", 14, true },
 		{ "main.f-tramp0", 13, true },
 		{ "main.f+0-tramp12", 16, true },
+		{ "main.f-tramp0.abi0", 18, true },
 		{ "x/go-tramp1.F", 13, false },
 		{ "x/go-tramp1.F-tramp0", 20, true },
 	};
