@@ -178,9 +178,10 @@ def differences_from_dwarf(arch: str, program: Path, chooser: random.Random, cou
     stripped = program.with_suffix(".stripped")
     run_tool(toolchain(arch).tool("strip"), "-o", stripped, program)
     listing = run_tool(toolchain(arch).tool("objdump"), "-d", "--no-show-raw-insn", program).decode()
-    # Go's names have a dot, and C's have none. Padding is no part of a function.
-    functions = re.findall(r"^\w+ <\w[^\n]*\.[^\n]*>:\n((?:.+\n)+)", listing, re.MULTILINE)
-    code = re.findall(r"^ *(\w+):\t(?!int3|udf|\.|andeq|unimp)", "".join(functions), re.MULTILINE)
+    # Go's names have a dot, and C's have none. Go's table gives no size for the linker's trampolines.
+    functions = re.findall(r"^\w+ <(?!.*-tramp\d)\w[^\n]*\.[^\n]*>:\n((?:.+\n)+)", listing, re.MULTILINE)
+    # Padding is no part of a function, or of a line.
+    code = re.findall(r"^ *(\w+):\t(?!int3|udf|\.|andeq|unimp|nop[lw])", "".join(functions), re.MULTILINE)
     addresses = sorted(int(text, 16) for text in chooser.sample(code, count))
     ours = _answers([REPOSITORY / "build/tools/symbolize", stripped], addresses).split("\n\n")[:-1]
     theirs = _answers(["llvm-symbolizer", "--output-style=JSON", "-e", program], addresses).splitlines()
