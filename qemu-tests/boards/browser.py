@@ -46,6 +46,13 @@ class Browser:
         return list(self.driver.execute_script(
             "return [...document.querySelectorAll(arguments[0])].map(found => found.textContent)", selector))
 
+    def click(self, selector: str) -> None:
+        # The driver does not scroll to what lies under a table's fixed headings.
+        found = self.find(selector)
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", found)
+        found.click()
+        self.settle()
+
     def mouse(self, selector: str, *steps: tuple[str, float, float]) -> None:
         """Each step is "Moved", "Pressed" or "Released", at a point measured from the element's corner."""
         box = self.driver.execute_script("return arguments[0].getBoundingClientRect()", self.find(selector))

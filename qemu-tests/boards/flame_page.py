@@ -41,14 +41,11 @@ def record_switches(xanalyze: Xanalyze) -> None:
 class Page:
     def __init__(self, browser: Browser) -> None:
         self.browser = browser
-        self.find, self.texts = browser.find, browser.texts
-
-    def click(self, selector: str) -> None:
-        self.find(selector).click()
-        self.browser.settle()
+        self.find, self.texts, self.click = browser.find, browser.texts, browser.click
 
     def type(self, selector: str, text: str) -> None:
         self.find(selector).send_keys("\ue009a\ue000", BACKSPACE, text)
+        self.browser.settle()
 
     def press(self, *keys: str) -> None:
         for key in keys:

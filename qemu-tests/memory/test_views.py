@@ -147,7 +147,7 @@ def test_the_page(xanalyze):
         assert [text.split(",")[0] for text in browser.texts("#curves > span")] == ["Heap", "Resident",
                                                                                     "Anonymous"]
         for weight in reversed(WEIGHTS):
-            browser.find(f"#weight [value={weight}]").click()
+            browser.click(f"#weight [value={weight}]")
             assert shown() == amounts(xanalyze, weight, PACK)
         browser.driver.execute_script("page.setFilter({span: {from: 1e9, to: 1.5e9}})")
         assert shown() == amounts(xanalyze, "live", "--time", "+1s,+1.5s", PACK) != LIVE

@@ -400,3 +400,11 @@ def test_the_legend_of_memory_has_colours(show):
     colours = page.script("""[...document.querySelectorAll("#curves i")]
         .map(i => getComputedStyle(i).backgroundColor)""")
     assert len(set(colours)) == 3 and "rgba(0, 0, 0, 0)" not in colours
+
+
+def test_a_row_under_the_headings_can_be_scrolled_to_and_picked(show):
+    page = show("flame", SLOW_CALLS, *WALL)
+    page.script("byId('functions-pane').scrollTop = byId('rows').rows[2].offsetTop")
+    name = page.texts("#rows .name")[2]
+    page.click_row(name)
+    assert page.texts("#subject-name") == [name]
