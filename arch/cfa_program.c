@@ -56,14 +56,12 @@ static struct operand_values read_operands(struct cursor *cur, const char *kind)
 {
 	struct operand_values values = { 0 };
 	for (; *kind; kind++) {
-		if (*kind == 'c') {
-			uint64_t column = cursor_varint(cur);
-			values.column = cur->failed ? UINT64_MAX : column;
-		} else if (*kind == 'n') {
+		if (*kind == 'c')
+			values.column = cursor_varint(cur);
+		else if (*kind == 'n')
 			values.last_number = cursor_varint(cur);
-		} else {
+		else
 			cursor_bytes(cur, *kind == 'b' ? cursor_varint(cur) : (uint64_t)(*kind - '0'));
-		}
 	}
 	return values;
 }
@@ -87,15 +85,20 @@ bool cfa_program_prepare(uint8_t *program, size_t size, unsigned register_count,
 	return !cur.failed;
 }
 
-uint64_t cfa_program_top_column(struct cursor program)
+uint64_t cfa_program_top_column(struct cursor program, size_t address_size)
 {
 	uint64_t top = 0;
 	while (cursor_left(&program)) {
-		const char *kind = operands_of(cursor_uint(&program, 1));
+		uint64_t opcode = cursor_uint(&program, 1);
+		if (opcode == DW_CFA_set_loc) {
+			cursor_bytes(&program, address_size);
+			continue;
+		}
+		const char *kind = operands_of(opcode);
 		if (!kind)
 			break;
 		uint64_t column = read_operands(&program, kind).column;
 		top = MAX_OF(top, column);
 	}
-	return top;
+	return program.failed ? UINT64_MAX : top;
 }

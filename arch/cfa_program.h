@@ -11,4 +11,4 @@
 bool cfa_program_prepare(uint8_t *program, size_t size, unsigned register_count, bool *has_cfa);
 
 /* The highest register that gets a rule before any unknown instruction. UINT64_MAX if one is unreadable. */
-uint64_t cfa_program_top_column(struct cursor program);
+uint64_t cfa_program_top_column(struct cursor program, size_t address_size);

@@ -38,9 +38,9 @@ void cfi_close(struct cfi *cfi)
 }
 
 /* libdw makes a row as wide as its highest column, which in a damaged file can take gigabytes each time. */
-static bool has_likely_columns(struct cursor program)
+static bool has_likely_columns(struct cursor program, size_t address_size)
 {
-	return cfa_program_top_column(program) <= MAX_COLUMN;
+	return cfa_program_top_column(program, address_size) <= MAX_COLUMN;
 }
 
 static Dwarf_CFI *rows_of(struct cfi_table *table)

@@ -4,7 +4,10 @@
 #include <elfutils/libdw.h>
 #include <string.h>
 
+#include "host/base/alloc.h"
+
 #define FORMAT_BITS 0x0f
+#define BASE_BITS 0xf0
 
 struct eh_frame_reader {
 	const struct image *image;
@@ -14,7 +17,9 @@ struct eh_frame_reader {
 	/* Of the last CIE that was needed. */
 	Dwarf_Off cie_offset;
 	uint8_t encoding;
-	bool is_signal_frame, has_augmentation_data;
+	uint64_t return_column;
+	bool is_signal_frame, has_augmentation_data, has_known_layout;
+	struct cursor first_instructions;
 };
 
 static struct eh_frame_reader reader_of(const struct image *image, Elf_Data *data, bool is_debug_frame)
@@ -81,11 +86,12 @@ static bool read_cie(struct eh_frame_reader *reader, Dwarf_Off offset)
 		else if (*letter == 'P')
 			read_encoded(reader, &cur, (unsigned)cursor_uint(&cur, 1));
 	}
-	unsigned base = reader->encoding & ~(unsigned)FORMAT_BITS;
-	/* libunwind indexes its registers by the return address's column, unchecked. */
-	if (cur.failed || (base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel) ||
-	    entry.cie.return_address_register > 32)
-		return false;
+	unsigned base = reader->encoding & BASE_BITS;
+	reader->has_known_layout = !cur.failed && (base == DW_EH_PE_absptr || base == DW_EH_PE_pcrel) &&
+	                           (reader->has_augmentation_data || !strpbrk(entry.cie.augmentation, "zL"));
+	reader->return_column = entry.cie.return_address_register;
+	const uint8_t *start = entry.cie.initial_instructions, *end = entry.cie.initial_instructions_end;
+	reader->first_instructions = reader_cursor(reader, start, start < end ? (size_t)(end - start) : 0);
 	reader->cie_offset = offset;
 	return true;
 }
@@ -93,7 +99,9 @@ static bool read_cie(struct eh_frame_reader *reader, Dwarf_Off offset)
 static void add_fde(struct eh_frame *table, struct eh_frame_reader *reader, Dwarf_Off offset,
                     const Dwarf_FDE *entry)
 {
-	if (entry->start > entry->end || !read_cie(reader, entry->CIE_pointer))
+	/* libunwind indexes its registers by the return address's column, unchecked. */
+	if (entry->start > entry->end || !read_cie(reader, entry->CIE_pointer) || !reader->has_known_layout ||
+	    reader->return_column > 32)
 		return;
 	struct cursor cur = reader_cursor(reader, entry->start, (size_t)(entry->end - entry->start));
 	uint64_t start = read_encoded(reader, &cur, reader->encoding);
@@ -134,37 +142,77 @@ struct eh_frame eh_frame_read(const struct image *image)
 	return table;
 }
 
-/* Empty if they cannot be found. */
-static struct cursor instructions_of(struct eh_frame_reader *reader, const Dwarf_CFI_Entry *entry)
+struct table_check {
+	struct eh_frame_reader reader;
+	program_check *holds;
+	uint8_t *checked; /* A bit for each offset. */
+};
+
+/* An FDE that libdw cannot read is harmless. One that only libdw can read is not. */
+static bool fde_holds(struct table_check *check, const Dwarf_FDE *entry)
 {
-	bool is_cie = dwarf_cfi_cie_p(entry);
-	const uint8_t *start = is_cie ? entry->cie.initial_instructions : entry->fde.start;
-	const uint8_t *end = is_cie ? entry->cie.initial_instructions_end : entry->fde.end;
-	if (start > end || (!is_cie && !read_cie(reader, entry->fde.CIE_pointer)))
-		return (struct cursor){ 0 };
-	struct cursor cur = reader_cursor(reader, start, (size_t)(end - start));
-	if (is_cie)
-		return cur;
+	struct eh_frame_reader *reader = &check->reader;
+	if (entry->start > entry->end || !read_cie(reader, entry->CIE_pointer))
+		return true;
+	if (!reader->has_known_layout)
+		return false;
+	struct cursor cur = reader_cursor(reader, entry->start, (size_t)(entry->end - entry->start));
 	read_encoded(reader, &cur, reader->encoding); /* The code's start and size. */
+	size_t address_size = cur.pos;
 	read_encoded(reader, &cur, reader->encoding);
 	if (reader->has_augmentation_data)
 		cursor_blob(&cur);
-	return cur;
+	return check->holds(reader->first_instructions, address_size) && check->holds(cur, address_size);
 }
 
-bool frame_entries_all(const struct image *image, Elf_Data *data, bool is_debug_frame,
-                       bool (*holds)(struct cursor instructions))
+/* `*next` is where the entry ends, or is left if that is unknown. */
+static bool entry_holds(struct table_check *check, Dwarf_Off offset, Dwarf_Off *next)
 {
-	struct eh_frame_reader reader = reader_of(image, data, is_debug_frame);
-	for (Dwarf_Off offset = 0, next = 0; data && data->d_buf && offset < data->d_size; offset = next) {
-		Dwarf_CFI_Entry entry;
-		int status = read_entry(&reader, offset, &next, &entry);
-		if (status > 0 || next <= offset)
-			break;
-		if (status == 0 && !holds(instructions_of(&reader, &entry)))
+	if (offset >= check->reader.data->d_size || check->checked[offset / 8] & BIT(offset % 8))
+		return true;
+	check->checked[offset / 8] |= (uint8_t)BIT(offset % 8);
+	Dwarf_CFI_Entry entry;
+	return read_entry(&check->reader, offset, next, &entry) || dwarf_cfi_cie_p(&entry) ||
+	       fde_holds(check, &entry.fde);
+}
+
+/* .eh_frame_hdr can lead past a terminator, or into the middle of an entry. */
+static bool indexed_entries_hold(struct table_check *check)
+{
+	const struct eh_frame_reader *reader = &check->reader;
+	GElf_Shdr index, table;
+	Elf_Data *data = elf_rawdata(image_section(reader->image, ".eh_frame_hdr", &index), NULL);
+	if (!data || !data->d_buf || !image_section(reader->image, ".eh_frame", &table))
+		return true;
+	struct cursor cur = reader_cursor(reader, data->d_buf, data->d_size);
+	const uint8_t *formats = cursor_bytes(&cur, 4);
+	if (!formats || formats[2] == DW_EH_PE_omit || formats[3] == DW_EH_PE_omit)
+		return true;
+	if ((formats[3] & BASE_BITS) != DW_EH_PE_datarel)
+		return false;
+	read_encoded(reader, &cur, formats[1]);
+	for (uint64_t left = read_encoded(reader, &cur, formats[2]); left && !cur.failed; left--) {
+		read_encoded(reader, &cur, formats[3]);
+		Dwarf_Off offset = index.sh_addr + read_encoded(reader, &cur, formats[3]) - table.sh_addr,
+			  next;
+		if (!entry_holds(check, offset, &next))
 			return false;
 	}
-	return true;
+	return !cur.failed;
+}
+
+bool frame_entries_all(const struct image *image, Elf_Data *data, bool is_debug_frame, program_check *holds)
+{
+	if (!data || !data->d_buf)
+		return false;
+	AUTO_FREE uint8_t *checked = must_calloc(data->d_size / 8 + 1, 1);
+	struct table_check check = { reader_of(image, data, is_debug_frame), holds, checked };
+	for (Dwarf_Off offset = 0, next = 0;; offset = next) {
+		if (!entry_holds(&check, offset, &next))
+			return false;
+		if (next <= offset)
+			return is_debug_frame || indexed_entries_hold(&check);
+	}
 }
 
 void eh_frame_free(struct eh_frame *table)

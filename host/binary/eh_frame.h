@@ -23,6 +23,7 @@ void eh_frame_free(struct eh_frame *table);
 
 const struct fde *eh_frame_find(const struct eh_frame *table, uint64_t address); /* Or NULL. */
 
-/* Whether `holds` is true of each entry that can be read. `data` is of .eh_frame or .debug_frame, or NULL. */
-bool frame_entries_all(const struct image *image, Elf_Data *data, bool is_debug_frame,
-                       bool (*holds)(struct cursor instructions));
+typedef bool program_check(struct cursor instructions, size_t address_size);
+
+/* Whether `holds` is true of all that libdw could run of .eh_frame or .debug_frame. False with no `data`. */
+bool frame_entries_all(const struct image *image, Elf_Data *data, bool is_debug_frame, program_check *holds);
