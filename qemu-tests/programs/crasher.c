@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -117,7 +118,7 @@ static CALLED void handle_packet(const char *how)
 	if (!strcmp(how, "null") || !strcmp(how, "own-stack"))
 		parse_header(no_packet, 21);
 	if (!strcmp(how, "bad-call"))
-		callback = (void (*)(void))(void *)never_written;
+		callback = (void (*)(void))(uintptr_t)never_written;
 	if (!strcmp(how, "null-call") || !strcmp(how, "bad-call"))
 		call_back();
 	if (!strcmp(how, "abort"))

@@ -117,7 +117,7 @@ static CALLED void *cycle(void *unused)
 static CALLED void *wait_deeply(void *unused)
 {
 	prctl(PR_SET_NAME, "deep");
-	if (!vfork()) {  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+	if (!vfork()) {  // NOLINT(clang-analyzer-security.insecureAPI.vfork,bugprone-unsafe-functions)
 		pause(); // NOLINT(clang-analyzer-unix.Vfork)
 		_exit(0);
 	}

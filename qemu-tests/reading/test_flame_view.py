@@ -247,11 +247,15 @@ def test_a_range_is_typed_in_order_and_carries_to_the_command_line(page, run, in
     assert fields == ["1.5", "2", "+1.5s,+1.999999s"]
     rows = report(run, *inputs, *WALL, "--time", page.value("#time-option"), "--sort", "tid")["rows"]
     assert wall_us(page) * 1000 == sum(row["self"] for row in rows)
-    shares = Counter()
+    # A thread has a line for each of its names, and each line is rounded.
+    shares, lines = Counter(), Counter()
     for ids, share in page.script("""[...document.querySelectorAll("#threads-list label:not(.process)")]
             .map(line => [".hint", ".share"].map(part => line.querySelector(part).textContent))"""):
-        shares[int(ids.split("/")[1])] += float(share.strip("<>%"))
-    assert dict(+shares) == pytest.approx({row["tid"]: row["self_percent"] for row in rows}, abs=0.11)
+        tid = int(ids.split("/")[1])
+        shares[tid] += 0.025 if share == "<0.1%" else float(share.rstrip("%"))
+        lines[tid] += 1
+    assert dict(+shares) == {row["tid"]: pytest.approx(row["self_percent"], abs=0.051 * lines[row["tid"]])
+                             for row in rows}
     page.type("#time-to", "1" + ENTER)
     assert page.value("#time-option") == "+0s,+0.999999s"
 

@@ -31,6 +31,7 @@ static uint64_t key_of_kernel(uint64_t key)
 				    "proc/sys/kernel/random/boot_id\0"
 				    "proc/sys/kernel/kptr_restrict\0"
 				    "proc/kallsyms\0";
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): it takes the whole list for one string.
 	for (const char *path = paths; *path; path += strlen(path) + 1) {
 		char text[64] = "";
 		if (!take_text(open_formatted("/%s", path), text, sizeof(text)))

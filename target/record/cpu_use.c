@@ -97,7 +97,7 @@ void cpu_use_take_hit(struct cpu_watch *watch, struct output *output, const stru
 		if (is_news(&moment, watch->interrupts, number, 0, moment.use.text, false))
 			put(&moment, CPU_USE_IRQ_NAME, number, 0);
 	}
-	put(&moment, (enum cpu_use_kind)(CPU_USE_IRQ + event->info.kind - EVENT_IRQ_ENTRY), number, 0);
+	put(&moment, (enum cpu_use_kind)(CPU_USE_IRQ + (int)event->info.kind - EVENT_IRQ_ENTRY), number, 0);
 }
 
 static void describe_from_proc(struct cpu_moment *moment, uint32_t tid)
