@@ -45,7 +45,7 @@ static enum crash_cause cause_of_abort(const struct shared_stack *stack)
 		      { "__assert_fail", CRASH_ASSERTION }, { "__stack_chk_fail", CRASH_STACK_PROTECTOR },
 		      { "__chk_fail", CRASH_BUFFER_CHECK }, { "malloc_printerr", CRASH_HEAP_CHECK },
 		      { "free", CRASH_HEAP_CHECK },         { "malloc", CRASH_HEAP_CHECK },
-		      { "realloc", CRASH_HEAP_CHECK } };
+		      { "realloc", CRASH_HEAP_CHECK },      { "__assert_fail_base", CRASH_ASSERTION } };
 	const struct shared_stack *own = own_frame(stack);
 	bool is_static = own == user_frame(stack);
 	for (size_t depth = 0; stack->caller && depth < FRAMES_OF_AN_ABORT && (is_static || stack != own);

@@ -16,7 +16,7 @@ AFTER_I486 = (r"cmov\w+|endbr32|nop[lw]|cmpxchg8b|rdtsc|cpuid|sysenter|prefetch\
 
 @pytest.mark.parametrize("arch, emulator, cpu", [("x86_32", "i386", "486"), ("x86_32", "i386", "pentium"),
                                                  ("arm32", "arm", "arm926"), ("arm32", "arm", "arm1176"),
-                                                 ("arm32", "arm", "cortex-a9,vfp=off,neon=off")])
+                                                 ("arm32", "arm", "cortex-r5")])  # ARMv7 with no FPU.
 def test_the_agent_starts(arch, emulator, cpu):
     agent = BUILD / f"xagent-{arch}"
     assert int(run_tool(f"qemu-{emulator}", "-cpu", cpu, agent, "checksum"), 16) == agent_checksum(arch)

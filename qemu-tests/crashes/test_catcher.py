@@ -79,6 +79,9 @@ def test_gdb_shows_variables_from_a_full_stack(board, app, symbols, catching, xa
 def test_plain_words(board, app, symbols, catching, xanalyze, how, words):
     xanalyze(*catching)
     crash(board, [app, how])
+    # On arm64, glibc 2.41's __assert_fail jumps to a function that only the debug file names.
+    if (board.arch, board.toolchain.suite) == ("arm64", "trixie"):
+        symbols += ["--debug-dir", board.toolchain.packages("libc6-dbg") / "usr/lib/debug"]
     assert re.fullmatch(words, crashes(xanalyze, *symbols)[0]["description"])
 
 

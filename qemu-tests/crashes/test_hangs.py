@@ -24,6 +24,11 @@ def hang(board, board_dir, compile):
     return start
 
 
+def hides_caller_of_poll(board):
+    """From glibc 2.41, such a call is made in a function whose caller is only in the link register."""
+    return board.toolchain.suite != "bookworm" and not board.arch.startswith("x86")
+
+
 def stacks(xanalyze, *args):
     return json.loads(xanalyze("stacks", "--json", *args).stdout)
 
@@ -54,8 +59,7 @@ def test_a_deadlock_is_named_first(board, board_dir, hang, symbols, xanalyze):
     assert (threads["spin"]["state"], threads["spin"]["function"]) == ("running", "spin")
     poller = threads["poller"]
     assert poller["stopped_ns"] == 0 and "epoll" in poller["syscall"]
-    # From glibc 2.41, such a call is made in a function whose caller is only in the link register.
-    if board.arch == "riscv64":
+    if hides_caller_of_poll(board):
         assert "could not be stopped" in poller["note"]
     else:
         assert poller["function"] == "poll_events" and not any(thread["note"] for thread in seen["threads"])
@@ -151,10 +155,11 @@ def test_no_call_fails_in_many_looks(board, board_dir, hang, xanalyze):
     assert board.read(f"{board_dir}/output").decode().splitlines() == ["ready"]
 
 
-def test_a_recording_has_the_stacks_of_waits_under_way(hang, symbols, xanalyze):
+def test_a_recording_has_the_stacks_of_waits_under_way(board, hang, symbols, xanalyze):
     xanalyze("record", "--off-cpu", "-p", hang("deadlock"), "--duration", "500ms", *symbols)
     waits = folded(xanalyze, "--weight", "off-cpu")
     assert not any("before the recording" in stack for stack in waits if not stack.startswith("spin"))
-    for calls in "debit;transfer;", "credit;transfer;", ";poll_events;", ";main;":
+    poller = "poller;[cut: " if hides_caller_of_poll(board) else ";poll_events;"
+    for calls in "debit;transfer;", "credit;transfer;", poller, ";main;":
         assert sum(ns for stack, ns in waits.items() if calls in stack) > 0.1 * waits.total(), calls
     assert any(stack.endswith("[wait: lock in transfer]") for stack in waits)

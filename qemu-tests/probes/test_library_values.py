@@ -35,25 +35,26 @@ CONDITIONS = [
     ("shared", 'p->town ~ "El*" && p != nullptr', lambda line: "Ely" in line),
     ("parts", "points.size() == 2 && maybe->z == 9", lambda line: "count=2" in line),
 ]
+LIBCXX_VERSIONS = {"bookworm": 14, "trixie": 19}
 
 
 @dataclass(frozen=True)
 class Build:
     compiler: str
     level: str
-    libcxx: int = 0  # Its version, or 0 for libstdc++.
+    library: str = "libstdc++"
     flags: tuple = ()
 
     def __str__(self):
-        return f"{self.compiler}{self.level}-{f'libc++{self.libcxx}' if self.libcxx else 'libstdc++'}" + \
-            "".join(self.flags[:1])
+        return f"{self.compiler}{self.level}-{self.library}" + "".join(self.flags[:1])
 
 
 def compile_containers(board, compile, build):
     flags = [build.level, "-std=c++20", "-fno-exceptions", "-fno-optimize-sibling-calls", *build.flags]
-    if build.libcxx:
-        root = board.toolchain.packages(f"libc++-{build.libcxx}-dev", f"libc++abi-{build.libcxx}-dev")
-        llvm = root / f"usr/lib/llvm-{build.libcxx}"
+    if build.library == "libc++":
+        version = LIBCXX_VERSIONS[board.toolchain.suite]
+        root = board.toolchain.packages(f"libc++-{version}-dev", f"libc++abi-{version}-dev")
+        llvm = root / f"usr/lib/llvm-{version}"
         flags += ["-nostdinc++", "-isystem", llvm / "include/c++/v1", llvm / "lib/libc++.a",
                   llvm / "lib/libc++abi.a"]
     return compile("containers.cpp", compiler=build.compiler, flags=[*flags, *board.spec.probe_flags])
@@ -107,6 +108,9 @@ def check_containers(board, board_dir, compile, xanalyze, build, *options):
     # On the stack, it gives some no place until after the prologue, and an unused one none at all.
     if (build.compiler, build.level, board.arch) == ("clang", "-O2", "x86_32"):
         excused |= {"text_value", "none_ref"}
+    # Clang 19 gives an unused one no place in a register either.
+    if (build.compiler, build.level, board.toolchain.suite) == ("clang", "-O2", "trixie"):
+        excused.add("none_ref")
     assert not missing - excused, {name: hits[name] for name in missing - excused}
     assert hits["text_ref"][10:12] == [printed["text_ref"][10], printed["text_ref"][10] + "..."]
     assert all(shown in ('v="Ely"', 'v="Saffron Walden and beyond"') or re.fullmatch(f"v={MARKER}", shown)
@@ -117,8 +121,9 @@ def check_containers(board, board_dir, compile, xanalyze, build, *options):
         assert wanted and hits[f"if{index}"] == wanted, text
 
 
-QUICK = [Build("gcc", "-O0"), Build("clang", "-O2", 14)]
-SLOW = [Build("gcc", "-O2"), Build("clang", "-O0"), Build("clang", "-O2"), Build("clang", "-O0", 14)]
+QUICK = [Build("gcc", "-O0"), Build("clang", "-O2", "libc++")]
+SLOW = [Build("gcc", "-O2"), Build("clang", "-O0"), Build("clang", "-O2"),
+        Build("clang", "-O0", "libc++")]
 
 
 @pytest.mark.parametrize("build", [*QUICK, *(pytest.param(build, marks=pytest.mark.slow) for build in SLOW)],

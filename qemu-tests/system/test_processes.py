@@ -33,7 +33,7 @@ def test_a_runaway_loop_is_one_process(board, xanalyze):
     assert pid not in [each["pid"] for each in report(xanalyze, "--cpu", "0")["processes"]]
     assert report(xanalyze, "--comm", "sh")["cpu"]["idle_percent"] is None
     rows = report(xanalyze, "--dso", "busybox")["rows"]
-    assert {row["dso"] for row in rows if row["self"]} == {"/bin/busybox"}
+    assert {row["dso"] for row in rows if row["self"]} == {board.run("realpath /bin/busybox").stdout.strip()}
     xanalyze("pack", "-o", "all.xpack")
     assert report(xanalyze, "all.xpack")["processes"] == found["processes"]
 

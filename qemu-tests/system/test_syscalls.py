@@ -52,7 +52,7 @@ def test_counts_errors_paths_and_callers(board, caller, xanalyze):
 def test_trace_prints_the_chosen_calls(board, caller, xanalyze):
     lines = xanalyze("trace", "--sysroot", board.sysroot, "--syscalls=Close, rename*", "-g",
                      "--", caller).stdout
-    assert re.search(r"close\(-1\) = -1 EBADF <[\d.]+ .s>\n(.*\n){1,3}?.* main\b", lines)
+    assert re.search(r"close\(-1\) = -1 EBADF <[\d.]+ .s>\n(.*(vdso|libc\.so).*\n)+.* main\b", lines)
     assert re.search(r'rename\w*\(.*"/absent/old", .*"/absent/new".*\) = -1 ENOENT', lines)
     assert set(re.findall(r"(\w+)\(.*\) = ", lines)) <= {"close", "rename", "renameat", "renameat2"}
     assert "openat" in xanalyze("trace", "--syscalls=opnat", "--", caller, status=2).stderr
