@@ -105,6 +105,15 @@ def test_contention_is_no_deadlock(hang, symbols, xanalyze):
     assert not any(each["deadlocks"] for each in seen)
 
 
+@pytest.mark.slow
+def test_a_mutex_that_is_taken_during_the_look_is_no_deadlock(board, hang, xanalyze):
+    for _ in range(6):
+        with board.ending_spawned():
+            seen = stacks(xanalyze, "-p", hang("hand-over"), "--sysroot", board.sysroot)
+        assert not seen["deadlocks"]
+        assert all(thread["mutex_holder"] != thread["tid"] for thread in seen["threads"])
+
+
 def test_uninterruptible_sleep_is_not_waited_for(hang, symbols, xanalyze):
     deep = by_name(stacks(xanalyze, "-p", hang("deep"), *symbols))["deep"]
     assert (deep["state"], deep["stopped_ns"]) == ("uninterruptible", 0)

@@ -1,5 +1,6 @@
 /* hung HOW: threads that wait in known ways. It prints "ready" once they do. */
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -80,6 +81,29 @@ static CALLED void *contend(void *unused)
 		usleep(1);
 	}
 	return unused;
+}
+
+static volatile pid_t taker;
+
+/* It takes the mutex ahead of whoever has just let it go on. */
+static CALLED void *take(void *unused)
+{
+	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 99 });
+	taker = gettid();
+	pthread_mutex_lock(&locks[0]);
+	pause();
+	return unused;
+}
+
+/* Unlocks once the taker is being looked at. */
+static void hand_over(void)
+{
+	char path[64], status[4096] = "";
+	snprintf(path, sizeof(path), "/proc/self/task/%d/status", taker);
+	int fd = open(path, O_RDONLY);
+	while (pread(fd, status, sizeof(status) - 1, 0) > 0 && strstr(status, "TracerPid:\t0"))
+		continue;
+	pthread_mutex_unlock(&locks[0]);
 }
 
 static void expect(long result, int error, const char *call)
@@ -174,6 +198,13 @@ int main(int count, char **arguments)
 	} else if (!strcmp(how, "contend")) {
 		start(contend);
 		last = start(contend);
+	} else if (!strcmp(how, "hand-over")) {
+		pthread_mutex_lock(&locks[0]);
+		last = start(take);
+		while (!taker)
+			usleep(1000);
+		say_ready();
+		hand_over();
 	} else if (!strcmp(how, "abandoned")) {
 		pthread_join(start(leave_locked), NULL);
 		say_ready();

@@ -7,6 +7,12 @@
 
 #define MOST_TRIES 20
 
+static bool has_not_run_since(const struct process_view *view, uint32_t tid, const struct thread_look *look)
+{
+	struct thread_look after = thread_look(view, tid);
+	return after.stands_still && after.switches == look->switches;
+}
+
 bool dump_still_thread(struct thread_dump *dump, const struct process_view *view, uint32_t stack_size,
                        const struct thread_look *look)
 {
@@ -18,8 +24,7 @@ bool dump_still_thread(struct thread_dump *dump, const struct process_view *view
 	dump->facts[DUMP_FLAGS] |= DUMP_WAS_LEFT_ALONE;
 	dump_copy_stacks(dump, view, stack_size);
 	dump_copy_kernel_stack(dump, view);
-	struct thread_look after = thread_look(view, dump->tid);
-	return after.stands_still && after.switches == look->switches;
+	return has_not_run_since(view, dump->tid, look);
 }
 
 static void begin_dump(struct thread_dump *dump, const struct process_view *view, uint32_t tid,
@@ -58,6 +63,17 @@ static bool dump_by_stopping(struct thread_dump *dump, const struct process_view
 	return true;
 }
 
+static bool is_in_futex(const struct process_view *view, const struct thread_look *look, struct cursor rules)
+{
+	return stop_rule_for(rules, view, look->call) == STOP_FUTEX;
+}
+
+static void forget_awaited_thread(struct thread_dump *dump)
+{
+	dump->facts[DUMP_AWAITED_TID] = 0;
+	dump->facts[DUMP_FLAGS] &= ~(uint64_t)(DUMP_JOINS | DUMP_HAS_TIMEOUT);
+}
+
 bool dump_live_thread(struct thread_dump *dump, const struct process_view *view, uint32_t tid,
                       struct cursor rules, uint32_t stack_size, struct thread_look *look)
 {
@@ -72,7 +88,14 @@ bool dump_live_thread(struct thread_dump *dump, const struct process_view *view,
 				dump_copy_kernel_stack(dump, view);
 			return true;
 		}
-		if (!has_tried_stopping && thread_may_be_stopped(view, tid, look, rules)) {
+		bool will_stop = !has_tried_stopping && thread_may_be_stopped(view, tid, look, rules);
+		/* Once the thread has run, as after a stop, the mutex's owner may be the thread itself. */
+		if (look->call == UNKNOWN_CALL ? will_stop : is_in_futex(view, look, rules)) {
+			note_awaited_thread(view, look, dump->facts);
+			if (dump->facts[DUMP_AWAITED_TID] && !has_not_run_since(view, tid, look))
+				forget_awaited_thread(dump);
+		}
+		if (will_stop) {
 			has_tried_stopping = true;
 			has_copy = dump_by_stopping(dump, view, stack_size, look);
 		} else {
@@ -83,7 +106,7 @@ bool dump_live_thread(struct thread_dump *dump, const struct process_view *view,
 		begin_dump(dump, view, tid, look);
 	if (look->call >= 0)
 		dump->facts[DUMP_SYSCALL] = (uint64_t)look->call + 1;
-	if (look->call >= 0 && stop_rule_for(rules, view, look->call) == STOP_FUTEX)
-		note_awaited_thread(view, look, dump->facts);
+	if (!is_in_futex(view, look, rules))
+		forget_awaited_thread(dump);
 	return true;
 }
