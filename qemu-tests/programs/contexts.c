@@ -1,5 +1,4 @@
-/* Works on stacks that have no ordinary start: those of makecontext, and of threads that are being born. */
-#include <pthread.h>
+/* Works on a stack that has no ordinary start: that of makecontext. */
 #include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
@@ -23,11 +22,6 @@ static void fiber(void)
 	sink++;
 }
 
-static void *newborn(void *argument)
-{
-	return argument;
-}
-
 int main(void)
 {
 	memset(stack, 1, sizeof(stack));
@@ -36,10 +30,5 @@ int main(void)
 	away.uc_link = &home;
 	makecontext(&away, fiber, 0);
 	swapcontext(&home, &away);
-	for (int i = 0; i < 600; i++) {
-		pthread_t thread;
-		if (pthread_create(&thread, NULL, newborn, NULL) || pthread_join(thread, NULL))
-			return 1;
-	}
 	return 0;
 }

@@ -33,7 +33,7 @@ def recorded(board, compile, tmp_path_factory):
         "anonymous": (moved, "anonymous"), "memfd": (moved, "memfd"),
         "library": (moved, f"library {folder}/plugin.so"),
         "archive": (moved, f"archive {folder}/bundle {ARCHIVE_OFFSET} {address}"),
-        "contexts": (compile("contexts.c", flags=["-pthread"]), ""),
+        "contexts": (compile("contexts.c"), ""),
     }
     if board.arch == "x86_32":  # clang 14 has the flag only for x86.
         split = compile("moved_code.c", compiler="clang", flags=["-fbasic-block-sections=all"])
@@ -112,11 +112,19 @@ def test_a_fiber_is_complete(recorded):
 
 
 @pytest.mark.every_arch
-def test_a_thread_that_is_still_in_clone_is_complete(recorded):
-    newborn = {stack: samples for stack, samples in folded(recorded.xanalyze, "--comm", "contexts").items()
-               if ";schedule_tail_[k]" in stack and "__libc_start_main" not in stack
-               and "ld-linux" not in stack}
-    assert newborn
+def test_a_thread_that_is_still_in_clone_is_complete(board, compile, xanalyze):
+    program = compile("new_threads.c", flags=["-pthread"])
+    path = board.push(program, "/tmp/new_threads")
+    newborn = Counter()
+    # Where the threads share a CPU, about one sample in a hundred is of this moment. So gather them.
+    for _ in range(20):
+        xanalyze("record", "-a", "--call-graph", "fp", "--debug-dir", program.debug_dir, "--", path)
+        newborn.update({stack: samples for stack, samples in folded(xanalyze, "--comm", "new_threads").items()
+                        if ";schedule_tail_[k]" in stack and "__libc_start_main" not in stack
+                        and "ld-linux" not in stack})
+        if newborn.total() >= 5:
+            break
+    assert newborn.total() >= 5
     for stack in newborn:
         assert len([frame for frame in stack.split(";")[1:] if not frame.endswith("_[k]")]) == 1, stack
 
