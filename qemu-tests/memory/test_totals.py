@@ -79,6 +79,14 @@ def test_signals_plugins_forks_and_execs(board, board_dir, compile, xanalyze, li
     assert amounts(xanalyze, "peak")["in_child"] == 0, "the children were not there at one time"
 
 
+@pytest.mark.parametrize("way, execs", [("exec-in-a-crowd", 40), ("exec-without-library", 1)])
+def test_an_exec_frees_all(board, board_dir, compile, xanalyze, way, execs):
+    app = board.push(compile("heap.c").unstripped, f"{board_dir}/app")
+    record(board, xanalyze, "--heap", "--", app, way)
+    assert amounts(xanalyze, "allocated")["before_exec"] == execs * 300000
+    assert amounts(xanalyze, "live")["before_exec"] == 0
+
+
 @pytest.mark.every_arch
 @pytest.mark.parametrize("allocator", ["libc", pytest.param("jemalloc", marks=pytest.mark.slow)])
 def test_each_form_of_new_counts_once(board, board_dir, compile, xanalyze, allocator):

@@ -180,6 +180,35 @@ static void tangled(char **argv)
 	printf("%d\n", dup(0));
 }
 
+/* With many processes to look at, a child may exec and end between two steps of the recorder. */
+static void exec_in_a_crowd(char **argv)
+{
+	int ends[2];
+	assert(!pipe(ends));
+	REPEAT(100)
+	{
+		if (!fork())
+			_exit(close(ends[1]) || read(ends[0], ends, 1));
+	}
+	REPEAT(40)
+	{
+		if (!fork()) {
+			before_exec();
+			execl(argv[0], argv[0], "nothing", NULL);
+		}
+		wait(NULL);
+	}
+	close(ends[1]);
+	while (wait(NULL) > 0)
+		;
+}
+
+static void exec_without_library(void)
+{
+	before_exec();
+	execle("/bin/sh", "sh", "-c", "sleep 2", NULL, (char *[]){ NULL });
+}
+
 SITE leak(void)
 {
 	keep(malloc(20000));
@@ -291,6 +320,10 @@ int main(int argc, char **argv)
 		known();
 	else if (!strcmp(argv[1], "tangled"))
 		tangled(argv);
+	else if (!strcmp(argv[1], "exec-in-a-crowd"))
+		exec_in_a_crowd(argv);
+	else if (!strcmp(argv[1], "exec-without-library"))
+		exec_without_library();
 	else if (!strcmp(argv[1], "serve"))
 		serve(count);
 	else if (!strcmp(argv[1], "flood"))

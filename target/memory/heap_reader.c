@@ -138,11 +138,20 @@ static void use_view(struct heap_reader *reader, struct view_reading *reading)
 	reader->view_hash = reading->hash;
 }
 
-bool heap_reader_is_abandoned(const struct heap_reader *reader)
+static bool lacks_shared_memory(const struct heap_reader *reader)
 {
 	struct view_reading reading = read_present_view(reader);
 	process_view_close(&reading.view);
 	return reading.view.code_end && !reading.has_shared_memory;
+}
+
+bool heap_reader_is_abandoned(const struct heap_reader *reader)
+{
+	/* A death cuts the first listing short, and leaves the second empty. */
+	for (int listing = 0; listing < 2; listing++)
+		if (!lacks_shared_memory(reader))
+			return false;
+	return true;
 }
 
 static void take_listing(struct heap_reader *reader, const struct heap_note *note, uint32_t size)

@@ -72,9 +72,19 @@ void invitations_close(struct invitations *invitations)
 		fd_close(&invitations->fds[--invitations->fd_count].fd);
 }
 
+/* It may have been seen to end before its answer was taken. */
+static struct watched_process *latest_program_of(struct watched_process *first, uint32_t pid)
+{
+	struct watched_process *latest = NULL;
+	for_each_watched(process, first)
+		if (process->pid == pid)
+			latest = process;
+	return latest;
+}
+
 static void add_process(struct watched_process **first, uint32_t pid, struct heap_reader *reader)
 {
-	struct watched_process *process = watched_find(*first, pid);
+	struct watched_process *process = latest_program_of(*first, pid);
 	if (process && process->reader) {
 		process->has_ended = true;
 		process->ending = ENDING_EXEC;

@@ -129,9 +129,12 @@ static void check_processes(struct memory_job *job, bool is_tick)
 {
 	for (int round = 0; round < MAX_CHECKS_A_ROUND; round++) {
 		size_t known = count_readers(job);
-		for_each_watched(process, job->processes)
+		for_each_watched(process, job->processes) {
 			if (is_tick || process->reader)
 				watched_check(process);
+			if (is_tick)
+				watched_check_exec(process);
+		}
 		take_answers(job);
 		if (count_readers(job) == known)
 			return;

@@ -94,14 +94,28 @@ void watched_check(struct watched_process *process)
 		oom.newer_kills = procfs_oom_kills();
 	}
 	/* This is the cheapest file that tells. A process whose first thread has ended shows no memory. */
-	char pages[2] = "0";
-	take_text(open_formatted("/proc/%" PRIu32 "/statm", process->pid), pages, sizeof(pages));
-	bool is_alive = *pages > '0' || living_thread_of(process->pid);
+	char text[24] = "0", *rest = text;
+	take_text(open_formatted("/proc/%" PRIu32 "/statm", process->pid), text, sizeof(text));
+	process->pages = take_decimal(&rest);
+	bool is_alive = process->pages || living_thread_of(process->pid);
 	if (is_alive)
 		process->last_seen = now;
 	else
 		process->ending = ending_of(process);
 	process->has_ended = !is_alive;
+}
+
+void watched_check_exec(struct watched_process *process)
+{
+	/* Listing the mappings costs more, so it waits for a change of size. */
+	if (process->has_ended || !process->reader || process->pages == process->pages_of_same_program)
+		return;
+	process->pages_of_same_program = process->pages;
+	if (!heap_reader_is_abandoned(process->reader))
+		return;
+	process->has_ended = true;
+	process->ending = ENDING_EXEC;
+	watched_add(&process, process->pid);
 }
 
 bool watched_read_memory(struct watched_process *process)

@@ -18,8 +18,9 @@ struct watched_process {
 	uint32_t lost_allocations, lost_unmaps, unwatched_children; /* As far as they have been told. */
 	struct resident_memory memory;
 	uint64_t last_seen;
-	bool expects_library;       /* The user named it. */
-	enum heap_remark if_silent; /* Why its library may not be heard; or REMARK_COUNT. */
+	uint64_t pages, pages_of_same_program; /* Its size when last seen, and when it had not called exec. */
+	bool expects_library;                  /* The user named it. */
+	enum heap_remark if_silent;            /* Why its library may not be heard; or REMARK_COUNT. */
 	bool has_ended, end_is_told;
 	enum heap_ending ending;
 };
@@ -38,5 +39,7 @@ void watched_sweep(struct watched_process **first);
 void watch_for_oom_killer(void);
 /* Notes its end, if it has ended. */
 void watched_check(struct watched_process *process);
+/* After watched_check(). Ends it, and adds the new program, if that has not answered by itself. */
+void watched_check_exec(struct watched_process *process);
 /* Returns whether it has changed. */
 bool watched_read_memory(struct watched_process *process);
