@@ -183,5 +183,8 @@ def test_32_bit_programs_are_unwound_beside_64_bit_ones(board, board_dir, compil
     expected = {"native": [START], "ld-linux-armhf.": [START], "static": [START, handler, ".*;worker"]}
     for name, callers in expected.items():
         assert_whole({stack: n for stack, n in stacks.items() if stack.startswith(f"{name};")}, *callers)
+    # Those programs are seldom in the kernel, but the loader mostly is.
+    loading = "./ld-linux-armhf.so.3 --library-path . --list ./dynamic"
+    xanalyze("record", "--", "sh", "-c", f"cd {board_dir}; for i in $(seq 30); do {loading}; done")
     script = xanalyze("script", "-F", "comm,ip").stdout
     assert re.search(r"^ *ld-linux-armhf\. *\n\t *(ffff\w{12})$", script, re.M)

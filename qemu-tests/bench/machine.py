@@ -1,6 +1,5 @@
 """Times commands on this machine, and makes recordings of a given size there."""
 
-import os
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -35,15 +34,16 @@ class Machine:
         self._env = {**xanalyze.env, "HOME": str(xanalyze.cwd)}
 
     def run(self, *argv: Argument) -> Timing:
+        # A child of this process would count this process's peak memory as its own.
+        peak = self.xanalyze.cwd / "peak-kib"
         start = time.monotonic()
-        process = subprocess.Popen(list(map(str, argv)), cwd=self.xanalyze.cwd, env=self._env,
-                                   stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                                   stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise HarnessError(f"status {process.returncode} from {quote(argv)}")
-        return Timing(time.monotonic() - start, usage.ru_maxrss / 1024)
+        status = subprocess.call(["time", "-f", "%M", "-o", str(peak), *map(str, argv)],
+                                 cwd=self.xanalyze.cwd, env=self._env, stdin=subprocess.DEVNULL,
+                                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        seconds = time.monotonic() - start
+        if status:
+            raise HarnessError(f"status {status} from {quote(argv)}")
+        return Timing(seconds, int(peak.read_text()) / 1024)
 
     def in_turn(self, *commands: Sequence[Argument]) -> list[list[Timing]]:
         """Each command's timings, after one round that fills the caches."""

@@ -1,7 +1,7 @@
 """Every view of the heap, on the fixtures: `heap.c serve 100`, with --memory and an interval of 16 KiB."""
 
 import json
-import os
+import subprocess
 from collections import Counter
 
 import pytest
@@ -10,7 +10,7 @@ from boards.browser import start_browser
 from boards.compiler import PROGRAMS
 from boards.exports import Pprof, export, speedscope_stacks
 from boards.heap import amounts, sites
-from boards.process import run_tool
+from boards.process import DEADLINE, run_tool
 from boards.recording import FIXTURES, folded, report
 from boards.runner import PROGRAM
 from xrec.heap import ALLOCATION, FREE, read_heap
@@ -122,13 +122,19 @@ def test_a_wrong_report_says_why(xanalyze, options, status, cause):
 @pytest.mark.slow
 def test_memory_does_not_follow_the_recording_s_length(xanalyze, native):
     def peak_kib(calls, *command):
-        record_here(xanalyze, "--heap-interval", "8K", "--", native, "churn", calls)
-        assert report(xanalyze)["recording"]["samples"] > calls / 200
-        child = os.posix_spawn(PROGRAM, [PROGRAM, *command, xanalyze.cwd / "profile.xrec"], xanalyze.env,
-                               file_actions=[(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)])
-        _, status, usage = os.wait4(child, 0)
-        assert status == 0
-        return usage.ru_maxrss
+        # On a busy machine the program outruns the recorder, and most samples are lost.
+        for _ in range(10):
+            record_here(xanalyze, "--heap-interval", "8K", "--", native, "churn", calls)
+            samples = report(xanalyze)["recording"]["samples"]
+            if samples > calls / 50:
+                break
+        assert samples > calls / 200
+        # A child of this process would count this process's peak as its own.
+        peak = xanalyze.cwd / "peak"
+        subprocess.run(["time", "-f", "%M", "-o", peak, PROGRAM, *command], cwd=xanalyze.cwd,
+                       env=xanalyze.env, stdout=subprocess.DEVNULL, timeout=DEADLINE, check=True)
+        print(samples, "samples,", peak.read_text().strip(), "KiB")
+        return int(peak.read_text())
 
     assert peak_kib(30_000_000, "report", "--leaks") < peak_kib(3_000_000, "report", "--leaks") + 8192
 
