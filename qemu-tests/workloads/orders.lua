@@ -15,6 +15,9 @@ local function route(id)
     return checksum((table.concat(names, ","):gsub("item", "part")))
 end
 
+-- LuaJIT's gsub has 8 KiB of buffer on the stack, and the kernel's copy would end at a page never written.
+local _ = ("item,"):rep(4000):gsub("item", "part")
+
 local stop, total = os.clock() + tonumber(arg[1]), 0
 while os.clock() < stop do
     for id = 1, 200 do
